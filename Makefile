@@ -1,0 +1,41 @@
+# The front door to the build; CMake and Ninja do the work.
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+JOBS ?= $(shell nproc)
+
+.PHONY: all packages configure demo test test-sanitized lint install clean
+
+all: configure
+	cmake --build $(BUILD)
+
+packages:
+	@tools/install-packages packages/*.txt
+
+configure:
+	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+demo: packages
+	@$(MAKE) --no-print-directory all
+	@tools/demo $(BUILD)
+
+test: packages
+	@$(MAKE) --no-print-directory all
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+test-sanitized:
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)-sanitized \
+		CMAKE_FLAGS="$(CMAKE_FLAGS) -DPW_SANITIZE=ON" CTEST_FLAGS="-LE once $(CTEST_FLAGS)"
+
+lint: packages configure
+	tools/lint
+
+bench-%: configure
+	@tools/install-packages $(wildcard packages/bench/$*.txt)
+	@cmake --build $(BUILD) --target $@
+
+install: all
+	cmake --install $(BUILD) --prefix $(or $(prefix),$(PREFIX))
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitized

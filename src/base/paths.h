@@ -1,0 +1,20 @@
+/* Finds the product's own files, relative to wherever this code was loaded from. It works the
+ * same in a build folder, an installation and an unpacked archive. */
+#pragma once
+
+#include "base/error.h"
+
+/* These three return a path for the caller to free. It may not exist. */
+
+/* PREFIX/`relative`, such as "include" or "lib". */
+char *pw_prefix_path(const char *relative);
+/* PREFIX/share/perfwright/`relative`, which is data/ in the source tree. */
+char *pw_data_path(const char *relative);
+/* PREFIX/lib/perfwright/`file_name`: modules and separate commands. */
+char *pw_module_path(const char *file_name);
+
+/* Marks what a module offers. */
+#define PW_EXPORT __attribute__((visibility("default")))
+
+/* Loads the module NAME.so, for good, and returns its `symbol`; NULL on failure. */
+void *pw_module_symbol(const char *name, const char *symbol, pw_error *error);

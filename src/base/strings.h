@@ -1,0 +1,17 @@
+/* Small questions about strings, and UTF-8. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool pw_starts_with(const char *text, const char *prefix);
+bool pw_ends_with(const char *text, const char *suffix);
+/* Whether two strings are equal. NULL equals only NULL. */
+bool pw_equal(const char *a, const char *b);
+/* Cuts white space from the end in place, and returns a pointer past that at the start. */
+char *pw_trim(char *text);
+/* What follows the last slash. */
+const char *pw_base_name(const char *path);
+
+/* The bytes in the valid UTF-8 character at `text`, of which `size` may be read; 0 if invalid. */
+size_t pw_utf8_length(const char *text, size_t size);

@@ -1,0 +1,37 @@
+# The `perfwright` executable, and one executable for each command that needs a heavy library.
+get_property(light_libraries GLOBAL PROPERTY PW_LIGHT_LIBRARIES)
+get_property(heavy_libraries GLOBAL PROPERTY PW_HEAVY_LIBRARIES)
+
+# What all commands share, and the entry point that finds a command by its name.
+pw_add_library(pw_cli STANDALONE SOURCES framework/*.c LIBRARIES ${light_libraries})
+set_source_files_properties(main.c PROPERTIES COMPILE_DEFINITIONS PW_VERSION="${PROJECT_VERSION}")
+
+file(GLOB command_sources CONFIGURE_DEPENDS *.c)
+add_executable(perfwright)
+set_target_properties(perfwright PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PW_BIN_DIR}")
+install(TARGETS perfwright RUNTIME DESTINATION bin)
+
+# Makes NAME.c and NAME_*.c into lib/perfwright/perfwright-NAME, if the library it needs was built.
+function(pw_add_separate_command name needed_library)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}.c ${name}_*.c)
+  list(REMOVE_ITEM command_sources "" ${sources})
+  set(command_sources ${command_sources} PARENT_SCOPE)
+  if(NOT sources OR NOT TARGET ${needed_library})
+    message(STATUS "Leaving out `perfwright ${name}`: a library that it needs was not found")
+    return()
+  endif()
+  set(target perfwright-${name}-command)
+  add_executable(${target})
+  pw_configure_target(${target} SOURCES main.c ${sources} LIBRARIES pw_cli ${heavy_libraries})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME perfwright-${name}
+                        RUNTIME_OUTPUT_DIRECTORY "${PW_MODULE_DIR}")
+  install(TARGETS ${target} RUNTIME DESTINATION lib/perfwright)
+endfunction()
+
+pw_add_separate_command(advise pw_advise)
+pw_add_separate_command(block pw_block)
+pw_add_separate_command(compile pw_compiler)
+pw_add_separate_command(raise pw_compiler)
+pw_add_separate_command(view pw_server)
+
+pw_configure_target(perfwright SOURCES ${command_sources} LIBRARIES pw_cli)

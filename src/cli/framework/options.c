@@ -1,0 +1,95 @@
+/* The values of options, checked and converted. */
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/strings.h"
+#include "cli/command.h"
+
+static const pw_given_option *last_given(const pw_arguments *arguments, const char *name)
+{
+    const pw_given_option *last = NULL;
+    PW_EACH (given, &arguments->options) {
+        if (pw_equal(given->option->name, name))
+            last = given;
+    }
+    return last;
+}
+
+bool pw_option_given(const pw_arguments *arguments, const char *name)
+{
+    return last_given(arguments, name) != NULL;
+}
+
+const char *pw_option_text(const pw_arguments *arguments, const char *name, const char *otherwise)
+{
+    const pw_given_option *given = last_given(arguments, name);
+    return given ? given->value : otherwise;
+}
+
+const char *pw_option_required(const pw_arguments *arguments, const char *name)
+{
+    const char *text = pw_option_text(arguments, name, NULL);
+    if (!text)
+        pw_usage_error(arguments, "--%s is required", name);
+    return text;
+}
+
+const char *pw_option_at(const pw_arguments *arguments, const char *name, size_t index)
+{
+    PW_EACH (given, &arguments->options) {
+        if (pw_equal(given->option->name, name) && index-- == 0)
+            return given->value;
+    }
+    return NULL;
+}
+
+int64_t pw_option_integer(const pw_arguments *arguments, const char *name, int64_t otherwise,
+                          int64_t minimum, int64_t maximum)
+{
+    const char *text = pw_option_text(arguments, name, NULL);
+    if (!text)
+        return otherwise;
+    char *end;
+    errno = 0;
+    int64_t value = strtoll(text, &end, 10);
+    if (errno || end == text || *end || value < minimum || value > maximum)
+        pw_usage_error(arguments,
+                       "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name,
+                       minimum, maximum, text);
+    return value;
+}
+
+double pw_option_real(const pw_arguments *arguments, const char *name, double otherwise,
+                      double minimum, double maximum)
+{
+    const char *text = pw_option_text(arguments, name, NULL);
+    if (!text)
+        return otherwise;
+    char *end;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= minimum && value <= maximum))
+        pw_usage_error(arguments, "--%s takes a number from %g to %g, not '%s'", name, minimum,
+                       maximum, text);
+    return value;
+}
+
+int64_t pw_option_duration_ns(const pw_arguments *arguments, const char *name, int64_t otherwise)
+{
+    static const struct {
+        const char *suffix;
+        double nanoseconds;
+    } units[] = {{"", 1e9},  {"ns", 1},   {"us", 1e3},   {"µs", 1e3},  {"ms", 1e6},
+                 {"s", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}};
+    const char *text = pw_option_text(arguments, name, NULL);
+    if (!text)
+        return otherwise;
+    char *end;
+    double value = strtod(text, &end);
+    for (size_t i = 0; end != text && i < PW_COUNT_OF(units); i++) {
+        double nanoseconds = value * units[i].nanoseconds;
+        if (pw_equal(end + (*end == ' '), units[i].suffix) && value >= 0 && nanoseconds < 4e18)
+            return llround(nanoseconds);
+    }
+    pw_usage_error(arguments, "--%s takes a time such as 2.5s or 100ms, not '%s'", name, text);
+}

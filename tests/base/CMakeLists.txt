@@ -1,0 +1,6 @@
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS tests)
+  cmake_path(GET source STEM name)
+  string(REPLACE test_ base_ name ${name})
+  pw_add_test(${name} SOURCES ${source} LIBRARIES pw_base)
+endforeach()
