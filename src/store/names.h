@@ -1,0 +1,36 @@
+/* Names that every writer and reader of runs must agree on. */
+#pragma once
+
+#include "perfwright/run.h"
+
+/* Metrics, with their units. A source with other figures names them as its own tool does. */
+#define PW_METRIC_CPU_TIME "cpu_time"         /* ns: sampled time on a CPU, the kernel's included */
+#define PW_METRIC_SAMPLES "samples"           /* count: CPU samples, or sample equivalents */
+#define PW_METRIC_WALL_TIME "wall_time"       /* ns: sampled time, running or blocked */
+#define PW_METRIC_TIME "time"                 /* ns: self time of slices, regions and tasks */
+#define PW_METRIC_CALLS "calls"               /* count: how many of those */
+#define PW_METRIC_GPU_TIME "gpu_time"         /* ns: GPU kernels only */
+#define PW_METRIC_GPU_LAUNCHES "gpu_launches" /* count: GPU kernels */
+#define PW_METRIC_GPU_TRANSFER_TIME "gpu_transfer_time" /* ns: copies and sets */
+#define PW_METRIC_GPU_TRANSFERS "gpu_transfers"         /* count: copies and sets */
+
+/* Functions of the kind PW_FUNCTION_MARKER. */
+#define PW_MARKER_KERNEL "[kernel]"
+#define PW_MARKER_INCOMPLETE "[incomplete]"
+
+/* Provenance that listings and reports show. */
+#define PW_PROVENANCE_COMMAND "command" /* as one would type it */
+#define PW_PROVENANCE_HOST "host"
+#define PW_PROVENANCE_DATE "date"     /* ISO 8601, in UTC */
+#define PW_PROVENANCE_SOURCE "source" /* of an import: the file */
+#define PW_PROVENANCE_FORMAT "format" /* of an import */
+
+/* The words for kinds, as stored and as shown: "native", "gpu_kernel", "samples", ... */
+const char *pw_function_kind_name(pw_function_kind kind);
+const char *pw_thread_kind_name(pw_thread_kind kind);
+const char *pw_track_kind_name(pw_track_kind kind);
+
+/* The reverse; -1 for an unknown word. */
+int pw_function_kind_of(const char *name);
+int pw_thread_kind_of(const char *name);
+int pw_track_kind_of(const char *name);
