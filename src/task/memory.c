@@ -1,0 +1,47 @@
+/* Chooses the pool for a block, and tries harder before giving up. */
+#include "task/memory.h"
+
+static bool is_own_pool(const pw_task_worker *worker, int node)
+{
+    return node == worker->node || !worker->runtime->is_numa;
+}
+
+char *pw_task_block_try(pw_task_worker *worker, int node, size_t size_bytes)
+{
+    if (is_own_pool(worker, node)) {
+        return pw_task_cache_allocate(&worker->blocks, size_bytes);
+    }
+    return pw_task_pool_allocate(&worker->runtime->nodes[node].pool, size_bytes);
+}
+
+char *pw_task_block_allocate(pw_task_worker *worker, int node, size_t size_bytes, const char *type)
+{
+    pw_task_runtime *runtime = worker->runtime;
+    char *block = pw_task_block_try(worker, node, size_bytes);
+    if (block) {
+        return block;
+    }
+    for (int other = 0; other < runtime->topology.node_count; other++) {
+        pw_task_pool_trim(&runtime->nodes[other].pool);
+    }
+    block = pw_task_block_try(worker, node, size_bytes);
+    if (!block) {
+        pw_task_runtime_fail(runtime, PW_TASK_ERROR_MEMORY,
+                             "out of memory: '%s' needs %zu bytes, with %zu in use of a limit of "
+                             "%zu; destroy buffers that are no longer needed, or raise the limit "
+                             "(memory_limit_bytes, ulimit -v)",
+                             type, size_bytes,
+                             pw_task_load_relaxed(&runtime->data_budget.used_bytes),
+                             runtime->data_budget.limit_bytes);
+    }
+    return block;
+}
+
+void pw_task_block_free(pw_task_worker *worker, int node, char *block, size_t size_bytes)
+{
+    if (is_own_pool(worker, node)) {
+        pw_task_cache_free(&worker->blocks, block, size_bytes);
+    } else {
+        pw_task_pool_free(&worker->runtime->nodes[node].pool, block, size_bytes);
+    }
+}
