@@ -1,0 +1,209 @@
+/* Turns walked stacks into records. */
+#include "agent/stacks.h"
+
+#include "agent/agent.h"
+#include "agent/python.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+bool pw_send_record(pw_ring_view *ring, pw_record_type type, const void *payload, uint32_t size)
+{
+    void *place = pw_ring_reserve(ring, (pw_record_header){size, (uint16_t)type, 0});
+    if (place != NULL) {
+        memcpy(place, payload, size);
+        pw_ring_commit(ring);
+    }
+    return place != NULL;
+}
+
+/* Writes an absolute path where it can, in less than 2 * PATH_MAX bytes, and returns its size. */
+static size_t write_path(const pw_image *image, char *path)
+{
+    size_t name_size = strnlen(image->name, PATH_MAX);
+    if (name_size == 0) {
+        ssize_t size = readlink("/proc/self/exe", path, PATH_MAX);
+        return size > 0 ? (size_t)size : 0;
+    }
+    size_t size = 0;
+    if (image->name[0] != '/' && memchr(image->name, '/', name_size) != NULL) {
+        long folder_size = syscall(SYS_getcwd, path, PATH_MAX);
+        if (folder_size > 0) {
+            size = (size_t)folder_size;
+            path[size - 1] = '/';
+        }
+    }
+    memcpy(path + size, image->name, name_size);
+    return size + name_size;
+}
+
+bool pw_send_module(pw_ring_view *ring, const pw_image *image, uint64_t identity)
+{
+    /* The path is built in the ring, as a signal handler has no other room for it. */
+    uint32_t most = sizeof(pw_module_record) + 2 * PATH_MAX;
+    pw_module_record *record = pw_ring_reserve(ring, (pw_record_header){most, PW_RECORD_MODULE, 0});
+    if (record == NULL) {
+        return false;
+    }
+    *record = (pw_module_record){.identity = identity, .is_program = image->name[0] == '\0'};
+    for (size_t i = image->segment_count; i-- > 0;) {
+        if (image->segments[i].p_type == PT_LOAD) {
+            record->address = image->bias + image->segments[i].p_vaddr;
+        }
+    }
+    pw_bytes build_id = pw_image_note(image, "GNU", NT_GNU_BUILD_ID);
+    if (!build_id.failed && build_id.end - build_id.next <= PW_BUILD_ID_BYTES) {
+        record->build_id_size = (uint32_t)(build_id.end - build_id.next);
+        memcpy(record->build_id, build_id.next, record->build_id_size);
+    }
+    pw_ring_shrink(ring, record, (uint32_t)(sizeof *record + write_path(image, record->path)));
+    pw_ring_commit(ring);
+    return true;
+}
+
+static void on_module(pw_local_space *local, const pw_image *image, uint64_t identity)
+{
+    pw_stack_sender *sender = (pw_stack_sender *)local;
+    uint64_t *sent = pw_sent_owner(sender, identity);
+    if (*sent == identity || identity == pw_agent.identity) {
+        return;
+    }
+    if (!pw_send_module(sender->ring, image, identity)) {
+        sender->lost_owner = true;
+        return;
+    }
+    *sent = identity;
+    if (pw_agent.channel.shared->settings.python_frames) {
+        pw_python_notice_module(sender, image, identity);
+    }
+}
+
+pw_stack_sender *pw_stack_sender_prepare(pw_stack_sender **sender, uint64_t stack_low,
+                                         uint64_t stack_high)
+{
+    if (*sender == NULL) {
+        *sender = pw_agent_map(sizeof **sender);
+    }
+    if (*sender != NULL) {
+        (*sender)->local.on_module = on_module;
+        (*sender)->local.thread_stack_low = stack_low;
+        (*sender)->local.thread_stack_high = stack_high;
+    }
+    return *sender;
+}
+
+void pw_stack_sender_restart(pw_stack_sender *sender)
+{
+    if (sender == NULL) {
+        return;
+    }
+    sender->last_count = 0;
+    sender->local.space.generation++; /* so that each module is found, and sent, again */
+    memset(sender->sent_owners, 0, sizeof sender->sent_owners);
+    if (sender->has_sent_stacks) {
+        memset(sender->sent_stacks, 0, sizeof sender->sent_stacks);
+        sender->has_sent_stacks = false;
+    }
+}
+
+void pw_stack_sender_destroy(pw_stack_sender **sender)
+{
+    if (*sender != NULL) {
+        munmap(*sender, sizeof **sender);
+        *sender = NULL;
+    }
+}
+
+/* Drops the agent's own frames, and then `skip` more. */
+static void hide_frames(pw_stack *stack, unsigned skip)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        if (stack->frames[i].owner == pw_agent.identity) {
+            continue;
+        }
+        if (skip > 0) {
+            skip--;
+            continue;
+        }
+        stack->frames[kept] = stack->frames[i];
+        stack->stack_pointers[kept++] = stack->stack_pointers[i];
+    }
+    stack->count = kept;
+}
+
+static bool walk(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
+                 unsigned skip)
+{
+    /* Both pair with the increments around dlclose(). */
+    uint32_t ended = atomic_load(&pw_agent.unloads_ended);
+    if (atomic_load(&pw_agent.unloads_begun) != sender->unloads_seen || sender->lost_owner) {
+        sender->local.space.generation++;
+        sender->unloads_seen = ended;
+    }
+    sender->ring = ring;
+    sender->lost_owner = false;
+    pw_local_space_begin(&sender->local, registers->value[PW_REGISTER_SP]);
+    pw_walk_stack(&sender->walker, &sender->local.space, registers, &sender->stack);
+    hide_frames(&sender->stack, skip);
+    pw_python_merge_frames(sender);
+    return !sender->lost_owner;
+}
+
+static bool send_stack(pw_stack_sender *sender, pw_record_type type, pw_stack_record record)
+{
+    const pw_stack *stack = &sender->stack;
+    size_t kept = 0;
+    while (kept < stack->count && kept < sender->last_count &&
+           memcmp(&sender->last_frames[kept], &stack->frames[stack->count - 1 - kept],
+                  sizeof(pw_code_location)) == 0) {
+        kept++;
+    }
+    size_t size = sizeof record + (stack->count - kept) * sizeof(pw_code_location);
+    pw_stack_record *place =
+        pw_ring_reserve(sender->ring, (pw_record_header){(uint32_t)size, (uint16_t)type, 0});
+    if (place == NULL) {
+        return false;
+    }
+    record.kept = (uint32_t)kept;
+    record.flags |= stack->complete ? PW_STACK_COMPLETE : 0;
+    *place = record;
+    for (size_t i = kept; i < stack->count; i++) {
+        sender->last_frames[i] = stack->frames[stack->count - 1 - i];
+        place->frames[i - kept] = sender->last_frames[i];
+    }
+    sender->last_count = stack->count;
+    pw_ring_commit(sender->ring);
+    return true;
+}
+
+bool pw_send_sample(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
+                    pw_stack_record record)
+{
+    sender->interrupted = true;
+    return walk(sender, ring, registers, 0) && send_stack(sender, PW_RECORD_SAMPLE, record);
+}
+
+uint64_t pw_send_capture(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
+                         unsigned skip)
+{
+    if (!walk(sender, ring, registers, skip)) {
+        return 0;
+    }
+    const pw_stack *stack = &sender->stack;
+    uint64_t id = pw_identity_mix(0, stack->complete);
+    for (size_t i = 0; i < stack->count; i++) {
+        id = pw_identity_mix(id, stack->frames[i].owner + stack->frames[i].offset);
+    }
+    uint64_t *sent = &sender->sent_stacks[id % PW_SENT_STACKS];
+    if (*sent != id) {
+        if (!send_stack(sender, PW_RECORD_CAPTURE, (pw_stack_record){.value = id})) {
+            return 0;
+        }
+        *sent = id;
+        sender->has_sent_stacks = true;
+    }
+    return id;
+}

@@ -1,0 +1,1 @@
+pw_add_library(pw_provenance LIBRARIES pw_store pw_base)
