@@ -10,7 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { GO_BUILD_ID_NOTE = 4 };
+enum {
+    GO_BUILD_ID_NOTE = 4
+};
 
 pw_agent_state pw_agent;
 

@@ -9,7 +9,9 @@
 #include <stdint.h>
 #include <time.h>
 
-enum { PW_AGENT_API_VERSION = 1 };
+enum {
+    PW_AGENT_API_VERSION = 1
+};
 
 /* A record's type is its family plus a number below 0x100 that the source chooses. */
 enum {
@@ -21,7 +23,9 @@ enum {
 };
 
 /* The largest payload that reserve() is sure to take when the ring is empty. */
-enum { PW_AGENT_MOST_RESERVED_BYTES = 256 * 1024 };
+enum {
+    PW_AGENT_MOST_RESERVED_BYTES = 256 * 1024
+};
 
 /* Functions are only ever added at the end; `size` tells which are there. Any thread may call
  * them, whoever started it, and they go on working in a forked child, as a new process. */

@@ -11,7 +11,9 @@
 
 #define PRELOAD "LD_PRELOAD="
 
-enum { MOST_CARRIED = 64 };
+enum {
+    MOST_CARRIED = 64
+};
 
 typedef enum launch_kind {
     BY_EXECVE,
@@ -163,7 +165,8 @@ static int run_list(launch_kind kind, const char *path, const char *first, va_li
     for (size_t i = 1; i <= count; i++) {
         arguments[i] = va_arg(*rest, char *);
     }
-    return run_path(kind, path, arguments, ends_with_environment ? va_arg(*rest, char **) : environ);
+    return run_path(kind, path, arguments,
+                    ends_with_environment ? va_arg(*rest, char **) : environ);
 }
 
 PW_AGENT_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])

@@ -234,7 +234,8 @@ static uint64_t visit_group(reader *state, uint64_t address, bool appending)
 {
     const layout *offsets = state->layout;
     uint8_t frame[FRAME_BYTES_READ];
-    for (size_t i = 0; i < PW_STACK_MOST_FRAMES && fetch(state, address, frame, sizeof frame); i++) {
+    for (size_t i = 0; i < PW_STACK_MOST_FRAMES && fetch(state, address, frame, sizeof frame);
+         i++) {
         if (offsets->frame_is_entry == 0 && frame[offsets->frame_owner] == FRAME_OWNED_BY_C_STACK) {
             return address;
         }

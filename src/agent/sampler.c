@@ -37,7 +37,8 @@ static void *open_perf_event(pid_t tid, uint64_t period)
                                          .sample_period = period,
                                          .exclude_kernel = 1,
                                          .exclude_hv = 1};
-    int descriptor = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int descriptor =
+        (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0) {
         return NULL;
     }
@@ -170,7 +171,8 @@ bool pw_sampler_owns(const siginfo_t *info)
 static uint64_t take_cpu_time(pw_agent_thread *thread, clockid_t clock)
 {
     uint64_t now = pw_agent_clock_ns(clock);
-    /* Pairs with the same exchange in a thread that exits the process: one of them gets the time. */
+    /* Pairs with the same exchange in a thread that exits the process: one of them gets the time.
+     */
     uint64_t before = atomic_exchange(&thread->sampler.accounted_cpu_ns, now);
     return now > before ? now - before : 0;
 }
@@ -269,7 +271,8 @@ void pw_sampler_take(const void *context)
         struct timespec no_wait = {0};
         if (syscall(SYS_rt_sigtimedwait, &ours, &info, &no_wait, sizeof(uint64_t)) > 0 &&
             !pw_sampler_owns(&info)) {
-            syscall(SYS_rt_tgsigqueueinfo, pw_agent.owner.pid, thread->tid, PW_SAMPLE_SIGNAL, &info);
+            syscall(SYS_rt_tgsigqueueinfo, pw_agent.owner.pid, thread->tid, PW_SAMPLE_SIGNAL,
+                    &info);
         }
     }
 }

@@ -8,7 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { ALTERNATE_STACK_BYTES = 256 * 1024, HANDLER_STACK_BYTES = 16 * 1024 };
+enum {
+    ALTERNATE_STACK_BYTES = 256 * 1024,
+    HANDLER_STACK_BYTES = 16 * 1024
+};
 
 /* libc's own entry, which sanitizers leave alone: they would put the handler off until later. */
 int libc_sigaction(int number, const struct sigaction *action,

@@ -5,7 +5,10 @@
 #include "channel/ring.h"
 #include "unwind/local.h"
 
-enum { PW_SENT_OWNERS = 2048, PW_SENT_STACKS = 8192 };
+enum {
+    PW_SENT_OWNERS = 2048,
+    PW_SENT_STACKS = 8192
+};
 
 /* What one ring's reader already knows, and the caches for walking. Mapped, and so mostly
  * untouched. */

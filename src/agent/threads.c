@@ -93,9 +93,9 @@ bool pw_threads_start(void)
     if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &limit) == 0) {
         /* The kernel leaves these bytes above the first frame. */
         thread->stack_high = getauxval(AT_RANDOM);
-        thread->stack_low = thread->stack_high - (limit.rlim_cur < MOST_TRUSTED_STACK_BYTES
-                                                      ? limit.rlim_cur
-                                                      : MOST_TRUSTED_STACK_BYTES);
+        thread->stack_low =
+            thread->stack_high -
+            (limit.rlim_cur < MOST_TRUSTED_STACK_BYTES ? limit.rlim_cur : MOST_TRUSTED_STACK_BYTES);
     }
     begin(thread);
     return true;

@@ -21,7 +21,11 @@ enum {
 };
 
 /* A thread's signal handler and its ordinary code each write a ring of their own. */
-typedef enum pw_ring_kind { PW_RING_SAMPLES, PW_RING_EVENTS, PW_RING_KINDS } pw_ring_kind;
+typedef enum pw_ring_kind {
+    PW_RING_SAMPLES,
+    PW_RING_EVENTS,
+    PW_RING_KINDS
+} pw_ring_kind;
 
 typedef enum pw_slot_state {
     PW_SLOT_FREE,

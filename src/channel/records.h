@@ -18,7 +18,10 @@ typedef enum pw_record_type {
     PW_RECORD_FIRST_OF_SOURCES = 0x100,
 } pw_record_type;
 
-enum { PW_BUILD_ID_BYTES = 40, PW_THREAD_NAME_BYTES = 16 };
+enum {
+    PW_BUILD_ID_BYTES = 40,
+    PW_THREAD_NAME_BYTES = 16
+};
 
 /* A process has begun a program, by exec or by fork. */
 typedef struct pw_process_record {
@@ -58,8 +61,8 @@ typedef struct pw_python_code_record {
 typedef enum pw_stack_flag {
     PW_STACK_COMPLETE = 1,
     PW_STACK_IN_KERNEL = 2,
-    PW_STACK_BY_TIMER = 4, /* the sample stands for all of `cpu_ns` */
-    PW_STACK_BLOCKED = 8,  /* `value` is time off the CPU */
+    PW_STACK_BY_TIMER = 4,   /* the sample stands for all of `cpu_ns` */
+    PW_STACK_BLOCKED = 8,    /* `value` is time off the CPU */
     PW_STACK_UNSAMPLED = 16, /* CPU time beyond the period was not spent in the kernel */
 } pw_stack_flag;
 

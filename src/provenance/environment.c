@@ -8,18 +8,52 @@
 #include "provenance/parts.h"
 
 /* Only these are recorded, and each passes the filter for secrets. */
-static const char *const recorded_variables[] = {
-    "OMP_*",      "GOMP_*",      "KMP_*",        "CUDA_*",          "CUBLAS_*",       "CUDNN_*",
-    "NCCL_*",     "NVIDIA_*",    "HIP_*",        "HSA_*",           "ROCR_*",         "MKL_*",
-    "OPENBLAS_*", "BLIS_*",      "*_NUM_THREADS", "TBB_*",          "KOKKOS_*",       "STARPU_*",
-    "MALLOC_*",   "TCMALLOC_*",  "MIMALLOC_*",   "GLIBC_TUNABLES",  "LD_PRELOAD",     "LD_LIBRARY_PATH",
-    "LD_BIND_NOW", "OMPI_MCA_*", "MPICH_*",      "I_MPI_*",         "UCX_*",          "FI_PROVIDER",
-    "PYTORCH_*",  "TORCH_*",     "TORCHINDUCTOR_*", "XLA_*",        "TF_*",           "PYTHONMALLOC",
-    "PYTHONOPTIMIZE", "GOMAXPROCS", "GOGC",      "JAVA_TOOL_OPTIONS", "PERFWRIGHT_TASK_*"};
+static const char *const recorded_variables[] = {"OMP_*",
+                                                 "GOMP_*",
+                                                 "KMP_*",
+                                                 "CUDA_*",
+                                                 "CUBLAS_*",
+                                                 "CUDNN_*",
+                                                 "NCCL_*",
+                                                 "NVIDIA_*",
+                                                 "HIP_*",
+                                                 "HSA_*",
+                                                 "ROCR_*",
+                                                 "MKL_*",
+                                                 "OPENBLAS_*",
+                                                 "BLIS_*",
+                                                 "*_NUM_THREADS",
+                                                 "TBB_*",
+                                                 "KOKKOS_*",
+                                                 "STARPU_*",
+                                                 "MALLOC_*",
+                                                 "TCMALLOC_*",
+                                                 "MIMALLOC_*",
+                                                 "GLIBC_TUNABLES",
+                                                 "LD_PRELOAD",
+                                                 "LD_LIBRARY_PATH",
+                                                 "LD_BIND_NOW",
+                                                 "OMPI_MCA_*",
+                                                 "MPICH_*",
+                                                 "I_MPI_*",
+                                                 "UCX_*",
+                                                 "FI_PROVIDER",
+                                                 "PYTORCH_*",
+                                                 "TORCH_*",
+                                                 "TORCHINDUCTOR_*",
+                                                 "XLA_*",
+                                                 "TF_*",
+                                                 "PYTHONMALLOC",
+                                                 "PYTHONOPTIMIZE",
+                                                 "GOMAXPROCS",
+                                                 "GOGC",
+                                                 "JAVA_TOOL_OPTIONS",
+                                                 "PERFWRIGHT_TASK_*"};
 
 /* Open MPI's own wiring, which differs in every run and holds the job's transport key. */
-static const char *const ignored_variables[] = {"OMPI_MCA_orte_*", "OMPI_MCA_ess*", "OMPI_MCA_pmix*",
-                                                "OMPI_MCA_initial_wdir", "NVIDIA_REQUIRE_*"};
+static const char *const ignored_variables[] = {"OMPI_MCA_orte_*", "OMPI_MCA_ess*",
+                                                "OMPI_MCA_pmix*", "OMPI_MCA_initial_wdir",
+                                                "NVIDIA_REQUIRE_*"};
 
 /* Where several variables give one key, the first that is set counts. */
 static const struct {

@@ -22,15 +22,15 @@ typedef enum suspicion {
     STRONG,
 } suspicion;
 
-static const char *const strong_endings[] = {
-    "password", "passwd",      "passphrase", "secret", "secrets",       "token",
-    "apikey",   "credentials", "credential", "bearer", "authorization", "jwt"};
+static const char *const strong_endings[] = {"password",   "passwd", "passphrase",    "secret",
+                                             "secrets",    "token",  "apikey",        "credentials",
+                                             "credential", "bearer", "authorization", "jwt"};
 static const char *const weak_words[] = {"key",  "keys",   "pass", "pwd",       "pw",
                                          "auth", "cookie", "sig",  "signature", "creds"};
 static const char *const token_prefixes[] = {
-    "ghp_",   "gho_", "ghs_",  "ghu_",  "ghr_",  "github_pat_", "glpat-",   "sk-",
-    "hf_",    "xoxb-", "xoxp-", "AKIA",  "ASIA",  "AIza",        "sk_live_", "sk_test_",
-    "nvapi-", "npm_", "pypi-", "ya29.", "eyJ"};
+    "ghp_",     "gho_",     "ghs_",   "ghu_",  "ghr_",  "github_pat_", "glpat-",
+    "sk-",      "hf_",      "xoxb-",  "xoxp-", "AKIA",  "ASIA",        "AIza",
+    "sk_live_", "sk_test_", "nvapi-", "npm_",  "pypi-", "ya29.",       "eyJ"};
 
 static suspicion judge_name_word(const char *word, size_t size)
 {
@@ -65,7 +65,8 @@ static suspicion judge_name(const char *name, size_t size)
 
 static bool is_condemned(suspicion name, size_t value_size)
 {
-    return value_size > 0 && (name == STRONG || (name == WEAK && value_size >= SHORTEST_WEAK_SECRET));
+    return value_size > 0 &&
+           (name == STRONG || (name == WEAK && value_size >= SHORTEST_WEAK_SECRET));
 }
 
 static bool has_token_prefix(const char *word, size_t size)

@@ -64,7 +64,8 @@ int64_t pw_recording_monotonic_to_ns(const pw_recording *recording, uint64_t mon
 /* Whether a time of the run is inside the window that --delay and --duration set. */
 bool pw_recording_in_window(const pw_recording *recording, int64_t time_ns);
 
-/* The context of a stack that capture_stack() named, in whichever thread; [incomplete] if unknown. */
+/* The context of a stack that capture_stack() named, in whichever thread; [incomplete] if unknown.
+ */
 pw_id pw_recording_stack_context(pw_recording *recording, uint64_t stack_id);
 
 /* The same, less its innermost frames for as long as `is_noise` says so of their module's path,

@@ -11,7 +11,9 @@
 #include "unwind/image.h"
 #include "unwind/x86_64.h"
 
-enum { GO_BUILD_ID_NOTE = 4 };
+enum {
+    GO_BUILD_ID_NOTE = 4
+};
 
 static pw_bytes segment_bytes(const pw_binary *binary, const Elf64_Phdr *segment)
 {

@@ -12,7 +12,9 @@
 #include "base/map.h"
 #include "symbols/ranges.h"
 
-enum { MOST_NESTING = 256 };
+enum {
+    MOST_NESTING = 256
+};
 
 typedef struct unit {
     Dwarf_Die root;  /* has the line table */
@@ -85,7 +87,8 @@ static void list_units(pw_debug_info *info)
         const char *compiler = text_of(&found.split, DW_AT_producer);
         if (!compiler)
             continue;
-        uint64_t *total = pw_map_slot(&bytes_by_compiler, pw_intern(&info->strings, compiler), NULL);
+        uint64_t *total =
+            pw_map_slot(&bytes_by_compiler, pw_intern(&info->strings, compiler), NULL);
         *total += bytes;
         if (*total >= most_bytes) {
             most_bytes = *total;
@@ -102,8 +105,8 @@ pw_debug_info *pw_debug_info_open(const pw_binary *binary, const char *path)
         return NULL;
     /* libdw looks for supplementary and split files beside a descriptor, and only so. */
     pw_debug_info *info = PW_NEW(pw_debug_info, 1);
-    bool has_companions = pw_binary_section(binary, ".gnu_debugaltlink") ||
-                          pw_binary_section(binary, ".debug_addr");
+    bool has_companions =
+        pw_binary_section(binary, ".gnu_debugaltlink") || pw_binary_section(binary, ".debug_addr");
     info->descriptor = has_companions ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     info->dwarf = info->descriptor >= 0 ? dwarf_begin(info->descriptor, DWARF_C_READ)
                                         : dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);

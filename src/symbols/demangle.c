@@ -6,7 +6,9 @@
 #include "base/buffer.h"
 #include "base/strings.h"
 
-enum { LONGEST_NAME_WITH_ARGUMENTS = 100 };
+enum {
+    LONGEST_NAME_WITH_ARGUMENTS = 100
+};
 
 static const char *const clone_suffixes[] = {
     "cold", "isra", "constprop", "part", "lto_priv", "localalias", "llvm", "__uniq", "specialized"};

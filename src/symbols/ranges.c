@@ -2,7 +2,9 @@
 #include "symbols/ranges.h"
 
 /* How many short ranges may lie inside a longer one, as labels do in assembly code. */
-enum { MOST_NESTED = 8 };
+enum {
+    MOST_NESTED = 8
+};
 
 static int compare_ranges(const void *left_range, const void *right_range)
 {

@@ -3,7 +3,10 @@
 
 #include <string.h>
 
-enum { GO_TABLE_MAGIC_1_18 = 0xf0, GO_TABLE_MAGIC_1_20 = 0xf1 };
+enum {
+    GO_TABLE_MAGIC_1_18 = 0xf0,
+    GO_TABLE_MAGIC_1_20 = 0xf1
+};
 
 /* Of the aliases of one function, users know the one with the fewest underscores: `malloc`. */
 static uint64_t obscurity(const char *name, bool is_local)

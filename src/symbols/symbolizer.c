@@ -206,7 +206,8 @@ static void add_frame(pw_symbolizer *symbolizer, const pw_code_module *module, u
     const pw_demangled *names = demangle(symbolizer, symbol);
     pw_function function = {.kind = PW_FUNCTION_NATIVE,
                             .name = names->name,
-                            .full_name = place->name && !place->is_mangled ? NULL : names->full_name,
+                            .full_name =
+                                place->name && !place->is_mangled ? NULL : names->full_name,
                             .module = module->path,
                             .file = place->defining_file,
                             .line = place->defining_line};

@@ -38,7 +38,10 @@ enum {
     OP_NOP = 0x96,
 };
 
-enum { STACK_ITEMS = 16, MOST_STEPS = 256 };
+enum {
+    STACK_ITEMS = 16,
+    MOST_STEPS = 256
+};
 
 /* Any fault is noted in `code.failed`. */
 typedef struct machine {

@@ -1,7 +1,11 @@
 /* Heuristic steps, each accepted only if it lands just after a call instruction. */
 #include "unwind/guess.h"
 
-enum { WORD_BYTES = 8, PROLOGUE_BYTES = 64, MOST_SCANNED_BYTES = 16 * 1024 };
+enum {
+    WORD_BYTES = 8,
+    PROLOGUE_BYTES = 64,
+    MOST_SCANNED_BYTES = 16 * 1024
+};
 
 /* `*callee` is 0 for an indirect call. */
 static bool follows_call(pw_unwind_space *space, uint64_t address, uint64_t *callee)

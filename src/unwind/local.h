@@ -4,7 +4,9 @@
 #include "unwind/image.h"
 #include "unwind/space.h"
 
-enum { PW_LOCAL_KNOWN_PAGES = 32 };
+enum {
+    PW_LOCAL_KNOWN_PAGES = 32
+};
 
 typedef struct pw_local_space pw_local_space;
 struct pw_local_space {

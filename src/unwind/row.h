@@ -26,7 +26,9 @@ typedef struct pw_unwind_row {
     pw_unwind_rule registers[PW_REGISTER_COUNT];
 } pw_unwind_row;
 
-enum { PW_REMEMBERED_ROWS = 8 };
+enum {
+    PW_REMEMBERED_ROWS = 8
+};
 
 /* Working memory, apart from the stack because a signal handler may have little of that. */
 typedef struct pw_row_builder {

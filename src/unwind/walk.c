@@ -14,7 +14,10 @@ typedef enum rule_kind {
 } rule_kind;
 
 /* The loader's entry code has no unwind entry; it is this long at most. */
-enum { ENTRY_CODE_BYTES = 96, WORD_BYTES = 8 };
+enum {
+    ENTRY_CODE_BYTES = 96,
+    WORD_BYTES = 8
+};
 
 static void forget_all(pw_walker *walker)
 {
