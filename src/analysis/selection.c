@@ -1,0 +1,144 @@
+/* The values of a metric within part of a run. */
+#include "analysis/selection.h"
+
+#include "base/buffer.h"
+#include "base/suggest.h"
+
+typedef struct tally {
+    const pw_run *run;
+    const pw_selection *selection;
+    double *values;
+    bool counts_events;
+} tally;
+
+bool pw_selection_has_track(const pw_selection *selection, const pw_run *run, pw_id track)
+{
+    return (!selection->tracks || selection->tracks[track]) &&
+           (!selection->threads || selection->threads[pw_run_track(run, track)->thread]);
+}
+
+static bool has_duration_band(const pw_event_filter *filter)
+{
+    return filter->shortest_ns > 0 || filter->too_long_ns < INT64_MAX;
+}
+
+static bool needs_events(const pw_run *run, const pw_selection *selection)
+{
+    const pw_run_info *info = pw_run_about(run);
+    return selection->tracks || has_duration_band(&selection->events) ||
+           selection->events.from_ns > info->start_ns || selection->events.to_ns <= info->end_ns;
+}
+
+static bool add_stored_value(const pw_context_value *value, void *data)
+{
+    tally *state = data;
+    const pw_selection *selection = state->selection;
+    if ((!selection->threads || selection->threads[value->thread]) &&
+        (!selection->events.contexts || selection->events.contexts[value->context]))
+        state->values[value->context] += value->value;
+    return true;
+}
+
+/* A slice's self time is its duration less that of the slices nested in it. */
+static void add_totals(const pw_total *totals, size_t count, void *data)
+{
+    tally *state = data;
+    for (const pw_total *total = totals; total < totals + count; total++) {
+        state->values[total->context] += state->counts_events ? (double)total->count : total->sum;
+        if (total->nested && total->context && !state->counts_events)
+            state->values[pw_run_context(state->run, total->context)->parent] -= total->sum;
+    }
+}
+
+/* Under a band of durations a slice's children may be left out, so each brings its own self time.
+ */
+static bool add_events_one_by_one(pw_run *run, pw_id track, tally *state, pw_error *error)
+{
+    const pw_event_filter *filter = &state->selection->events;
+    pw_event_cursor *cursor = pw_event_cursor_open(run, track, PW_ALL_LANES, filter, false);
+    for (const pw_event *event; (event = pw_event_cursor_next(cursor));) {
+        int64_t inside_ns = PW_MIN(event->start_ns + event->duration_ns, filter->to_ns) -
+                            PW_MAX(event->start_ns, filter->from_ns);
+        double share = event->duration_ns ? (double)inside_ns / (double)event->duration_ns : 1;
+        state->values[event->context] += share * event->value;
+    }
+    return pw_event_cursor_close(cursor, error);
+}
+
+static bool add_track(pw_run *run, pw_id track, tally *state, pw_error *error)
+{
+    pw_event_filter filter = state->selection->events;
+    if (has_duration_band(&filter) && !state->counts_events)
+        return add_events_one_by_one(run, track, state, error);
+    /* Children outside the chosen contexts still take their time from parents inside them. */
+    if (!state->counts_events && pw_run_track(run, track)->kind == PW_TRACK_SLICES)
+        filter.contexts = NULL;
+    return pw_run_visit_totals(run, track, &filter, add_totals, state, error);
+}
+
+static bool add_tracks(pw_run *run, pw_id metric, tally *state, pw_error *error)
+{
+    const pw_run_info *info = pw_run_about(run);
+    bool has_events = false;
+    bool has_slices = false;
+    for (pw_id id = 1; id <= info->track_count; id++) {
+        const pw_track *track = pw_run_track(run, id);
+        if (track->metric != metric && track->count_metric != metric)
+            continue;
+        has_events = true;
+        has_slices |= track->kind == PW_TRACK_SLICES;
+        state->counts_events = track->metric != metric;
+        if (pw_selection_has_track(state->selection, run, id) && !add_track(run, id, state, error))
+            return false;
+    }
+    const bool *contexts = state->selection->events.contexts;
+    for (pw_id context = 0; context <= info->context_count; context++) {
+        /* A child that outlasts its parent can take more than the parent has. */
+        if ((contexts && !contexts[context]) || (has_slices && state->values[context] < 0))
+            state->values[context] = 0;
+    }
+    return has_events || pw_fail(error, PW_ERROR_UNSUPPORTED,
+                                 "'%s' has no timeline in %s, so it cannot be filtered by time",
+                                 pw_run_metric(run, metric)->name, info->path);
+}
+
+double *pw_context_values(pw_run *run, pw_id metric, const pw_selection *selection, pw_error *error)
+{
+    pw_selection whole = PW_WHOLE_RUN;
+    tally state = {
+        .run = run,
+        .selection = selection ? selection : &whole,
+        .values = PW_NEW(double, (size_t)pw_run_about(run)->context_count + 1),
+    };
+    if (!pw_run_metric(run, metric))
+        return state.values;
+    bool added = needs_events(run, state.selection)
+                     ? add_tracks(run, metric, &state, error)
+                     : pw_run_visit_values(run, metric, add_stored_value, &state, error);
+    if (added)
+        return state.values;
+    free(state.values);
+    return NULL;
+}
+
+pw_id pw_choose_metric(const pw_run *run, const char *name, pw_error *error)
+{
+    const pw_run_info *info = pw_run_about(run);
+    pw_id metric = name ? pw_run_find_metric(run, name) : info->default_metric;
+    if (metric)
+        return metric;
+    if (!name || !info->metric_count) {
+        pw_error_set(error, PW_ERROR_NOT_FOUND, "%s has no metrics", info->path);
+        return 0;
+    }
+    pw_buffer known = {0};
+    pw_suggestion nearest = {.typed = name};
+    for (pw_id id = 1; id <= info->metric_count; id++) {
+        pw_buffer_printf(&known, "%s%s", id > 1 ? ", " : "", pw_run_metric(run, id)->name);
+        pw_suggestion_consider(&nearest, pw_run_metric(run, id)->name);
+    }
+    pw_error_set(error, PW_ERROR_NOT_FOUND, "%s has no metric '%s'%s\nIts metrics are: %s",
+                 info->path, name, pw_suggestion_text(&nearest), pw_buffer_text(&known));
+    pw_buffer_free(&known);
+    return 0;
+}

@@ -1,0 +1,13 @@
+/* Opens runs in two steps, for those who look at thousands and need the whole of few. */
+#pragma once
+
+#include "perfwright/run.h"
+
+/* Reads only the run's own facts, provenance, metadata, notes and metrics. Until it is loaded, the
+ * run seems to have no processes, threads, tracks or contexts. */
+pw_run *pw_run_open_brief(const char *path, pw_error *error);
+/* Reads the rest, if that has not been done. After a failure the run can only be closed. */
+bool pw_run_load(pw_run *run, pw_error *error);
+
+/* The sum of a metric over all contexts. Works on a brief run. */
+bool pw_run_metric_total(pw_run *run, pw_id metric, double *total, pw_error *error);

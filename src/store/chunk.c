@@ -1,0 +1,257 @@
+/* Encodes and decodes chunks, their summaries, and a lane's list of nodes. */
+#include "store/chunk.h"
+
+enum {
+    HAS_CELLS = 1,
+    HAS_TOTALS = 2,
+    LARGEST_SHIFT = 63,
+};
+
+pw_lane_kind pw_lane_kind_of(pw_track_kind track_kind, int lane)
+{
+    if (lane < 0)
+        return PW_LANE_OF_FLOWS;
+    if (track_kind == PW_TRACK_SAMPLES)
+        return PW_LANE_OF_SAMPLES;
+    return track_kind == PW_TRACK_COUNTER ? PW_LANE_OF_COUNTS : PW_LANE_OF_SLICES;
+}
+
+static pw_id checked_id(pw_bytes *in, uint64_t id, pw_id last_id)
+{
+    in->damaged |= id > last_id;
+    return (pw_id)id;
+}
+
+/* A count of things that take a byte or more each. */
+static size_t get_count(pw_bytes *in)
+{
+    uint64_t count = pw_get_unsigned(in);
+    in->damaged |= count > in->left;
+    return in->damaged ? 0 : count;
+}
+
+static int64_t end_of(const pw_chunk_event *event)
+{
+    return event->start_ns + event->duration_ns;
+}
+
+static int64_t time_in_children(const pw_chunk_event *slice)
+{
+    return slice->duration_ns - (int64_t)slice->value;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (a != 1 && b) {
+        int64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a < 0 ? -a : a;
+}
+
+/* Many sources have clocks coarser than a nanosecond; dividing by their tick saves its bits. */
+static int64_t tick_of(pw_lane_kind kind, const pw_chunk_events *events)
+{
+    int64_t tick_ns = 0;
+    for (size_t i = 0; i < events->count && tick_ns != 1; i++) {
+        const pw_chunk_event *event = &events->items[i];
+        tick_ns = common_divisor(event->start_ns - events->items[0].start_ns, tick_ns);
+        tick_ns = common_divisor(event->duration_ns, tick_ns);
+        if (kind == PW_LANE_OF_SLICES)
+            tick_ns = common_divisor(time_in_children(event), tick_ns);
+        if (kind == PW_LANE_OF_FLOWS)
+            tick_ns = common_divisor(event->peer_ns - event->start_ns, tick_ns);
+    }
+    return tick_ns ? tick_ns : 1;
+}
+
+static void put_ticks(pw_buffer *out, int64_t time_ns, int64_t tick_ns)
+{
+    pw_put_signed(out, tick_ns == 1 ? time_ns : time_ns / tick_ns);
+}
+
+void pw_encode_events(pw_buffer *out, pw_lane_kind kind, const pw_chunk_events *events)
+{
+    int64_t tick_ns = tick_of(kind, events);
+    int64_t previous_end_ns = events->items[0].start_ns;
+    pw_put_unsigned(out, events->count);
+    pw_put_signed(out, tick_ns);
+    pw_put_signed(out, previous_end_ns);
+    PW_EACH (event, events) {
+        put_ticks(out, event->start_ns - previous_end_ns, tick_ns);
+        previous_end_ns = end_of(event);
+    }
+    for (size_t i = 0; kind == PW_LANE_OF_SLICES && i < events->count; i++)
+        put_ticks(out, events->items[i].duration_ns, tick_ns);
+    PW_EACH (event, events)
+        pw_put_unsigned(out, (uint64_t)event->context << 1 | event->nested);
+    PW_EACH (event, events) {
+        if (kind == PW_LANE_OF_SLICES)
+            put_ticks(out, time_in_children(event), tick_ns);
+        else if (kind == PW_LANE_OF_FLOWS)
+            put_ticks(out, event->peer_ns - event->start_ns, tick_ns);
+        else
+            pw_put_number(out, event->value);
+    }
+}
+
+static void decode_times(pw_bytes *in, pw_lane_kind kind, int64_t tick_ns, pw_chunk_events *events)
+{
+    int64_t previous_end_ns = pw_get_time(in, 0);
+    PW_EACH (event, events)
+        event->start_ns = pw_get_signed(in);
+    PW_EACH (event, events) {
+        int64_t gap = event->start_ns;
+        int64_t duration = kind == PW_LANE_OF_SLICES ? pw_get_signed(in) : 0;
+        in->damaged |= gap < 0 || duration < 0;
+        event->start_ns = pw_checked_time(in, previous_end_ns, gap, tick_ns);
+        previous_end_ns = pw_checked_time(in, event->start_ns, duration, tick_ns);
+        event->duration_ns = previous_end_ns - event->start_ns;
+    }
+}
+
+bool pw_decode_events(pw_bytes in, pw_lane_kind kind, pw_id last_id, pw_chunk_events *events)
+{
+    size_t count = get_count(&in);
+    int64_t tick_ns = pw_get_signed(&in);
+    events->count = 0;
+    if (!count || count > PW_CHUNK_EVENTS || tick_ns <= 0)
+        return false;
+    pw_array_reserve(events, count);
+    events->count = count;
+    decode_times(&in, kind, tick_ns, events);
+    PW_EACH (event, events) {
+        uint64_t bits = pw_get_unsigned(&in);
+        event->context = checked_id(&in, bits >> 1, last_id);
+        event->nested = bits & 1;
+    }
+    PW_EACH (event, events) {
+        if (kind == PW_LANE_OF_SLICES)
+            event->value =
+                (double)event->duration_ns - (double)pw_get_signed(&in) * (double)tick_ns;
+        else if (kind == PW_LANE_OF_FLOWS)
+            event->peer_ns = pw_checked_time(&in, event->start_ns, pw_get_signed(&in), tick_ns);
+        else
+            event->value = pw_get_number(&in);
+    }
+    return !in.damaged;
+}
+
+void pw_encode_cells(pw_buffer *out, const pw_cells *cells)
+{
+    int64_t previous_end_ns = 0;
+    pw_put_unsigned(out, cells->count);
+    PW_EACH (cell, cells) {
+        pw_put_signed(out, cell->start_ns - previous_end_ns);
+        pw_put_signed(out, cell->end_ns - cell->start_ns);
+        pw_put_signed(out, cell->peak_ns - cell->start_ns);
+        pw_put_unsigned(out, cell->peak_context);
+        pw_put_unsigned(out, cell->count);
+        pw_put_number(out, cell->sum);
+        pw_put_number(out, cell->minimum);
+        pw_put_number(out, cell->maximum);
+        pw_put_number(out, cell->last);
+        previous_end_ns = cell->end_ns;
+    }
+}
+
+bool pw_decode_cells(pw_bytes in, pw_id last_id, pw_cells *cells)
+{
+    int64_t previous_end_ns = 0;
+    size_t count = get_count(&in);
+    pw_array_resize(cells, count);
+    PW_EACH (cell, cells) {
+        cell->start_ns = pw_get_time(&in, previous_end_ns);
+        cell->end_ns = pw_get_time(&in, cell->start_ns);
+        cell->peak_ns = pw_get_time(&in, cell->start_ns);
+        cell->peak_context = checked_id(&in, pw_get_unsigned(&in), last_id);
+        cell->count = pw_get_unsigned(&in);
+        cell->sum = pw_get_number(&in);
+        cell->minimum = pw_get_number(&in);
+        cell->maximum = pw_get_number(&in);
+        cell->last = pw_get_number(&in);
+        previous_end_ns = cell->end_ns;
+    }
+    return !in.damaged;
+}
+
+void pw_encode_totals(pw_buffer *out, const pw_totals *totals)
+{
+    pw_put_unsigned(out, totals->count);
+    PW_EACH (total, totals) {
+        pw_put_unsigned(out, pw_total_key(total));
+        pw_put_unsigned(out, total->count);
+        pw_put_number(out, total->sum);
+    }
+}
+
+bool pw_decode_totals(pw_bytes in, pw_id last_id, pw_totals *totals)
+{
+    size_t count = get_count(&in);
+    pw_array_resize(totals, count);
+    PW_EACH (total, totals) {
+        uint64_t key = pw_get_unsigned(&in);
+        total->context = checked_id(&in, key >> 7, last_id);
+        total->nested = key >> 6 & 1;
+        total->duration_class = key & 63;
+        total->count = pw_get_unsigned(&in);
+        total->sum = pw_get_number(&in);
+    }
+    return !in.damaged;
+}
+
+void pw_encode_pyramid(pw_buffer *out, const pw_pyramid *pyramid)
+{
+    pw_put_unsigned(out, pyramid->levels[0].count);
+    for (int level = 0; level < pyramid->level_count; level++) {
+        int64_t previous_end_ns = 0;
+        PW_EACH (node, &pyramid->levels[level]) {
+            pw_put_signed(out, node->start_ns - previous_end_ns);
+            pw_put_signed(out, node->last_start_ns - node->start_ns);
+            pw_put_signed(out, node->end_ns - node->last_start_ns);
+            pw_put_unsigned(out, node->event_count);
+            pw_put_signed(out, node->row);
+            pw_put_unsigned(out, node->shift);
+            pw_put_unsigned(out, node->has_cells * HAS_CELLS | node->has_totals * HAS_TOTALS);
+            previous_end_ns = node->end_ns;
+        }
+    }
+}
+
+static void decode_level(pw_bytes *in, pw_nodes *nodes)
+{
+    int64_t previous_end_ns = 0;
+    PW_EACH (node, nodes) {
+        node->start_ns = pw_get_time(in, previous_end_ns);
+        node->last_start_ns = pw_get_time(in, node->start_ns);
+        node->end_ns = pw_get_time(in, node->last_start_ns);
+        node->event_count = pw_get_unsigned(in);
+        node->row = pw_get_signed(in);
+        node->shift = (uint8_t)checked_id(in, pw_get_unsigned(in), LARGEST_SHIFT);
+        uint64_t flags = pw_get_unsigned(in);
+        node->has_cells = flags & HAS_CELLS;
+        node->has_totals = flags & HAS_TOTALS;
+        previous_end_ns = node->end_ns;
+    }
+}
+
+bool pw_decode_pyramid(pw_bytes in, pw_pyramid *pyramid)
+{
+    pyramid->level_count = 0;
+    for (size_t count = get_count(&in); count; count = (count + PW_FAN_OUT - 1) / PW_FAN_OUT) {
+        pw_nodes *nodes = &pyramid->levels[pyramid->level_count++];
+        pw_array_resize(nodes, count);
+        decode_level(&in, nodes);
+        if (count == 1)
+            break;
+    }
+    return !in.damaged;
+}
+
+void pw_pyramid_free(pw_pyramid *pyramid)
+{
+    for (int level = 0; level < PW_MOST_LEVELS; level++)
+        pw_array_free(&pyramid->levels[level]);
+    pyramid->level_count = 0;
+}

@@ -1,0 +1,86 @@
+/* Values as bytes, and compression. */
+#include "store/encoding.h"
+
+#include <zstd.h>
+
+static const unsigned long long LARGEST_PLAIN_BYTES = 1ULL << 31;
+
+void pw_put_value(pw_buffer *out, const pw_value *value)
+{
+    bool is_text = value->type == PW_VALUE_TEXT || value->type == PW_VALUE_JSON;
+    if (is_text && !value->text) {
+        pw_put_unsigned(out, PW_VALUE_NULL);
+        return;
+    }
+    pw_put_unsigned(out, value->type);
+    if (value->type == PW_VALUE_INTEGER)
+        pw_put_signed(out, value->integer);
+    else if (value->type == PW_VALUE_REAL)
+        pw_put_number(out, value->real);
+    else if (is_text)
+        pw_buffer_add(out, value->text, strlen(value->text) + 1);
+}
+
+static const char *get_text(pw_bytes *in)
+{
+    size_t length = in->left ? strnlen(in->next, in->left) : 0;
+    pw_bytes text = pw_get_bytes(in, length + 1);
+    return text.left ? text.next : "";
+}
+
+pw_value pw_get_value(pw_bytes *in)
+{
+    uint64_t type = pw_get_unsigned(in);
+    switch (type) {
+    case PW_VALUE_INTEGER:
+        return (pw_value){.type = PW_VALUE_INTEGER, .integer = pw_get_signed(in)};
+    case PW_VALUE_REAL:
+        return (pw_value){.type = PW_VALUE_REAL, .real = pw_get_number(in)};
+    case PW_VALUE_TEXT:
+    case PW_VALUE_JSON:
+        return (pw_value){.type = (pw_value_type)type, .text = get_text(in)};
+    default:
+        in->damaged |= type != PW_VALUE_NULL;
+        return (pw_value){.type = PW_VALUE_NULL};
+    }
+}
+
+void pw_compress(pw_codec *codec, const pw_buffer *plain, int level, pw_buffer *out)
+{
+    out->size = 0;
+    if (!plain->size)
+        return;
+    if (!codec->compressor && !(codec->compressor = ZSTD_createCCtx()))
+        pw_out_of_memory();
+    size_t bound = ZSTD_compressBound(plain->size);
+    size_t size = ZSTD_compressCCtx(codec->compressor, pw_buffer_room(out, bound), bound,
+                                    plain->bytes, plain->size, level);
+    /* With room for the worst case, only a lack of memory can fail. */
+    if (ZSTD_isError(size))
+        pw_out_of_memory();
+    out->size = size;
+}
+
+bool pw_decompress(pw_codec *codec, pw_bytes packed, pw_buffer *out)
+{
+    out->size = 0;
+    if (!packed.left)
+        return true;
+    unsigned long long size = ZSTD_getFrameContentSize(packed.next, packed.left);
+    if (size > LARGEST_PLAIN_BYTES)
+        return false;
+    if (!codec->decompressor && !(codec->decompressor = ZSTD_createDCtx()))
+        pw_out_of_memory();
+    if (ZSTD_decompressDCtx(codec->decompressor, pw_buffer_room(out, size), size, packed.next,
+                            packed.left) != size)
+        return false;
+    out->size = size;
+    return true;
+}
+
+void pw_codec_free(pw_codec *codec)
+{
+    ZSTD_freeCCtx(codec->compressor);
+    ZSTD_freeDCtx(codec->decompressor);
+    *codec = (pw_codec){0};
+}

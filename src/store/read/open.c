@@ -1,0 +1,187 @@
+/* Opens and closes a run: tells a database from a log from anything else. */
+#include <endian.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/read/state.h"
+#include "store/write/build.h"
+
+enum {
+    /* Offsets in the header of an SQLite file. */
+    PAGE_SIZE_AT = 16,
+    PAGE_COUNT_AT = 28,
+    USER_VERSION_AT = 60,
+    APPLICATION_ID_AT = 68,
+    HEADER_BYTES = 100,
+    /* A larger log is replayed into a temporary file. */
+    LARGEST_LOG_IN_MEMORY = 64 * 1024 * 1024,
+};
+
+static const char SQLITE_MAGIC[] = "SQLite format 3";
+
+static uint32_t big_endian_at(const char *bytes)
+{
+    uint32_t value;
+    memcpy(&value, bytes, sizeof value);
+    return be32toh(value);
+}
+
+static bool check_database_header(const char *header, size_t size, int64_t file_bytes,
+                                  pw_error *error)
+{
+    bool is_sqlite = memcmp(header, SQLITE_MAGIC, PW_MIN(size, sizeof SQLITE_MAGIC)) == 0;
+    if (is_sqlite && size < HEADER_BYTES)
+        return pw_fail(error, PW_ERROR_INPUT, "the file is %s", size ? "truncated" : "empty");
+    if (!is_sqlite || big_endian_at(header + APPLICATION_ID_AT) != PW_APPLICATION_ID)
+        return pw_fail(error, PW_ERROR_INPUT,
+                       "not a Perfwright run; 'perfwright import' reads other tools' files");
+    uint32_t version = big_endian_at(header + USER_VERSION_AT);
+    if (version > PW_FORMAT_VERSION)
+        return pw_fail(error, PW_ERROR_UNSUPPORTED,
+                       "its format version is %u, newer than %d; upgrade Perfwright", version,
+                       PW_FORMAT_VERSION);
+    int64_t page_bytes = big_endian_at(header + PAGE_SIZE_AT) >> 16;
+    int64_t whole_bytes =
+        (page_bytes == 1 ? 65536 : page_bytes) * big_endian_at(header + PAGE_COUNT_AT);
+    if (file_bytes < whole_bytes)
+        return pw_fail(error, PW_ERROR_INPUT,
+                       "the file is truncated: it has %" PRId64 " of its %" PRId64
+                       " bytes; copy it again",
+                       file_bytes, whole_bytes);
+    return true;
+}
+
+static bool connect_to(pw_run *run, const char *name, int flags, pw_error *error)
+{
+    /* A run is replaced and never changed in place, so readers need no locks. */
+    int status = sqlite3_open_v2(name, &run->connection, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
+    if (status != SQLITE_OK)
+        return pw_fail(error, PW_ERROR_SYSTEM, "%s", sqlite3_errstr(status));
+    sqlite3_db_config(run->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(run->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    return true;
+}
+
+static bool open_database(pw_run *run, pw_error *error)
+{
+    /* SQLite gives a meaning of its own to names such as ":memory:" and "file:...". */
+    const char *path = run->info.path;
+    const char *name = pw_arena_format(&run->strings, "%s%s", *path == '/' ? "" : "./", path);
+    return connect_to(run, name, SQLITE_OPEN_READONLY, error);
+}
+
+static bool replay_log(pw_run *run, int descriptor, pw_error *error)
+{
+    pw_log log;
+    if (!pw_log_open(&log, descriptor, error))
+        return false;
+    pw_build_options options = {.incomplete_reason = log.reason, .lenient = true};
+    if (!log.reason[0])
+        options.incomplete_reason = flock(descriptor, LOCK_SH | LOCK_NB) == 0
+                                        ? "its writer was stopped before it could finish"
+                                        : "it is still being written";
+    run->is_log = true;
+    bool replayed =
+        connect_to(run, log.size > LARGEST_LOG_IN_MEMORY ? "" : ":memory:", SQLITE_OPEN_READWRITE,
+                   error) &&
+        pw_build_run(&log, run->connection, &options, error);
+    pw_log_free(&log);
+    return replayed;
+}
+
+static bool connect_by_content(pw_run *run, int descriptor, pw_error *error)
+{
+    struct stat status;
+    char header[HEADER_BYTES];
+    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+        return pw_fail(error, PW_ERROR_INPUT, "not a run, which is one file%s",
+                       S_ISDIR(status.st_mode)
+                           ? "; 'perfwright runs' lists a folder and 'perfwright merge' unifies it"
+                           : "");
+    ssize_t size = pread(descriptor, header, sizeof header, 0);
+    if (size < 0)
+        return pw_fail_errno(error, "cannot read it");
+    if (pw_is_log_header(header, (size_t)size))
+        return replay_log(run, descriptor, error);
+    return check_database_header(header, (size_t)size, status.st_size, error) &&
+           open_database(run, error);
+}
+
+pw_run *pw_run_open_brief(const char *path, pw_error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        pw_error_set_errno(error, "cannot open %s", path);
+        return NULL;
+    }
+    pw_run *run = PW_NEW(pw_run, 1);
+    run->info.path = pw_arena_strdup(&run->strings, path);
+    bool opened = connect_by_content(run, descriptor, error) || pw_fail_within(error, "%s: ", path);
+    close(descriptor);
+    if (opened && pw_run_read_facts(run, error))
+        return run;
+    pw_run_close(run);
+    return NULL;
+}
+
+typedef struct opening {
+    const char *path;
+    pw_run *run;
+} opening;
+
+static bool open_whole(void *argument, pw_error *error)
+{
+    opening *state = argument;
+    state->run = pw_run_open_brief(state->path, error);
+    return state->run && pw_run_load(state->run, error);
+}
+
+pw_run *pw_run_open(const char *path, pw_error *error)
+{
+    opening state = {.path = path};
+    if (pw_guard(open_whole, &state, error))
+        return state.run;
+    pw_run_close(state.run);
+    return NULL;
+}
+
+static void free_track(pw_open_track *track)
+{
+    PW_EACH (lane, &track->lanes) {
+        if (lane->pyramid)
+            pw_pyramid_free(lane->pyramid);
+        free(lane->pyramid);
+    }
+    pw_array_free(&track->lanes);
+}
+
+void pw_run_close(pw_run *run)
+{
+    if (!run)
+        return;
+    for (int i = 0; i < PW_BLOB_KINDS; i++)
+        sqlite3_finalize(run->blob_queries[i]);
+    sqlite3_close_v2(run->connection);
+    PW_EACH (track, &run->tracks)
+        free_track(track);
+    pw_array_free(&run->provenance);
+    pw_array_free(&run->metadata);
+    pw_array_free(&run->notes);
+    pw_array_free(&run->metrics);
+    pw_array_free(&run->processes);
+    pw_array_free(&run->threads);
+    pw_array_free(&run->tracks);
+    pw_array_free(&run->modules);
+    pw_array_free(&run->files);
+    pw_array_free(&run->functions);
+    pw_array_free(&run->frames);
+    pw_array_free(&run->contexts);
+    pw_array_free(&run->attribute_keys);
+    pw_arena_free(&run->strings);
+    pw_codec_free(&run->codec);
+    pw_buffer_free(&run->plain);
+    free(run);
+}

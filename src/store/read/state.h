@@ -1,0 +1,111 @@
+/* The state of an open run, shared by the files that read it. A run may come from a stranger, so
+ * every number in it is checked before it is used. */
+#pragma once
+
+#include "base/arena.h"
+#include "store/brief.h"
+#include "store/chunk.h"
+#include "store/names.h"
+#include "store/schema.h"
+
+typedef struct pw_lane {
+    pw_lane_kind kind;
+    int64_t row;         /* in the table `lanes`; 0 if the lane is empty */
+    pw_pyramid *pyramid; /* read at first use */
+} pw_lane;
+
+typedef struct pw_open_track {
+    pw_track about;
+    PW_ARRAY(pw_lane) lanes; /* by lane plus PW_FLOW_LANES */
+} pw_open_track;
+
+typedef enum pw_blob {
+    PW_BLOB_CELLS,
+    PW_BLOB_TOTALS,
+    PW_BLOB_EVENTS,
+    PW_BLOB_ATTRIBUTES,
+    PW_BLOB_NODES,
+    PW_BLOB_KINDS,
+} pw_blob;
+
+typedef PW_ARRAY(pw_attribute) pw_attribute_list;
+
+/* Arrays are indexed by number less one. */
+struct pw_run {
+    pw_run_info info;
+    sqlite3 *connection;
+    bool is_log;
+    bool is_loaded;
+    pw_arena strings;
+    pw_attribute_list provenance;
+    pw_attribute_list metadata;
+    PW_ARRAY(const char *) notes;
+    PW_ARRAY(pw_metric) metrics;
+    PW_ARRAY(pw_process) processes;
+    PW_ARRAY(pw_thread) threads;
+    PW_ARRAY(pw_open_track) tracks;
+    PW_ARRAY(pw_module) modules;
+    PW_ARRAY(const char *) files;
+    PW_ARRAY(pw_function) functions;
+    PW_ARRAY(pw_frame) frames;
+    PW_ARRAY(pw_context) contexts;
+    PW_ARRAY(const char *) attribute_keys;
+
+    sqlite3_stmt *blob_queries[PW_BLOB_KINDS];
+    pw_codec codec;
+    pw_buffer plain;
+};
+
+/* tables.c */
+bool pw_run_read_facts(pw_run *run, pw_error *error);
+/* Says that `part` of the run is damaged, and returns false. */
+bool pw_run_damaged(const pw_run *run, const char *part, pw_error *error);
+
+/* lanes.c. All but the first return false for damage. */
+
+/* NULL for a lane with no events. */
+pw_lane *pw_run_lane(pw_run *run, pw_id track, int64_t lane);
+bool pw_lane_load(pw_run *run, pw_lane *lane);
+bool pw_node_events(pw_run *run, const pw_lane *lane, const pw_node *node, pw_chunk_events *events);
+bool pw_node_attributes(pw_run *run, const pw_node *node, pw_buffer *attributes);
+bool pw_node_cells(pw_run *run, const pw_node *node, pw_cells *cells);
+bool pw_node_totals(pw_run *run, const pw_node *node, pw_totals *totals);
+
+/* The children of node `index` are those from `index * PW_FAN_OUT` up to this. */
+static inline size_t pw_children_end(const pw_pyramid *pyramid, int level, size_t index)
+{
+    return PW_MIN((index + 1) * PW_FAN_OUT, pyramid->levels[level - 1].count);
+}
+
+static inline bool pw_node_overlaps(const pw_node *node, const pw_event_filter *filter)
+{
+    return node->start_ns < filter->to_ns &&
+           (node->end_ns > filter->from_ns || node->last_start_ns >= filter->from_ns);
+}
+
+static inline bool pw_event_matches(const pw_chunk_event *event, const pw_event_filter *filter)
+{
+    return event->start_ns < filter->to_ns &&
+           (event->start_ns + event->duration_ns > filter->from_ns ||
+            event->start_ns >= filter->from_ns) &&
+           event->duration_ns >= filter->shortest_ns && event->duration_ns < filter->too_long_ns &&
+           (!filter->contexts || filter->contexts[event->context]);
+}
+
+typedef enum pw_match {
+    PW_MATCH_NONE,
+    PW_MATCH_SOME,
+    PW_MATCH_ALL,
+} pw_match;
+
+/* How many of a total's events have the filter's contexts and durations. */
+static inline pw_match pw_total_match(const pw_total *total, const pw_event_filter *filter)
+{
+    int64_t shortest_ns = (int64_t)((UINT64_C(1) << total->duration_class) >> 1);
+    int64_t longest_ns = shortest_ns ? shortest_ns + (shortest_ns - 1) : 0;
+    if ((filter->contexts && !filter->contexts[total->context]) ||
+        longest_ns < filter->shortest_ns || shortest_ns >= filter->too_long_ns)
+        return PW_MATCH_NONE;
+    bool inside = shortest_ns >= filter->shortest_ns && longest_ns < filter->too_long_ns;
+    return inside ? PW_MATCH_ALL : PW_MATCH_SOME;
+}
