@@ -190,6 +190,23 @@ bool pw_run_visit_values(pw_run *run, pw_id metric,
                          bool (*visit)(const pw_context_value *value, void *data), void *data,
                          pw_error *error);
 
+/* In a merged run: how a call path's value, its children included, varies over the ranks. Paths are
+ * compared by their functions' names, and `context` is the first that has the path. */
+typedef struct pw_spread {
+    pw_id metric;
+    pw_id context;
+    uint64_t present; /* ranks that have the path; the others count as 0 */
+    double minimum;
+    double mean;
+    double maximum;
+    int64_t maximum_rank;
+} pw_spread;
+
+/* Visits the spread of one metric, or of all for 0, by metric and then by context. */
+bool pw_run_visit_spread(pw_run *run, pw_id metric,
+                         bool (*visit)(const pw_spread *spread, void *data), void *data,
+                         pw_error *error);
+
 /* ---- The timeline */
 
 typedef enum pw_track_kind {

@@ -121,6 +121,69 @@ double *pw_context_values(pw_run *run, pw_id metric, const pw_selection *selecti
     return NULL;
 }
 
+static bool add_to_thread(const pw_context_value *value, void *data)
+{
+    pw_thread_values *rows = data;
+    rows->items[value->thread].value += value->value;
+    return true;
+}
+
+static void add_totals_to_one(const pw_total *totals, size_t count, void *data)
+{
+    tally *state = data;
+    for (const pw_total *total = totals; total < totals + count; total++) {
+        if (state->counts_events)
+            *state->values += (double)total->count;
+        else if (!total->nested)
+            *state->values += total->sum;
+    }
+}
+
+static bool add_tracks_to_threads(pw_run *run, pw_id metric, const pw_selection *selection,
+                                  pw_thread_values *rows, pw_error *error)
+{
+    for (pw_id id = 1; id <= pw_run_about(run)->track_count; id++) {
+        const pw_track *track = pw_run_track(run, id);
+        tally state = {.values = &rows->items[track->thread].value,
+                       .counts_events = track->metric != metric};
+        if ((track->metric == metric || track->count_metric == metric) &&
+            pw_selection_has_track(selection, run, id) &&
+            !pw_run_visit_totals(run, id, &selection->events, add_totals_to_one, &state, error))
+            return false;
+    }
+    return true;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const pw_thread_value *a = left;
+    const pw_thread_value *b = right;
+    return a->value != b->value ? PW_COMPARE(b->value, a->value) : PW_COMPARE(a->thread, b->thread);
+}
+
+bool pw_values_by_thread(pw_run *run, pw_id metric, const pw_selection *selection,
+                         pw_thread_values *rows, pw_error *error)
+{
+    if (!metric)
+        return true;
+    pw_array_resize(rows, (size_t)pw_run_about(run)->thread_count + 1);
+    if (needs_events(run, selection)
+            ? !add_tracks_to_threads(run, metric, selection, rows, error)
+            : !pw_run_visit_values(run, metric, add_to_thread, rows, error)) {
+        pw_array_free(rows);
+        return false;
+    }
+    size_t kept = 0;
+    for (pw_id thread = 1; thread < rows->count; thread++) {
+        double value = rows->items[thread].value;
+        if (value != 0 && (!selection->threads || selection->threads[thread]))
+            rows->items[kept++] = (pw_thread_value){thread, value};
+    }
+    rows->count = kept;
+    pw_array_sort(rows, largest_first);
+    return true;
+}
+
 pw_id pw_choose_metric(const pw_run *run, const char *name, pw_error *error)
 {
     const pw_run_info *info = pw_run_about(run);

@@ -1,6 +1,7 @@
 /* The part of a run that a question is about, and the values of a metric within it. */
 #pragma once
 
+#include "base/array.h"
 #include "store/timeline.h"
 
 typedef struct pw_selection {
@@ -18,6 +19,17 @@ bool pw_selection_has_track(const pw_selection *selection, const pw_run *run, pw
  * needs a metric that events add to, and otherwise fails saying so. */
 double *pw_context_values(pw_run *run, pw_id metric, const pw_selection *selection,
                           pw_error *error);
+
+typedef struct pw_thread_value {
+    pw_id thread;
+    double value;
+} pw_thread_value;
+
+typedef PW_ARRAY(pw_thread_value) pw_thread_values;
+
+/* Fills the empty `rows` with the threads that have some of the metric, largest first. */
+bool pw_values_by_thread(pw_run *run, pw_id metric, const pw_selection *selection,
+                         pw_thread_values *rows, pw_error *error);
 
 /* The metric called `name`, or the run's default for NULL. Gives 0 and an error that lists the
  * run's metrics if there is none. */

@@ -5,6 +5,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/strings.h"
 
 static pw_id *choose_representatives(const pw_run *run)
 {
@@ -38,7 +39,7 @@ static uint32_t add_node(pw_tree *tree, uint32_t parent, pw_id function, pw_id c
     return node;
 }
 
-void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds)
+static void build(pw_tree *tree, const pw_run *run, unsigned kinds, const char *top_name)
 {
     pw_id context_count = pw_run_about(run)->context_count;
     *tree = (pw_tree){
@@ -52,7 +53,8 @@ void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds)
         const pw_context *context = pw_run_context(run, id);
         const pw_frame *frame = pw_run_frame(run, context->frame);
         uint32_t node = tree->node_of_context[context->parent];
-        if (kinds >> pw_run_function(run, frame->function)->kind & 1) {
+        const pw_function *about = pw_run_function(run, frame->function);
+        if ((kinds >> about->kind & 1) && (node || !top_name || pw_equal(about->name, top_name))) {
             pw_id function = tree->representative[frame->function];
             uint64_t *child = pw_map_slot(&children, pw_map_pair(node, function), NULL);
             if (!*child)
@@ -67,7 +69,17 @@ void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds)
 
 void pw_tree_build(pw_tree *tree, const pw_run *run)
 {
-    pw_tree_build_of_kinds(tree, run, ~0U);
+    build(tree, run, ~0U, NULL);
+}
+
+void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds)
+{
+    build(tree, run, kinds, NULL);
+}
+
+void pw_tree_build_below(pw_tree *tree, const pw_run *run, const char *name)
+{
+    build(tree, run, ~0U, name);
 }
 
 void pw_tree_free(pw_tree *tree)
@@ -90,6 +102,17 @@ pw_tree_values pw_tree_measure(const pw_tree *tree, const double *context_values
             values.total[tree->nodes.items[node].parent] += values.total[node];
     }
     return values;
+}
+
+double *pw_tree_own_counts(const pw_tree *tree, const double *context_values)
+{
+    double *counts = PW_NEW(double, tree->nodes.count);
+    for (pw_id context = 1; context <= pw_run_about(tree->run)->context_count; context++) {
+        uint32_t node = tree->node_of_context[context];
+        if (node != tree->node_of_context[pw_run_context(tree->run, context)->parent])
+            counts[node] += context_values[context];
+    }
+    return counts;
 }
 
 void pw_tree_values_free(pw_tree_values *values)

@@ -27,6 +27,9 @@ void pw_tree_build(pw_tree *tree, const pw_run *run);
 /* The tree of only the functions whose kind has its bit (1 << kind) in `kinds`, such as regions.
  * Other contexts count towards the nearest such function above them, or else the root. */
 void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds);
+/* The tree of what the functions called `name` call, wherever they are called from. All other
+ * contexts count towards the root. NULL gives the whole tree. */
+void pw_tree_build_below(pw_tree *tree, const pw_run *run, const char *name);
 void pw_tree_free(pw_tree *tree);
 
 /* One metric over a tree, by node number. total[0] is the whole. */
@@ -38,6 +41,10 @@ typedef struct pw_tree_values {
 /* `context_values` is what pw_context_values gives. */
 pw_tree_values pw_tree_measure(const pw_tree *tree, const double *context_values);
 void pw_tree_values_free(pw_tree_values *values);
+
+/* Like pw_tree_measure's `self`, but without the contexts that only count towards a node: for how
+ * often a region or a kernel itself ran. The caller frees it. */
+double *pw_tree_own_counts(const pw_tree *tree, const double *context_values);
 
 typedef PW_ARRAY(uint32_t) pw_node_list;
 

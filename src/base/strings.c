@@ -39,6 +39,29 @@ const char *pw_base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+static bool starts_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) != 0x80;
+}
+
+size_t pw_text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += starts_character(*text);
+    return width;
+}
+
+size_t pw_text_prefix_size(const char *text, size_t width)
+{
+    size_t size = 0;
+    for (; text[size]; size++) {
+        if (starts_character(text[size]) && width-- == 0)
+            break;
+    }
+    return size;
+}
+
 size_t pw_utf8_length(const char *text, size_t size)
 {
     static const uint32_t smallest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};

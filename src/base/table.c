@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "base/escape.h"
+#include "base/strings.h"
 
 enum {
     GAP = 2,
@@ -11,30 +12,6 @@ enum {
     WIDEST_PARAGRAPH = 100,
     NARROWEST_SHRUNK = 12,
 };
-
-static bool starts_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) != 0x80;
-}
-
-static size_t width_of(const char *text, size_t size)
-{
-    size_t width = 0;
-    for (size_t i = 0; i < size; i++)
-        width += starts_character(text[i]);
-    return width;
-}
-
-/* The bytes that the first `width` characters take. */
-static size_t size_of(const char *text, size_t width)
-{
-    size_t size = 0;
-    for (; text[size]; size++) {
-        if (starts_character(text[size]) && width-- == 0)
-            break;
-    }
-    return size;
-}
 
 size_t pw_terminal_width(FILE *file)
 {
@@ -92,9 +69,9 @@ static void shrink(const pw_table *table, size_t *widths, size_t limit)
 
 static void add_cell(pw_buffer *line, const char *text, size_t width, pw_alignment alignment)
 {
-    int padding = (int)width - (int)width_of(text, strlen(text));
+    int padding = (int)width - (int)pw_text_width(text);
     if (padding < 0)
-        pw_buffer_printf(line, "%.*s…", (int)size_of(text, width - 1), text);
+        pw_buffer_printf(line, "%.*s…", (int)pw_text_prefix_size(text, width - 1), text);
     else if (alignment == PW_ALIGN_RIGHT)
         pw_buffer_printf(line, "%*s%s", padding, "", text);
     else
@@ -109,7 +86,7 @@ void pw_table_print(const pw_table *table, FILE *file)
         return;
     size_t *widths = PW_NEW(size_t, columns);
     for (size_t i = 0; i < table->cells.count; i++) {
-        size_t width = width_of(table->cells.items[i], strlen(table->cells.items[i]));
+        size_t width = pw_text_width(table->cells.items[i]);
         widths[i % columns] = PW_MAX(widths[i % columns], width);
     }
     shrink(table, widths, table->width ? table->width : pw_terminal_width(file));
@@ -139,7 +116,7 @@ void pw_print_wrapped(FILE *file, const char *lead, const char *text)
 {
     size_t limit = pw_terminal_width(file);
     limit = PW_MIN(limit, WIDEST_PARAGRAPH);
-    size_t indent = width_of(lead, strlen(lead));
+    size_t indent = pw_text_width(lead);
     size_t column = indent;
     pw_buffer safe = {0};
     pw_escape_terminal(&safe, text);
@@ -148,7 +125,7 @@ void pw_print_wrapped(FILE *file, const char *lead, const char *text)
     char *position;
     for (char *word = strtok_r(pw_buffer_text(&safe), " ", &position); word;
          word = strtok_r(NULL, " ", &position)) {
-        size_t width = width_of(word, strlen(word));
+        size_t width = pw_text_width(word);
         if (column > indent && column + 1 + width > limit) {
             fprintf(file, "\n%*s", (int)indent, "");
             column = indent;

@@ -13,6 +13,7 @@
 #define PW_METRIC_GPU_LAUNCHES "gpu_launches" /* count: GPU kernels */
 #define PW_METRIC_GPU_TRANSFER_TIME "gpu_transfer_time" /* ns: copies and sets */
 #define PW_METRIC_GPU_TRANSFERS "gpu_transfers"         /* count: copies and sets */
+#define PW_METRIC_GPU_SAMPLES "gpu_samples"             /* count: PC samples inside kernels */
 
 /* Functions of the kind PW_FUNCTION_MARKER. */
 #define PW_MARKER_KERNEL "[kernel]"

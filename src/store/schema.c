@@ -36,6 +36,10 @@ static const struct {
                           "(name TEXT, row INT, position INT, key TEXT, value, "
                           "PRIMARY KEY (name, row, position)) WITHOUT ROWID"},
     [PW_TABLE_ATTRIBUTE_KEYS] = {"attribute_keys", 2, "(id INTEGER PRIMARY KEY, key TEXT)"},
+    [PW_TABLE_SPREAD] =
+        {"spread", 7,
+         "(metric INT, context INT, present INT, minimum NUMERIC, mean NUMERIC, "
+         "maximum NUMERIC, maximum_rank INT, PRIMARY KEY (metric, context)) WITHOUT ROWID"},
     [PW_TABLE_LANES] = {"lanes", 7,
                         "(id INTEGER PRIMARY KEY, track INT, lane INT, start_ns INT, end_ns INT, "
                         "event_count INT, nodes BLOB)"},
@@ -74,7 +78,7 @@ sqlite3_stmt *pw_database_inserter(pw_database *database, pw_run_table table)
 {
     if (database->status == SQLITE_OK && !database->inserts[table]) {
         char *sql = pw_format("INSERT OR REPLACE INTO %s VALUES (%.*s)", tables[table].name,
-                              2 * tables[table].column_count - 1, "?,?,?,?,?,?,?,?");
+                              2 * tables[table].column_count - 1, "?,?,?,?,?,?,?");
         database->status =
             sqlite3_prepare_v2(database->connection, sql, -1, &database->inserts[table], NULL);
         free(sql);

@@ -8,7 +8,7 @@
 enum {
     PW_APPLICATION_ID = 0x50575255, /* "PWRU" */
     PW_FORMAT_VERSION = 1,
-    PW_MOST_COLUMNS = 8,
+    PW_MOST_COLUMNS = 7,
 };
 
 /* Logs refer to tables by these numbers, so new ones go at the end. */
@@ -29,6 +29,7 @@ typedef enum pw_run_table {
     PW_TABLE_CONTEXT_VALUES,
     PW_TABLE_RESULTS,
     PW_TABLE_ATTRIBUTE_KEYS,
+    PW_TABLE_SPREAD,
     PW_TABLE_LANES,
     PW_TABLE_CHUNKS,
     PW_TABLE_COUNT,

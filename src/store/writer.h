@@ -80,6 +80,8 @@ void pw_writer_update_thread(pw_writer *writer, pw_id id, const pw_thread *threa
 void pw_writer_add_value(pw_writer *writer, pw_id metric, pw_id context, pw_id thread,
                          double value);
 
+void pw_writer_spread(pw_writer *writer, const pw_spread *spread);
+
 /* ---- Events. Times are clamped to plus or minus 2^62 - 1, and durations to 0 or more. */
 
 typedef struct pw_slice {

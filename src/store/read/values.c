@@ -1,4 +1,4 @@
-/* Reads the tables that stay on disk: context values and saved results. */
+/* Reads the tables that stay on disk: context values, their spread, and saved results. */
 #include "store/read/state.h"
 
 static sqlite3_stmt *prepare(pw_run *run, const char *sql)
@@ -20,16 +20,21 @@ static bool read_value(const pw_run *run, sqlite3_stmt *statement, pw_context_va
            value->context <= run->contexts.count && value->thread <= run->threads.count;
 }
 
+/* Selects the rows of one metric, or all rows for 0. */
+static sqlite3_stmt *select_metric(pw_run *run, const char *columns_and_table, pw_id metric)
+{
+    char sql[160];
+    snprintf(sql, sizeof sql, "SELECT %s WHERE metric %s %u", columns_and_table, metric ? "=" : ">",
+             metric);
+    return prepare(run, sql);
+}
+
 bool pw_run_visit_values(pw_run *run, pw_id metric,
                          bool (*visit)(const pw_context_value *value, void *data), void *data,
                          pw_error *error)
 {
     sqlite3_stmt *statement =
-        prepare(run, metric ? "SELECT metric, context, thread, value FROM context_values "
-                              "WHERE metric = ?"
-                            : "SELECT metric, context, thread, value FROM context_values");
-    if (statement && metric)
-        sqlite3_bind_int64(statement, 1, metric);
+        select_metric(run, "metric, context, thread, value FROM context_values", metric);
     int status;
     pw_context_value value;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW && read_value(run, statement, &value)) {
@@ -44,13 +49,44 @@ bool pw_run_visit_values(pw_run *run, pw_id metric,
 
 bool pw_run_metric_total(pw_run *run, pw_id metric, double *total, pw_error *error)
 {
-    sqlite3_stmt *statement =
-        prepare(run, "SELECT total(value) FROM context_values WHERE metric = ?");
-    bool found = statement && sqlite3_bind_int64(statement, 1, metric) == SQLITE_OK &&
-                 sqlite3_step(statement) == SQLITE_ROW;
+    sqlite3_stmt *statement = select_metric(run, "total(value) FROM context_values", metric);
+    bool found = sqlite3_step(statement) == SQLITE_ROW;
     *total = found ? sqlite3_column_double(statement, 0) : 0;
     sqlite3_finalize(statement);
     return found || pw_run_damaged(run, "values", error);
+}
+
+static bool read_spread(const pw_run *run, sqlite3_stmt *statement, pw_spread *spread)
+{
+    *spread = (pw_spread){
+        .metric = (pw_id)sqlite3_column_int64(statement, 0),
+        .context = (pw_id)sqlite3_column_int64(statement, 1),
+        .present = (uint64_t)sqlite3_column_int64(statement, 2),
+        .minimum = sqlite3_column_double(statement, 3),
+        .mean = sqlite3_column_double(statement, 4),
+        .maximum = sqlite3_column_double(statement, 5),
+        .maximum_rank = sqlite3_column_int64(statement, 6),
+    };
+    return pw_run_metric(run, spread->metric) && spread->context <= run->contexts.count;
+}
+
+bool pw_run_visit_spread(pw_run *run, pw_id metric,
+                         bool (*visit)(const pw_spread *spread, void *data), void *data,
+                         pw_error *error)
+{
+    sqlite3_stmt *statement = select_metric(
+        run, "metric, context, present, minimum, mean, maximum, maximum_rank FROM spread", metric);
+    int status;
+    pw_spread spread;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW &&
+           read_spread(run, statement, &spread)) {
+        if (!visit(&spread, data)) {
+            status = SQLITE_DONE;
+            break;
+        }
+    }
+    sqlite3_finalize(statement);
+    return status == SQLITE_DONE || pw_run_damaged(run, "spread", error);
 }
 
 typedef struct result_visit {

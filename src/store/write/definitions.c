@@ -182,3 +182,12 @@ void pw_writer_add_value(pw_writer *writer, pw_id metric, pw_id context, pw_id t
                       (pw_value[]){pw_integer(metric), pw_integer(context), pw_integer(thread),
                                    pw_real(value)});
 }
+
+void pw_writer_spread(pw_writer *writer, const pw_spread *spread)
+{
+    pw_writer_row(writer, PW_TABLE_SPREAD,
+                  (pw_value[]){pw_integer(spread->metric), pw_integer(spread->context),
+                               pw_integer((int64_t)spread->present), pw_real(spread->minimum),
+                               pw_real(spread->mean), pw_real(spread->maximum),
+                               pw_integer(spread->maximum_rank)});
+}
