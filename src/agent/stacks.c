@@ -48,9 +48,12 @@ bool pw_send_module(pw_ring_view *ring, const pw_image *image, uint64_t identity
         return false;
     }
     *record = (pw_module_record){.identity = identity, .is_program = image->name[0] == '\0'};
-    for (size_t i = image->segment_count; i-- > 0;) {
-        if (image->segments[i].p_type == PT_LOAD) {
-            record->address = image->bias + image->segments[i].p_vaddr;
+    record->bias = image->bias;
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        if (segment->p_type == PT_LOAD) {
+            record->start = record->end == 0 ? image->bias + segment->p_vaddr : record->start;
+            record->end = image->bias + segment->p_vaddr + segment->p_memsz;
         }
     }
     pw_bytes build_id = pw_image_note(image, "GNU", NT_GNU_BUILD_ID);
@@ -116,22 +119,15 @@ void pw_stack_sender_destroy(pw_stack_sender **sender)
     }
 }
 
-/* Drops the agent's own frames, and then `skip` more. */
-static void hide_frames(pw_stack *stack, unsigned skip)
+static void skip_frames(pw_stack *stack, size_t count)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < stack->count; i++) {
-        if (stack->frames[i].owner == pw_agent.identity) {
-            continue;
-        }
-        if (skip > 0) {
-            skip--;
-            continue;
-        }
-        stack->frames[kept] = stack->frames[i];
-        stack->stack_pointers[kept++] = stack->stack_pointers[i];
+    count = count < stack->count ? count : stack->count;
+    if (count > 0) {
+        stack->count -= count;
+        memmove(stack->frames, stack->frames + count, stack->count * sizeof *stack->frames);
+        memmove(stack->stack_pointers, stack->stack_pointers + count,
+                stack->count * sizeof *stack->stack_pointers);
     }
-    stack->count = kept;
 }
 
 static bool walk(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
@@ -147,7 +143,8 @@ static bool walk(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *regi
     sender->lost_owner = false;
     pw_local_space_begin(&sender->local, registers->value[PW_REGISTER_SP]);
     pw_walk_stack(&sender->walker, &sender->local.space, registers, &sender->stack);
-    hide_frames(&sender->stack, skip);
+    pw_stack_remove_owner(&sender->stack, pw_agent.identity);
+    skip_frames(&sender->stack, skip);
     pw_python_merge_frames(sender);
     return !sender->lost_owner;
 }

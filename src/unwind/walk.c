@@ -262,3 +262,15 @@ void pw_walk_stack(pw_walker *walker, pw_unwind_space *space, pw_registers *regi
         interrupted = kind == RULE_SIGNAL;
     }
 }
+
+void pw_stack_remove_owner(pw_stack *stack, uint64_t owner)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->count; i++) {
+        if (stack->frames[i].owner != owner) {
+            stack->frames[kept] = stack->frames[i];
+            stack->stack_pointers[kept++] = stack->stack_pointers[i];
+        }
+    }
+    stack->count = kept;
+}

@@ -50,3 +50,6 @@ typedef struct pw_walker {
 /* Fills `stack`, starting from `registers`, which it uses up. */
 void pw_walk_stack(pw_walker *walker, pw_unwind_space *space, pw_registers *registers,
                    pw_stack *stack);
+
+/* Takes out the frames of one module. */
+void pw_stack_remove_owner(pw_stack *stack, uint64_t owner);

@@ -1,0 +1,15 @@
+pw_add_library(pw_record SOURCES *.c collect/*.c decode/*.c sources/*.c sources/*/*.c
+               LIBRARIES pw_symbols pw_provenance pw_counters pw_channel pw_unwind pw_store pw_base)
+add_dependencies(pw_record pw_module_agent)
+
+# Each file in sources/ defines one source (see source.h), and NAME.cmake may add what it needs.
+file(GLOB source_names CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/sources" sources/*.c)
+list(TRANSFORM source_names REPLACE "(.*)\\.c$" "X(\\1)")
+list(JOIN source_names " " source_list)
+file(CONFIGURE OUTPUT source_list.h CONTENT "#define PW_SOURCES(X) @source_list@\n")
+target_include_directories(pw_record PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+file(GLOB source_scripts CONFIGURE_DEPENDS sources/*.cmake)
+foreach(script IN LISTS source_scripts)
+  include("${script}")
+endforeach()

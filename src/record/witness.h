@@ -1,0 +1,21 @@
+/* Tells a signal that was sent to the recorder alone from one that the program got too.
+ *
+ * A terminal, `timeout` and job schedulers signal a whole group of processes; `kill` signals one.
+ * The receiver cannot tell which. So an idle process stands in the same group, and is asked. */
+#pragma once
+
+#include <signal.h>
+
+typedef struct pw_witness {
+    int pid; /* 0 if there is none */
+    int socket;
+} pw_witness;
+
+/* `signals` must be blocked, and this process must have one thread. Without a witness, every
+ * signal counts as sent to the recorder alone. */
+void pw_witness_start(pw_witness *witness, const sigset_t *signals);
+
+/* Adds to `seen` the signals that the witness has had since it was last asked. */
+void pw_witness_ask(const pw_witness *witness, sigset_t *seen);
+
+void pw_witness_stop(pw_witness *witness);
