@@ -94,7 +94,8 @@ static const char *find_conflict(const pw_arguments *arguments, const pw_record_
         return "name a command to record, or a running program with --pid";
     if (chosen->command && chosen->pid != 0)
         return "give a command or --pid, not both";
-    if (chosen->pid != 0 && (chosen->tasks || chosen->pc_sampling || chosen->start_paused || by_timer))
+    if (chosen->pid != 0 &&
+        (chosen->tasks || chosen->pc_sampling || chosen->start_paused || by_timer))
         return "--tasks, --pc-sampling, --paused and the timer need a command to start, not --pid";
     if (chosen->event && (chosen->wall || by_timer))
         return "--wall and the timer measure time, so they cannot go with --event";

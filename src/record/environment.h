@@ -4,8 +4,8 @@
 #include "base/files.h"
 
 typedef struct pw_environment {
-    pw_path_list added;   /* "NAME=VALUE" */
-    pw_buffer preloads;   /* with colons between */
+    pw_path_list added; /* "NAME=VALUE" */
+    pw_buffer preloads; /* with colons between */
 } pw_environment;
 
 const char *pw_environment_get(const pw_environment *environment, const char *name);

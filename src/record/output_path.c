@@ -12,7 +12,9 @@
 
 #define EXTENSION ".pwr"
 
-enum { LONGEST_STEM = 64 };
+enum {
+    LONGEST_STEM = 64
+};
 
 static char *safe_stem(const char *text)
 {

@@ -17,7 +17,8 @@
 #include "record/supervisor.h"
 
 #define FLUSH_INTERVAL_NS INT64_C(200000000)
-/* After a run as short as this, unpacking the system's line tables would take longer than it did. */
+/* After a run as short as this, unpacking the system's line tables would take longer than it did.
+ */
 #define BRIEF_RUN_NS INT64_C(100000000)
 #define DEFAULT_EVENT_RING_BYTES ((uint64_t)32 << 20)
 #define SMALLEST_EVENT_RING_BYTES ((uint64_t)1 << 20)
@@ -157,8 +158,9 @@ static bool open_channel(session *state, pw_error *error)
 static bool fork_program(session *state, pw_error *error)
 {
     char **environment = pw_environment_merge(&state->recording.environment);
-    bool forked = pw_launch_prepare(&state->launch, state->program, state->recording.options->command,
-                                    environment, &state->signals, error);
+    bool forked =
+        pw_launch_prepare(&state->launch, state->program, state->recording.options->command,
+                          environment, &state->signals, error);
     free(environment);
     if (forked)
         pw_supervisor_add_witness(&state->supervisor);
@@ -235,7 +237,8 @@ static void note_time_span(pw_recording *recording, int64_t now_ns)
 {
     uint64_t end_ns = PW_MIN((uint64_t)now_ns, recording->plan.window_end_ns);
     int64_t length_ns = pw_recording_monotonic_to_ns(recording, end_ns);
-    pw_writer_time_span(recording->writer, PW_MIN(recording->options->delay_ns, length_ns), length_ns);
+    pw_writer_time_span(recording->writer, PW_MIN(recording->options->delay_ns, length_ns),
+                        length_ns);
 }
 
 static void flush(session *state)
@@ -293,13 +296,13 @@ static void finish(session *state, pw_record_result *result)
     pw_summarize(recording, &state->channel);
     describe_end(state);
     pw_error error;
-    *result = (pw_record_result){
-        .path = pw_strdup(state->run_path),
-        .wait_status = state->supervisor.wait_status,
-        .saved = pw_writer_finish(recording->writer, &error),
-        .rank = recording->rank,
-        .samples = recording->tally.samples,
-        .elapsed_ns = state->supervisor.end_ns - (int64_t)recording->start_ns};
+    *result =
+        (pw_record_result){.path = pw_strdup(state->run_path),
+                           .wait_status = state->supervisor.wait_status,
+                           .saved = pw_writer_finish(recording->writer, &error),
+                           .rank = recording->rank,
+                           .samples = recording->tally.samples,
+                           .elapsed_ns = state->supervisor.end_ns - (int64_t)recording->start_ns};
     recording->writer = NULL;
     if (!result->saved && !state->write_failed)
         pw_warn("%s", error.message);

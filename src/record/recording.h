@@ -75,7 +75,12 @@ typedef struct pw_captured_stack {
 } pw_captured_stack;
 
 /* CPU time that has no stack. */
-typedef enum pw_gap_kind { PW_GAP_KERNEL, PW_GAP_UNSAMPLED, PW_GAP_LOADING, PW_GAP_KINDS } pw_gap_kind;
+typedef enum pw_gap_kind {
+    PW_GAP_KERNEL,
+    PW_GAP_UNSAMPLED,
+    PW_GAP_LOADING,
+    PW_GAP_KINDS
+} pw_gap_kind;
 
 typedef struct pw_tally {
     uint64_t samples;
@@ -152,7 +157,8 @@ void pw_threads_free(pw_recording *recording);
 /* decode/stacks.c. `size` is the whole record's, and has been checked against its fixed part. */
 void pw_define_module(pw_recording *recording, const pw_ring_owner *owner,
                       const pw_module_record *record, size_t size);
-void pw_define_python_code(pw_recording *recording, const pw_python_code_record *record, size_t size);
+void pw_define_python_code(pw_recording *recording, const pw_python_code_record *record,
+                           size_t size);
 void pw_define_capture(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,
                        size_t size);
 pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,

@@ -11,7 +11,9 @@ PW_SOURCES(DECLARE)
 static const pw_source *const all_sources[] = {PW_SOURCES(LIST) NULL};
 
 /* A program that sends endless distinct warnings must not fill the terminal. */
-enum { MOST_WARNINGS = 50 };
+enum {
+    MOST_WARNINGS = 50
+};
 
 bool pw_sources_start(pw_recording *recording, pw_error *error)
 {

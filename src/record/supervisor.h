@@ -9,7 +9,7 @@
 
 typedef struct pw_supervisor {
     int pid;
-    bool is_child;      /* if not, a signal or the end of the window ends the recording */
+    bool is_child; /* if not, a signal or the end of the window ends the recording */
     uint64_t window_end_ns;
     pw_collector *collector; /* is stopped at the end */
     pw_witness witness;

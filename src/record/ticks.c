@@ -1,13 +1,17 @@
 /* Interpolates between readings of the two clocks. */
 #include "record/ticks.h"
 
+#include <string.h>
+
 #include "agent/api.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/strings.h"
 #include "base/system_files.h"
 
-enum { READING_ATTEMPTS = 4 };
+enum {
+    READING_ATTEMPTS = 4
+};
 
 bool pw_ticks_are_cycles(void)
 {
@@ -65,8 +69,8 @@ static void choose_interval(pw_tick_scale *scale, uint64_t ticks)
     }
     const pw_tick_anchor *from = &scale->anchors[low];
     scale->interval = low;
-    scale->ns_per_tick = (double)(from[1].monotonic_ns - from->monotonic_ns) /
-                         (double)(from[1].ticks - from->ticks);
+    scale->ns_per_tick =
+        (double)(from[1].monotonic_ns - from->monotonic_ns) / (double)(from[1].ticks - from->ticks);
 }
 
 uint64_t pw_tick_scale_convert(pw_tick_scale *scale, uint64_t ticks)

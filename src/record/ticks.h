@@ -6,7 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PW_TICK_ANCHORS = 4096 };
+enum {
+    PW_TICK_ANCHORS = 4096
+};
 
 typedef struct pw_tick_anchor {
     uint64_t ticks;
@@ -17,7 +19,7 @@ typedef struct pw_tick_anchor {
 typedef struct pw_tick_scale {
     pw_tick_anchor anchors[PW_TICK_ANCHORS];
     size_t count;
-    size_t interval; /* the one last used */
+    size_t interval;    /* the one last used */
     double ns_per_tick; /* in that interval, or 0 */
 } pw_tick_scale;
 

@@ -1,6 +1,3 @@
-if(NOT EXISTS "${PROJECT_SOURCE_DIR}/src/store/CMakeLists.txt")
-  return()
-endif()
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
 find_library(PW_IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 

@@ -20,7 +20,9 @@
 #define MOST_QUEUED_BYTES ((size_t)512 << 20)
 
 /* With many threads, looking at blocked ones slows down so as to take this fraction of a CPU. */
-enum { BLOCKED_COST_FRACTION = 10 };
+enum {
+    BLOCKED_COST_FRACTION = 10
+};
 
 typedef struct watched_launch {
     int pid;
@@ -112,7 +114,8 @@ static void follow_launches(pw_collector *collector, pw_batch *batch, int64_t no
 
 static void sample_blocked_threads(pw_collector *collector, pw_batch *batch, int64_t now_ns)
 {
-    int64_t from_ns = PW_MAX(collector->blocked_sampled_ns, (int64_t)collector->plan->window_start_ns);
+    int64_t from_ns =
+        PW_MAX(collector->blocked_sampled_ns, (int64_t)collector->plan->window_start_ns);
     uint64_t weight_ns = (uint64_t)(now_ns - from_ns);
     int64_t cpu_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     const pw_map *images = &collector->rings.newest_images;

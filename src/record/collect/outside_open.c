@@ -49,7 +49,8 @@ static void prepare(pw_outside *outside, int pid)
     pw_array_resize(&outside->buffers, cpu_count);
     outside->buffer_bytes = pw_perf_buffer_size(cpu_count);
     outside->first_pid = pid;
-    outside->sees_kernel = !outside->plan->user_only && pw_perf_refusal(&outside->plan->event, true) == 0;
+    outside->sees_kernel =
+        !outside->plan->user_only && pw_perf_refusal(&outside->plan->event, true) == 0;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
         limit.rlim_cur = limit.rlim_max;
@@ -67,9 +68,9 @@ static bool follow_thread(pw_outside *outside, int tid, bool waiting, pw_error *
             continue; /* the thread has ended, or the CPU is offline */
         if (descriptor < 0 && (errno == EACCES || errno == EPERM) &&
             pw_perf_refusal(&outside->plan->event, false) == 0)
-            return pw_fail(error, PW_ERROR_SYSTEM,
-                           "process %d may not be watched by this user; run as its owner or as root",
-                           tid);
+            return pw_fail(
+                error, PW_ERROR_SYSTEM,
+                "process %d may not be watched by this user; run as its owner or as root", tid);
         if (descriptor < 0)
             return pw_fail_perf_refused(error, errno);
         pw_array_push(&outside->descriptors, descriptor);
@@ -126,7 +127,8 @@ int64_t pw_outside_patience_ns(const pw_outside *outside)
         smallest = buffer->page ? PW_MIN(smallest, buffer->size) : smallest;
     if (smallest == SIZE_MAX)
         return INT64_MAX;
-    return event->is_clock ? (int64_t)(smallest / stack_copy_bytes(outside) * event->period / 8) : 0;
+    return event->is_clock ? (int64_t)(smallest / stack_copy_bytes(outside) * event->period / 8)
+                           : 0;
 }
 
 void pw_outside_close(pw_outside *outside)

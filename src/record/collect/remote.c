@@ -37,7 +37,8 @@ static bool read_memory(pw_unwind_space *space, uint64_t address, void *buffer, 
     const pw_remote_mapping *mapping = mapping_at(process, address);
     if (mapping && mapping->file && mapping->file->binary)
         return pw_binary_read(mapping->file->binary, address - mapping->bias, buffer, size);
-    return (mapping || process->is_stopped) && pw_remote_read(process, address, buffer, size) == size;
+    return (mapping || process->is_stopped) &&
+           pw_remote_read(process, address, buffer, size) == size;
 }
 
 static void announce(pw_remote *process, pw_remote_file *file)

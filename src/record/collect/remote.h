@@ -27,10 +27,10 @@ typedef struct pw_remote {
     pw_unwind_space space;
     struct pw_remotes *all;
     int pid;
-    uint32_t image;   /* for the user of this structure */
-    int64_t loaded_ns; /* when /proc was last read */
-    bool has_agent;   /* that samples it from inside */
-    bool is_stopped;  /* so its memory may be read as it is now */
+    uint32_t image;                       /* for the user of this structure */
+    int64_t loaded_ns;                    /* when /proc was last read */
+    bool has_agent;                       /* that samples it from inside */
+    bool is_stopped;                      /* so its memory may be read as it is now */
     PW_ARRAY(pw_remote_mapping) mappings; /* later ones hide earlier ones */
     pw_walker *walker;
 } pw_remote;

@@ -5,7 +5,9 @@
 #include <signal.h>
 
 /* A ring that gains this share of its capacity in one round calls for shorter rounds. */
-enum { BUSY_FRACTION = 64 };
+enum {
+    BUSY_FRACTION = 64
+};
 
 static int compare_readers(const void *left_reader, const void *right_reader)
 {
@@ -31,7 +33,8 @@ static void find_new_rings(pw_ring_readers *readers, size_t bank_index)
         pw_ring_reader reader = {
             .slot = slot,
             .view = {&slot->ring, bytes + i * bank->ring_bytes, bank->ring_bytes},
-            .segment = {.owner = slot->owner, .stream = ++readers->last_stream, .kind = bank->kind}};
+            .segment = {
+                .owner = slot->owner, .stream = ++readers->last_stream, .kind = bank->kind}};
         pw_array_push(&readers->open, reader);
     }
 }

@@ -3,7 +3,9 @@
  * once, and the rest of it only after the next batch's definitions. */
 #include "record/recording.h"
 
-enum { FAMILY_MASK = 0xff00 };
+enum {
+    FAMILY_MASK = 0xff00
+};
 
 static const size_t fixed_sizes[PW_RECORD_NOTICE + 1] = {
     [PW_RECORD_PROCESS] = sizeof(pw_process_record),
@@ -97,7 +99,8 @@ static void read_process(pw_recording *recording, const pw_segment *segment,
     recording->tally.programs_with_agent++;
     bool is_sampled = !record->declined && !record->paused && recording->plan.event.is_clock &&
                       recording->plan.agent_sampler != PW_SAMPLER_NONE;
-    if (is_sampled && record->cpu_ns > before_ns && pw_plan_covers(&recording->plan, record->time_ns))
+    if (is_sampled && record->cpu_ns > before_ns &&
+        pw_plan_covers(&recording->plan, record->time_ns))
         pw_add_gap(recording, stream->thread, PW_GAP_LOADING, record->time_ns,
                    record->cpu_ns - before_ns);
 }

@@ -8,10 +8,14 @@
 #define LONGEST_GAP_NS (UINT64_C(1) << 48)
 
 /* A longer gap gets fewer and heavier samples. */
-enum { MOST_SAMPLES_IN_GAP = 1 << 20 };
+enum {
+    MOST_SAMPLES_IN_GAP = 1 << 20
+};
 
 /* On a busy machine a thread may run between ticks for this many periods. */
-enum { LONGEST_TIMER_DELAY = 64 };
+enum {
+    LONGEST_TIMER_DELAY = 64
+};
 
 static const char *const gap_markers[PW_GAP_KINDS] = {
     [PW_GAP_KERNEL] = PW_MARKER_KERNEL,

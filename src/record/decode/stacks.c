@@ -63,7 +63,8 @@ static char *python_name(const char *name, size_t name_size, const char *file)
     return pw_strndup(name, name_size);
 }
 
-void pw_define_python_code(pw_recording *recording, const pw_python_code_record *record, size_t size)
+void pw_define_python_code(pw_recording *recording, const pw_python_code_record *record,
+                           size_t size)
 {
     pw_bytes bytes = {record->bytes, (const uint8_t *)record + size};
     pw_bytes name = pw_bytes_take(&bytes, record->name_size);
@@ -114,7 +115,8 @@ static void resolve(pw_recording *recording, pw_id parent, pw_stack_level *level
     if (!pw_code_module_was_found(owner->module))
         pw_recording_warn(recording, "%s was gone or had changed, so its functions have no names",
                           pw_code_module_path(owner->module));
-    pw_frame_chain chain = pw_symbolize(recording->symbolizer, owner->module, level->location.offset);
+    pw_frame_chain chain =
+        pw_symbolize(recording->symbolizer, owner->module, level->location.offset);
     level->context = parent;
     for (size_t i = 0; i < chain.count; i++)
         level->context = pw_writer_context(recording->writer, level->context, chain.frames[i]);

@@ -34,7 +34,8 @@ void pw_begin_image(pw_recording *recording, const pw_ring_owner *owner,
 {
     pw_image_state *image =
         owner->image != 0 ? pw_image_of(recording, owner) : add_image(recording, owner->pid);
-    const pw_image_state *parent = record->forked ? find_by_pid(recording, record->parent_pid) : NULL;
+    const pw_image_state *parent =
+        record->forked ? find_by_pid(recording, record->parent_pid) : NULL;
     if (parent && parent != image) {
         image->forked_from = parent;
         image->name = parent->name;
@@ -122,8 +123,8 @@ static void add_if_holding(const pw_code_mapping *mapping, void *data)
     if (search->address < mapping->start || search->address >= mapping->end ||
         mapping->path[0] != '/')
         return;
-    pw_code_module *module =
-        pw_symbolizer_module(search->recording->symbolizer, mapping->path, NULL, search->image->pid);
+    pw_code_module *module = pw_symbolizer_module(search->recording->symbolizer, mapping->path,
+                                                  NULL, search->image->pid);
     uint64_t bias = mapping->start - pw_code_module_address(module, mapping->file_offset);
     pw_array_push(&search->image->modules,
                   (pw_loaded_module){mapping->start, mapping->end, bias, module});
@@ -145,7 +146,8 @@ pw_id pw_recording_address_frame(pw_recording *recording, const pw_origin *origi
 {
     pw_image_state *image = NULL;
     for (size_t i = recording->images.count; !image && i-- > 0;)
-        image = recording->images.items[i]->id == origin->process ? recording->images.items[i] : NULL;
+        image =
+            recording->images.items[i]->id == origin->process ? recording->images.items[i] : NULL;
     if (image && !find_loaded(image, address))
         pw_visit_code_mappings(image->pid, add_if_holding,
                                &(mapping_search){recording, image, address});
