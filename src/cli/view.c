@@ -1,0 +1,130 @@
+/* `perfwright view`: serves runs to the browser until it is interrupted. */
+#include <fcntl.h>
+#include <pwd.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "cli/framework/run_options.h"
+#include "server/server.h"
+
+/* With no operand, the newest run in this folder. */
+static bool list_runs(const pw_arguments *arguments, pw_path_list *runs, pw_error *error)
+{
+    if (!arguments->operands.count) {
+        char *newest = pw_newest_run(".", error);
+        if (newest)
+            pw_array_push(runs, newest);
+        return newest != NULL;
+    }
+    if (!pw_list_run_operands(arguments, 0, runs, error))
+        return false;
+    PW_EACH (path, runs) {
+        if (access(*path, R_OK) != 0)
+            return pw_fail_errno(error, "cannot open %s", *path);
+    }
+    return true;
+}
+
+/* Starts the browser without waiting for it, and apart from our signals and our terminal. */
+static void open_browser(const char *url)
+{
+    const char *browser = getenv("BROWSER");
+    bool has_screen = getenv("DISPLAY") || getenv("WAYLAND_DISPLAY");
+    char *program = browser && *browser ? pw_find_program(browser) : NULL;
+    if (!program && has_screen)
+        program = pw_find_program("xdg-open");
+    if (!program) {
+        pw_notice("Open the address above in a browser.");
+        return;
+    }
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t actions;
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+    posix_spawn_file_actions_init(&actions);
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
+    pid_t child;
+    int failure = posix_spawn(&child, program, &actions, &attributes,
+                              (char *[]){program, (char *)url, NULL}, environ);
+    if (failure)
+        pw_warn("cannot start %s: %s; open the address yourself", program, strerror(failure));
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    free(program);
+}
+
+static void announce(const pw_server *server)
+{
+    printf("%s\n", pw_server_url(server));
+    fflush(stdout);
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    const struct passwd *user = getpwuid(getuid());
+    unsigned port = pw_server_port(server);
+    pw_notice("From another machine, first run: ssh -N -L %u:127.0.0.1:%u %s%s%s", port, port,
+              user ? user->pw_name : "", user ? "@" : "", host);
+}
+
+static int run_view(const pw_arguments *arguments)
+{
+    pw_path_list runs = {0};
+    pw_path_list folders = {0};
+    pw_server_options options = {&runs, &folders,
+                                 (uint16_t)pw_option_integer(arguments, "port", 0, 0, UINT16_MAX)};
+    for (const char *folder; (folder = pw_option_at(arguments, "source", folders.count));)
+        pw_array_push(&folders, pw_strdup(folder));
+
+    /* Blocked before the server's thread starts, so that only sigwait sees them. */
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigprocmask(SIG_BLOCK, &endings, NULL);
+
+    pw_error error = {0};
+    pw_server *server =
+        list_runs(arguments, &runs, &error) ? pw_server_start(&options, &error) : NULL;
+    pw_path_list_free(&runs);
+    pw_path_list_free(&folders);
+    if (!server)
+        return pw_report_failure(&error);
+    announce(server);
+    if (!pw_option_given(arguments, "no-open"))
+        open_browser(pw_server_url(server));
+    pw_notice("Press Ctrl+C to stop.");
+    int ending;
+    sigwait(&endings, &ending);
+    pw_server_stop(server);
+    return PW_EXIT_SUCCESS;
+}
+
+const pw_command pw_command_view = {
+    .name = "view",
+    .usage = "[OPTIONS] [RUN...]",
+    .description =
+        "Starts a server on this machine, prints its address on the first line, and opens it in "
+        "the browser. The page has an overview, a timeline, a flame graph, call tables and plots, "
+        "and opens at once however large the run is. A folder stands for the runs in it; with "
+        "several runs the page also compares them. With none, it shows the newest run here.\n"
+        "The server listens on loopback only and wants the token that is in the address. It shows "
+        "source files only from the folders given with --source.",
+    .example = "perfwright view run.pwr --source .\n"
+               "perfwright view before.pwr after.pwr\n"
+               "perfwright view experiment/ --port 8123 --no-open",
+    .options =
+        (const pw_option[]){
+            {"port", 0, "N", "listen on this port [any that is free]"},
+            {"no-open", 0, NULL, "do not start a browser"},
+            {"source", 0, "FOLDER", "allow source files under this folder; may be repeated"},
+            {0},
+        },
+    .maximum_operands = PW_ANY_NUMBER,
+    .run = run_view,
+};

@@ -1,0 +1,97 @@
+/* Answers with the selection's totals by name, its histogram of durations and its outliers. */
+#include "analysis/timeline/census.h"
+#include "server/routes.h"
+
+enum {
+    NAME_LIMIT = 500,
+    OUTLIER_LIMIT = 12,
+    FINE_HISTOGRAM_LIMIT = 1000000,
+};
+
+static void add_totals(pw_request *request, const pw_census *census)
+{
+    pw_json *json = &request->json;
+    pw_name_totals totals = pw_census_totals(census);
+    uint64_t count = 0;
+    pw_json_begin_array(json, "names");
+    for (size_t i = 0; i < totals.count; i++) {
+        const pw_name_total *total = &totals.items[i];
+        count += total->count;
+        if (i >= NAME_LIMIT)
+            continue;
+        pw_json_begin_object(json, NULL);
+        pw_json_integer(json, "function", pw_reply_mention(request, total->function));
+        pw_json_integer(json, "count", (int64_t)total->count);
+        pw_json_real(json, "time", total->sum_ns);
+        pw_json_end_object(json);
+    }
+    pw_json_end_array(json);
+    pw_json_integer(json, "name_count", (int64_t)totals.count);
+    pw_json_integer(json, "count", (int64_t)count);
+    pw_array_free(&totals);
+}
+
+static bool add_histogram(pw_request *request, const pw_scope *scope, const pw_census *census)
+{
+    pw_json *json = &request->json;
+    pw_histogram histogram = {0};
+    bool read = pw_histogram_of(request->run, scope, census, FINE_HISTOGRAM_LIMIT, &histogram,
+                                &request->error);
+    pw_json_begin_array(json, "histogram");
+    PW_EACH (bin, &histogram) {
+        pw_json_begin_object(json, NULL);
+        pw_json_integer(json, "shortest", bin->shortest_ns);
+        pw_json_integer(json, "too_long", bin->too_long_ns);
+        pw_json_integer(json, "count", (int64_t)bin->count);
+        pw_json_end_object(json);
+    }
+    pw_json_end_array(json);
+    pw_array_free(&histogram);
+    return read;
+}
+
+static bool add_outliers(pw_request *request, const pw_scope *scope, const pw_census *census)
+{
+    pw_json *json = &request->json;
+    pw_outliers outliers = {0};
+    bool read = pw_outliers_of(request->run, pw_shown_tree(request->shown), scope, census,
+                               OUTLIER_LIMIT, &outliers, &request->error);
+    pw_json_begin_array(json, "outliers");
+    PW_EACH (outlier, &outliers) {
+        pw_json_begin_object(json, NULL);
+        pw_json_integer(json, "function", pw_reply_mention(request, outlier->function));
+        pw_json_integer(json, "count", (int64_t)outlier->count);
+        pw_json_integer(json, "population", (int64_t)outlier->population);
+        pw_json_integer(json, "threshold", outlier->threshold_ns);
+        pw_json_real(json, "typical", outlier->typical_ns);
+        pw_json_real(json, "excess", outlier->excess_ns);
+        pw_reply_place(request, "longest", outlier->longest);
+        pw_json_end_object(json);
+    }
+    pw_json_end_array(json);
+    pw_array_free(&outliers);
+    return read;
+}
+
+/* The histogram and the outliers leave the duration band aside, since it is chosen on them. */
+bool pw_answer_statistics(pw_request *request)
+{
+    pw_scope scope = pw_request_scope(request, request->run);
+    if (pw_request_failed(request))
+        return false;
+    pw_scope any_length = scope;
+    any_length.selection.events.shortest_ns = 0;
+    any_length.selection.events.too_long_ns = INT64_MAX;
+    const pw_tree *tree = pw_shown_tree(request->shown);
+    pw_census census = {0};
+    bool read = pw_census_take(request->run, tree, &any_length, &census, &request->error) &&
+                add_histogram(request, &any_length, &census) &&
+                add_outliers(request, &any_length, &census);
+    if (read && pw_scope_has_duration_band(&scope)) {
+        census.count = 0;
+        read = pw_census_take(request->run, tree, &scope, &census, &request->error);
+    }
+    add_totals(request, &census);
+    pw_array_free(&census);
+    return read;
+}

@@ -1,0 +1,5 @@
+if(NOT TARGET perfwright-view-command)
+  return()
+endif()
+add_executable(view_make_runs)
+pw_configure_target(view_make_runs SOURCES make_runs.c LIBRARIES pw_store)

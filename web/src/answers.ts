@@ -1,0 +1,218 @@
+// What the server answers. Times are nanoseconds from the start of the run.
+
+export type Cell = string | number | boolean | object | null;
+export type Cells = Record<string, Cell | undefined>;
+
+export interface FunctionInfo {
+  name: string;
+  kind: string;
+  module?: string;
+  file?: string;
+}
+
+export interface Process {
+  name: string | null;
+  pid: number;
+  host: string | null;
+  rank: number;
+}
+
+export interface Thread {
+  process: number;
+  kind: string;
+  name: string | null;
+  tid: number;
+}
+
+export interface Track {
+  id: number;
+  thread: number;
+  kind: "samples" | "slices" | "spans" | "counter";
+  name: string | null;
+  unit: string | null;
+  events: number;
+  lanes: number;
+  flows: number;
+}
+
+export interface Metric {
+  name: string;
+  unit: string;
+  description: string | null;
+  total: number;
+}
+
+export interface Identity {
+  path: string;
+  origin: string;
+  incomplete: string | null;
+  duration: number;
+  provenance: Cells;
+  metadata: Cells;
+}
+
+export interface DerivedMetric {
+  name: string;
+  expression: string;
+}
+
+export interface Run extends Identity {
+  paths: string[];
+  notes: string[];
+  metric_names: string[];
+  default_metric: number;
+  has_tasks: boolean;
+  processes: Process[];
+  threads: Thread[];
+  tracks: Track[];
+  derived: DerivedMetric[];
+  results: string[];
+}
+
+export interface Finding {
+  topic: string;
+  summary: string;
+  advice?: string | null;
+  share: number;
+  predicted_speedup?: number | null;
+  function?: string | null;
+  file?: string | null;
+  line?: number | null;
+}
+
+export interface Place {
+  track: number;
+  lane: number;
+  start: number;
+  duration: number;
+  function: number;
+}
+
+export interface Arrow {
+  from: Place;
+  to: Place;
+  from_time: number;
+  to_time: number;
+}
+
+export interface Neighbourhood {
+  place: Place;
+  arriving: Arrow[];
+  leaving: Arrow[];
+}
+
+export interface EventDetails extends Neighbourhood {
+  stack: { function: number; file: string | null; line: number }[];
+  value?: number;
+  attributes?: Cells;
+}
+
+export interface Rows {
+  origin: number;
+  tracks: { track: number; first: number; depth: number; lanes: (number | null)[][] }[];
+}
+
+export interface Bin {
+  shortest: number;
+  too_long: number;
+  count: number;
+}
+
+export interface Outlier {
+  function: number;
+  count: number;
+  population: number;
+  threshold: number;
+  typical: number;
+  excess: number;
+  longest: Place | null;
+}
+
+export interface Statistics {
+  count: number;
+  name_count: number;
+  names: { function: number; count: number; time: number }[];
+  histogram: Bin[];
+  outliers: Outlier[];
+}
+
+export interface Measured {
+  metric: string;
+  unit: string;
+  total: number;
+  caveat: string | null;
+}
+
+export interface FlameFrame {
+  depth: number;
+  name: string;
+  kind: string;
+  node?: number;
+  function?: number;
+  has_source?: boolean;
+  self: number;
+  total: number;
+  base_self?: number;
+  base_total?: number;
+}
+
+export interface Flame extends Measured {
+  frames: FlameFrame[];
+  focus_depth: number;
+  base_weight?: number;
+}
+
+export interface CallRow {
+  function: number;
+  self: number;
+  total: number;
+  node?: number;
+  inlined?: boolean;
+  is_leaf?: boolean;
+  rows?: CallRow[];
+  row_count?: number;
+}
+
+export interface CallRows extends Measured {
+  rows: CallRow[];
+  row_count: number;
+}
+
+export interface Source extends Measured {
+  name: string;
+  module: string | null;
+  file: string | null;
+  lines: { line: number; is_own: boolean; self: number; total: number }[];
+  stalls: { line: number; reason: string; value: number }[];
+  read_from?: string;
+  text?: string;
+  problem?: string;
+}
+
+export interface Series {
+  origin: number;
+  step: number;
+  values: (number | null)[];
+}
+
+export interface Answers {
+  run: Run;
+  findings: { findings: Finding[]; metrics: Metric[] };
+  runs: { runs: ((Identity & { metrics: Metric[] }) | { path: string; error: string })[] };
+  result: { rows: Cells[]; count: number };
+  slices: { count: number; slices: { place: Place; attributes: Cells }[] };
+  timeline: Rows;
+  highlights: Rows & { approximate: boolean; labels: string[] };
+  arrows: { arrows: Arrow[]; too_many: boolean };
+  event: EventDetails;
+  search: { place: Place | null };
+  neighbours: Neighbourhood;
+  statistics: Statistics;
+  flame: Flame;
+  children: CallRows;
+  functions: CallRows;
+  source: Source;
+  variables: { variables: { name: string; meaning: string }[]; attributes: string[] };
+  derived: Series;
+  save_derived: object;
+}

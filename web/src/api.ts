@@ -1,0 +1,85 @@
+// Asks the server, and remembers the functions that its answers mention.
+import type { Answers, FunctionInfo } from "./answers";
+import { state } from "./state";
+
+export type Parameters = Record<string, string | number | boolean | null | undefined>;
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+const functionsByRun = new Map<number, Map<number, FunctionInfo>>();
+let pendingCount = 0;
+
+function functionsOf(run: number): Map<number, FunctionInfo> {
+  const known = functionsByRun.get(run) ?? new Map<number, FunctionInfo>();
+  functionsByRun.set(run, known);
+  return known;
+}
+
+export function functionInfo(id: number): FunctionInfo {
+  return functionsOf(state.run).get(id) ?? { name: "[unnamed]", kind: "marker" };
+}
+
+function countPending(change: number): void {
+  pendingCount += change;
+  document.body.setAttribute("aria-busy", String(pendingCount > 0));
+}
+
+function addressOf(route: string, parameters: Parameters): string {
+  const query = new URLSearchParams({ token });
+  for (const [key, value] of Object.entries(parameters)) {
+    if (value === null || value === undefined || value === "" || value === false) continue;
+    query.set(key, typeof value === "string" ? value : BigInt(Math.round(+value)).toString());
+  }
+  return `api/${route}?${query.toString()}`;
+}
+
+export async function ask<Route extends keyof Answers>(
+  route: Route,
+  parameters: Parameters = {},
+): Promise<Answers[Route]> {
+  const run = state.run;
+  const address = addressOf(route, { run, ...parameters });
+  countPending(1);
+  try {
+    const method = route === "save_derived" ? "POST" : "GET";
+    const response = await fetch(address, { method }).catch(() => {
+      throw new Error("the server does not answer. Is `perfwright view` still running?");
+    });
+    if (response.headers.get("Content-Type") !== "application/json") {
+      throw new Error(await response.text());
+    }
+    const answer = (await response.json()) as Answers[Route] & {
+      error?: string;
+      functions: Record<string, FunctionInfo>;
+    };
+    if (!response.ok) throw new Error(answer.error);
+    for (const [id, info] of Object.entries(answer.functions)) functionsOf(run).set(+id, info);
+    return answer;
+  } finally {
+    countPending(-1);
+  }
+}
+
+export function messageOf(problem: unknown): string {
+  const message = problem instanceof Error ? problem.message : String(problem);
+  return message.charAt(0).toUpperCase() + message.slice(1);
+}
+
+/** Makes `work` run once at a time. Calls meanwhile become one more run, so none queue up. */
+export function latest(work: () => Promise<void>, fail: (message: string) => void): () => void {
+  let wanted = false;
+  let running = false;
+  async function drain(): Promise<void> {
+    running = true;
+    countPending(1);
+    while (wanted) {
+      wanted = false;
+      await work().catch((problem: unknown) => fail(messageOf(problem)));
+    }
+    countPending(-1);
+    running = false;
+  }
+  return () => {
+    wanted = true;
+    if (!running) void drain();
+  };
+}

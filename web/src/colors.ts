@@ -1,0 +1,139 @@
+// The theme, and the colours of names, kinds, categories and amounts within it.
+import type { FunctionInfo } from "./answers";
+import { clamp } from "./dom";
+
+const themeKey = "perfwright-theme";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const cache = new Map<string, string>();
+let isDark = false;
+
+/** Fires "change" after the theme changed. */
+export const theme = new EventTarget();
+
+function applyTheme(): void {
+  isDark = (localStorage.getItem(themeKey) ?? (prefersDark.matches ? "dark" : "light")) === "dark";
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+  cache.clear();
+  theme.dispatchEvent(new Event("change"));
+}
+
+export function toggleTheme(): void {
+  localStorage.setItem(themeKey, isDark ? "light" : "dark");
+  applyTheme();
+}
+
+prefersDark.addEventListener("change", applyTheme);
+applyTheme();
+
+/** The value of one of the style sheet's variables, for drawing on a canvas. */
+export function ink(variable: string): string {
+  const color =
+    cache.get(variable) ??
+    getComputedStyle(document.documentElement).getPropertyValue(`--${variable}`);
+  cache.set(variable, color);
+  return color;
+}
+
+function hashOf(text: string): number {
+  let hash = 2166136261;
+  for (let index = 0; index < text.length; index++) {
+    hash = Math.imul(hash ^ text.charCodeAt(index), 16777619);
+  }
+  return (hash ^ (hash >>> 15)) >>> 0;
+}
+
+/** A fill that the theme's text can be read on. `shade` from 0 to 1 varies it a little. */
+function fillOf(hue: number, shade: number, vividness = 1): string {
+  const lightness = isDark ? 0.45 + 0.08 * shade : 0.77 + 0.09 * shade;
+  return `oklch(${lightness.toFixed(3)} ${((isDark ? 0.095 : 0.105) * vividness).toFixed(3)} ${hue})`;
+}
+
+/** Hues here are Oklab's, in which equal steps look equal. */
+const nameHueCount = 15;
+const stateHues: Record<string, number | undefined> = {
+  working: 155,
+  program: 255,
+  searching: 85,
+  waiting: 25,
+};
+
+export function colorOfName({ name, kind }: Pick<FunctionInfo, "name" | "kind">): string {
+  if (kind === "state" || kind === "marker") {
+    const hue = kind === "state" && Object.hasOwn(stateHues, name) ? stateHues[name] : undefined;
+    return fillOf(hue ?? 260, 0.5, hue === undefined ? 0.15 : 1);
+  }
+  const hash = hashOf(name);
+  return fillOf(((hash % nameHueCount) * 360) / nameHueCount, ((hash >>> 8) % 3) / 2);
+}
+
+const families: [kinds: string[], label: string, hue: number][] = [
+  [["native", "loop"], "Native", 62],
+  [["python"], "Python", 250],
+  [["slice"], "Slice", 205],
+  [["region"], "Region", 345],
+  [["task", "state"], "Task", 102],
+  [["gpu_kernel", "gpu_code"], "GPU", 148],
+  [["gpu_transfer"], "GPU copy", 300],
+  [["stall"], "Stall", 20],
+];
+
+export function familyOf(kind: string): string {
+  return families.find(([kinds]) => kinds.includes(kind))?.[1] ?? "Other";
+}
+
+/** The same hue for all code of a kind, so that CPU, Python and GPU frames stand apart. */
+export function colorOfKind({ name, kind }: Pick<FunctionInfo, "name" | "kind">): string {
+  const hue = families.find(([kinds]) => kinds.includes(kind))?.[2];
+  if (hue === undefined) return fillOf(260, 0.7, 0.15);
+  const hash = hashOf(name);
+  return fillOf(hue + (name ? (hash % 25) - 12 : 0), ((hash >>> 8) % 5) / 4);
+}
+
+/** Red for growth and blue for shrinkage, from a `change` between -1 and 1. */
+export function colorOfChange(change: number): string {
+  const strength = Math.sqrt(Math.min(1, Math.abs(change)));
+  const lightness = isDark ? 27 + 19 * strength : 90 - 24 * strength;
+  return `hsl(${change > 0 ? 4 : 214} ${Math.round(80 * strength)}% ${lightness}%)`;
+}
+
+const categoryHues = [214, 28, 150, 350, 268, 50, 186, 314, 92, 236, 12, 168];
+
+export function colorOfCategory(index: number): string {
+  const whole = Math.abs(Math.round(index));
+  const round = Math.floor(whole / categoryHues.length) % 3;
+  const lightness = (isDark ? 58 : 54) + ([0, 16, -14][round] ?? 0);
+  return `hsl(${categoryHues[whole % categoryHues.length] ?? 0} 66% ${lightness}%)`;
+}
+
+/** Stops of Viridis, by van der Walt and Smith, less its darkest end. */
+const rampStops = [
+  [70, 50, 126],
+  [54, 92, 141],
+  [39, 127, 142],
+  [31, 161, 135],
+  [74, 193, 109],
+  [160, 218, 57],
+  [253, 231, 37],
+];
+const rampSteps = 48;
+const ramp = Array.from({ length: rampSteps + 1 }, (_, step) => {
+  const position = (step / rampSteps) * (rampStops.length - 1);
+  const index = Math.min(Math.floor(position), rampStops.length - 2);
+  const channels = [0, 1, 2].map((channel) => {
+    const low = rampStops[index]?.[channel] ?? 0;
+    const high = rampStops[index + 1]?.[channel] ?? 0;
+    return Math.round(low + (high - low) * (position - index));
+  });
+  return `rgb(${channels.join(" ")})`;
+});
+
+export const rampGradient = `linear-gradient(to right, ${ramp.join(", ")})`;
+
+/** From an amount between 0 and 1. */
+export function colorOfAmount(amount: number): string {
+  return ramp[Math.round(clamp(amount || 0, 0, 1) * rampSteps)] ?? "";
+}
+
+export function textOnAmount(amount: number): string {
+  return amount > 0.5 ? "#111" : "#fff";
+}

@@ -1,0 +1,107 @@
+// Numbers as people read them, in the same way as the command line prints them.
+import type { Cell } from "./answers";
+
+const timeUnits: [number, string][] = [
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+  [1, "ns"],
+];
+const byteUnits: [number, string][] = [
+  [1e12, "TB"],
+  [1e9, "GB"],
+  [1e6, "MB"],
+  [1e3, "kB"],
+  [1, "B"],
+];
+const compactNumbers = new Intl.NumberFormat("en", {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
+const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+function unitFor(value: number, units: [number, string][]): [number, string] {
+  return units.find(([size]) => Math.abs(value) >= 0.9995 * size) ?? [1, units.at(-1)?.[1] ?? ""];
+}
+
+function scaled(value: number, units: [number, string][]): string {
+  const [size, unit] = unitFor(value, units);
+  const amount = value / size;
+  const isWhole = Math.abs(amount) >= 99.95 || (size === 1 && Number.isInteger(amount));
+  return `${isWhole ? wholeNumbers.format(amount) : amount.toPrecision(3)} ${unit}`;
+}
+
+export const formatDuration = (ns: number): string => scaled(ns, timeUnits);
+export const formatBytes = (bytes: number): string => scaled(bytes, byteUnits);
+
+export function formatCount(count: number): string {
+  if (Number.isInteger(count) || Math.abs(count) >= 1000) return wholeNumbers.format(count);
+  return String(Number(count.toPrecision(4)));
+}
+
+export function formatShare(share: number): string {
+  return Number.isFinite(share) ? `${(100 * share).toFixed(1)}%` : "";
+}
+
+export function formatMetric(value: number, unit: string | null | undefined): string {
+  if (unit === "ns") return formatDuration(value);
+  if (unit === "s") return formatDuration(value * 1e9);
+  if (unit === "bytes") return formatBytes(value);
+  return unit && unit !== "count" ? `${formatCount(value)} ${unit}` : formatCount(value);
+}
+
+/** Short enough for an axis. */
+export function formatBrief(value: number, unit?: string | null): string {
+  if (value === 0) return "0";
+  if (unit === "ns" || unit === "s" || unit === "bytes") {
+    return formatMetric(value, unit).replace(/\.0+ |(\.\d*[1-9])0+ /, "$1 ");
+  }
+  return Math.abs(value) >= 1e4
+    ? compactNumbers.format(value).replace("B", "G")
+    : formatCount(value);
+}
+
+/** A moment, with as many digits as tell it from one `resolution` away. */
+export function formatMoment(ns: number, resolution: number, scale = ns): string {
+  const [size, unit] = unitFor(Math.max(Math.abs(scale), resolution), timeUnits);
+  const digits = Math.max(0, Math.ceil(Math.log10(size / Math.max(1, resolution)) - 1e-9));
+  const text = (ns / size).toFixed(digits).replace(/(?<=\.(?:\d{3})+)(?=\d)/g, "\u2009");
+  return `${text} ${unit}`;
+}
+
+export function formatCell(cell: Cell | undefined): string {
+  if (cell === null || cell === undefined) return "";
+  if (typeof cell === "number") return Number.isInteger(cell) ? String(cell) : formatCount(cell);
+  return typeof cell === "object" ? JSON.stringify(cell) : String(cell);
+}
+
+export function plural(count: number, one: string, many = `${one}s`): string {
+  return `${formatCount(count)} ${count === 1 ? one : many}`;
+}
+
+export function baseName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** Round numbers from `least` to `most`, at most about `count` of them, and the step between. */
+export function ticksOf(least: number, most: number, count: number): [number[], number] {
+  const rough = (most - least) / Math.max(1, count);
+  if (!(rough > 0 && Number.isFinite(rough))) return [[least], 1];
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.ceil(least / step);
+  const length = Math.floor(most / step) - first + 1;
+  return [Array.from({ length }, (_, index) => (first + index) * step), step];
+}
+
+/** The least and the greatest of the numbers that are finite. */
+export function extentOf(values: Iterable<number | null>): [number, number] {
+  let least = Infinity;
+  let most = -Infinity;
+  for (const value of values) {
+    if (value === null || !Number.isFinite(value)) continue;
+    least = Math.min(least, value);
+    most = Math.max(most, value);
+  }
+  return [least, most];
+}

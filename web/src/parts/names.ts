@@ -1,0 +1,14 @@
+// A function's name as tables show it.
+import { functionInfo } from "../api";
+import { colorOfName } from "../colors";
+import { h, swatch, titled } from "../dom";
+import { baseName } from "../format";
+
+export function nameTag(id: number, colorOf = colorOfName, place?: string): HTMLElement {
+  const info = functionInfo(id);
+  const origin = place ?? info.file ?? info.module;
+  return titled(
+    [info.name, info.file, info.module].filter(Boolean).join("\n"),
+    h("span.name-tag", swatch(colorOf(info)), info.name, origin && h("small", baseName(origin))),
+  );
+}

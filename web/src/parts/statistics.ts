@@ -1,0 +1,144 @@
+// The pieces that describe a selection's slices: a histogram, totals by name, and outliers.
+import type { Bin, Outlier, Run, Statistics } from "../answers";
+import { functionInfo } from "../api";
+import { ink } from "../colors";
+import { button, clamp, emptyState, h, meter, onDrag } from "../dom";
+import { extentOf, formatBrief, formatCount, formatDuration, plural } from "../format";
+import { reveal, selectName } from "../run";
+import { defaultsOf, state, update } from "../state";
+import { nameTag } from "./names";
+import { Surface } from "./surface";
+import { table } from "./table";
+import { addTooltip } from "./tooltip";
+
+const axisPx = 20;
+const marginPx = 10;
+const labelGapPx = 76;
+
+function isInBand(bin: Bin): boolean {
+  return bin.too_long > (state.shortest ?? 0) && bin.shortest < (state.too_long ?? Infinity);
+}
+
+/** Both axes are logarithmic, so that a lone slow slice shows beside a million quick ones. */
+export function histogram(bins: Bin[], life: AbortSignal): HTMLElement {
+  let draft: [number, number] | null = null;
+  const tallest = Math.log(1 + extentOf(bins.map((bin) => bin.count))[1]);
+  const step = (): number => Math.min(60, (surface.width - 2 * marginPx) / bins.length);
+  const surface: Surface = new Surface("histogram", life, ({ context, width, height }) => {
+    const floor = height - axisPx;
+    const labelEvery = Math.ceil(labelGapPx / step());
+    bins.forEach((bin, index) => {
+      const x = marginPx + index * step();
+      const size = ((floor - 6) * Math.log(1 + bin.count)) / tallest;
+      const chosen = draft ? index >= draft[0] && index <= draft[1] : isInBand(bin);
+      context.fillStyle = ink(chosen ? "accent" : "faint");
+      context.fillRect(x, floor - size, step() > 3 ? step() - 1 : step(), size);
+      if (index % labelEvery !== 0 || x > width - 44) return;
+      context.fillStyle = ink("muted");
+      context.fillRect(x, floor, 1, 4);
+      context.fillText(formatBrief(bin.shortest, "ns"), x, floor + 12);
+    });
+    context.fillStyle = ink("line");
+    context.fillRect(marginPx, floor, width - 2 * marginPx, 1);
+  });
+  const indexAt = (x: number): number =>
+    clamp(Math.floor((x - marginPx) / step()), 0, bins.length - 1);
+  onDrag(surface.element, (start) => {
+    const between = (x: number): [number, number] => extentOf([indexAt(start.x), indexAt(x)]);
+    const choose = ({ x }: { x: number }): void => {
+      const [first, last] = between(x);
+      const band = { shortest: bins[first]?.shortest ?? 0, too_long: bins[last]?.too_long ?? 1 };
+      const isSame = band.shortest === state.shortest && band.too_long === state.too_long;
+      draft = null;
+      update(isSame ? defaultsOf(["shortest", "too_long"]) : band);
+    };
+    const move = ({ x }: { x: number }): void => {
+      draft = between(x);
+      surface.redraw();
+    };
+    return { move, drop: choose, click: choose };
+  });
+  addTooltip(surface.element, ({ x }) => {
+    const bin = bins[indexAt(x)];
+    const band = bin && `${formatDuration(bin.shortest)} to ${formatDuration(bin.too_long)}`;
+    return bin && [h("b", plural(bin.count, "slice")), h("div", band)];
+  });
+  return surface.element;
+}
+
+export function totalsTable(statistics: Statistics): HTMLElement {
+  const longest = statistics.names[0]?.time ?? 1;
+  const left = statistics.name_count - statistics.names.length;
+  const totals = table(
+    [
+      {
+        title: "Name",
+        kind: "name",
+        value: (row) => functionInfo(row.function).name,
+        show: (row) => nameTag(row.function),
+      },
+      {
+        title: "Count",
+        kind: "number",
+        value: (row) => row.count,
+        show: (row) => formatCount(row.count),
+      },
+      {
+        title: "Mean",
+        kind: "number",
+        value: (row) => row.time / row.count,
+        show: (row) => formatDuration(row.time / row.count),
+      },
+      {
+        title: "Total",
+        kind: "number",
+        value: (row) => row.time,
+        show: (row) => meter(row.time / longest, formatDuration(row.time)),
+      },
+    ],
+    statistics.names,
+    (row) => selectName(row.function),
+  );
+  return h(
+    "div.scroll",
+    totals,
+    left > 0 && h("p.note", `${plural(left, "shorter name")} left out.`),
+  );
+}
+
+function outlierItem(run: Run, outlier: Outlier): HTMLElement {
+  const { longest } = outlier;
+  const selectAll = (): void => {
+    const name = functionInfo(outlier.function).name;
+    update({ name, exact: true, shortest: outlier.threshold, too_long: null });
+  };
+  const text =
+    `${formatCount(outlier.count)} of ${formatCount(outlier.population)} took over ` +
+    `${formatDuration(outlier.threshold)}; typically ${formatDuration(outlier.typical)}`;
+  return h(
+    "li",
+    h("div", nameTag(outlier.function), h("div.muted", text)),
+    outlier.count > 1 && button("Select", selectAll, "link", "Select them in every view"),
+    longest &&
+      button(
+        `${formatDuration(longest.duration)} →`,
+        () => reveal(run, longest),
+        "plain",
+        "Show the longest on the timeline",
+      ),
+  );
+}
+
+export function outlierList(run: Run, outliers: Outlier[]): HTMLElement {
+  if (outliers.length === 0) {
+    return h("p.note", "No slice took far longer than the others of its name.");
+  }
+  return h(
+    "ul.outliers",
+    outliers.map((outlier) => outlierItem(run, outlier)),
+  );
+}
+
+export function noSlices(): HTMLElement {
+  return emptyState("No slice matches", "Widen the selection, or press Esc to clear it.");
+}

@@ -1,0 +1,133 @@
+// Under the header: the run's activity over time, to choose a range on, and the selection's parts.
+import type { Run, Series } from "../answers";
+import { ask, latest } from "../api";
+import { ink } from "../colors";
+import { button, clamp, h, onDrag, setChildren, titled } from "../dom";
+import { extentOf, formatDuration, formatMoment, plural } from "../format";
+import { Surface } from "../parts/surface";
+import { hasTimeline, rangeOf, selectedSpan, type Span, trackLabel, viewSpan } from "../run";
+import {
+  defaultsOf,
+  hasSelection,
+  type Key,
+  parseRanges,
+  selectionKeys,
+  state,
+  update,
+  watch,
+} from "../state";
+
+const activityBuckets = 700;
+
+function drawActivity(surface: Surface, run: Run, layers: Series[]): void {
+  const { context, width, height } = surface;
+  const scale = width / (run.duration + 1);
+  const sums = (layers[0]?.values ?? []).map((_, index) =>
+    layers.reduce((sum, layer) => sum + (layer.values[index] ?? 0), 0),
+  );
+  const most = extentOf(sums)[1] || 1;
+  const bases = sums.map(() => 0);
+  layers.forEach((layer, number) => {
+    context.fillStyle = ink(number === 0 ? "activity-cpu" : "activity-gpu");
+    layer.values.forEach((value, index) => {
+      const left = Math.round((layer.origin + index * layer.step) * scale);
+      const right = Math.round((layer.origin + (index + 1) * layer.step) * scale);
+      const size = value ? Math.max(1, ((height - 4) * value) / most) : 0;
+      bases[index] = (bases[index] ?? 0) + size;
+      context.fillRect(left, height - bases[index], right - left, size);
+    });
+  });
+}
+
+function activityStrip(run: Run, life: AbortSignal): HTMLElement {
+  let layers: Series[] = [];
+  let draft: Span | null = null;
+  const surface = new Surface("activity", life, ({ context, width, height }) => {
+    const xOf = (time: number): number => (time * width) / (run.duration + 1);
+    drawActivity(surface, run, layers);
+    const chosen = draft ?? selectedSpan();
+    if (chosen) surface.markRange(xOf(chosen[0]), xOf(chosen[1]));
+    if (state.tab === "timeline" && state.view_from !== null) {
+      const [from, to] = viewSpan(run);
+      context.fillStyle = ink("text");
+      context.fillRect(xOf(from), height - 3, Math.max(3, xOf(to) - xOf(from)), 3);
+    }
+  });
+  const timeAt = (x: number): number => clamp(x / surface.width, 0, 1) * (run.duration + 1);
+  onDrag(surface.element, (start) => ({
+    move(at) {
+      const { from, to } = rangeOf(timeAt(start.x), timeAt(at.x));
+      draft = [from, to];
+      surface.redraw();
+    },
+    drop(at) {
+      const { from, to } = rangeOf(timeAt(start.x), timeAt(at.x));
+      const margin = Math.round((to - from) / 20);
+      draft = null;
+      update({ from, to, view_from: Math.max(0, from - margin), view_to: to + margin });
+    },
+    click: () => update(defaultsOf(["from", "to", "view_from", "view_to"])),
+  }));
+  watch(life, ["from", "to", "view_from", "view_to", "tab"], surface.redraw);
+  const load = latest(
+    async () => {
+      const series = (expression: string): Promise<Series> =>
+        ask("derived", { expression, buckets: activityBuckets });
+      layers = [await series("parallelism"), await series("gpu_parallelism")];
+      if (layers.every(({ values }) => values.every((value) => !value))) {
+        layers = [await series("slices")];
+      }
+      surface.redraw();
+    },
+    (message) => (surface.element.title = message),
+  );
+  // The view below asks first, since the server answers one question at a time.
+  surface.onFirstSize(() => requestAnimationFrame(load));
+  return titled("Busy threads and GPU streams over time. Drag to select a range.", surface.element);
+}
+
+function chip(kind: string, text: string, keys: Key[]): HTMLElement {
+  const remove = button("×", () => update(defaultsOf(keys)), "", `Clear: ${kind}`);
+  return h("span.chip", h("b", kind), titled(text, h("span", text)), remove);
+}
+
+function chips(run: Run): HTMLElement[] {
+  const list: HTMLElement[] = [];
+  const span = selectedSpan();
+  if (span) {
+    const length = span[1] - span[0];
+    const text = `${formatDuration(length)} from ${formatMoment(span[0], length / 100)}`;
+    list.push(chip("Time", text, ["from", "to"]));
+  }
+  if (state.tracks) {
+    const tracks = [...parseRanges(state.tracks, run.tracks.length)];
+    const text =
+      tracks.length === 1 ? trackLabel(run, tracks[0] ?? 0) : plural(tracks.length, "track");
+    list.push(chip("Tracks", text, ["tracks"]));
+  }
+  if (state.name) list.push(chip(state.exact ? "Name" : "Name has", state.name, ["name", "exact"]));
+  if (state.shortest !== null || state.too_long !== null) {
+    const end = state.too_long === null ? "or more" : `to ${formatDuration(state.too_long)}`;
+    const text = `${formatDuration(state.shortest ?? 0)} ${end}`;
+    list.push(chip("Duration", text, ["shortest", "too_long"]));
+  }
+  return list;
+}
+
+export function selectionBar(run: Run, life: AbortSignal): HTMLElement {
+  const parts = h("div.chips");
+  watch(life, selectionKeys, () => {
+    const clear = button("Clear all", () => update(defaultsOf(selectionKeys)), "link");
+    setChildren(parts, hasSelection() && [h("span.muted", "Selection"), chips(run), clear]);
+  });
+  const caption = h(
+    "div.caption",
+    h("b", "Activity"),
+    h("span.muted", formatDuration(run.duration)),
+  );
+  return h(
+    "div.selection-bar",
+    hasTimeline(run) && h("div.strip", caption, activityStrip(run, life)),
+    parts,
+  );
+}

@@ -1,0 +1,31 @@
+// The views that a run has something to show in.
+import type { Run } from "../answers";
+import { hasSlices } from "../run";
+import { timelineView } from "../timeline/view";
+import { callersView, treeView } from "../views/calls";
+import { durationsView } from "../views/durations";
+import { flameView } from "../views/flame";
+import { overviewView } from "../views/overview";
+import { plotsView, sourcesOf } from "../views/plots";
+import { runsView } from "../views/runs";
+
+export interface Tab {
+  key: string;
+  label: string;
+  /** Builds the view, which stops following the state when `life` ends. */
+  show: (run: Run, life: AbortSignal) => HTMLElement;
+}
+
+export function tabsOf(run: Run): Tab[] {
+  const tabs: (Tab | false)[] = [
+    { key: "overview", label: "Overview", show: overviewView },
+    { key: "timeline", label: "Timeline", show: timelineView },
+    { key: "flame", label: "Flame graph", show: flameView },
+    { key: "tree", label: "Call tree", show: treeView },
+    { key: "callers", label: "Callers", show: callersView },
+    run.tracks.some(hasSlices) && { key: "durations", label: "Durations", show: durationsView },
+    sourcesOf(run).length > 0 && { key: "plots", label: "Plots", show: plotsView },
+    run.paths.length > 1 && { key: "runs", label: "Runs", show: runsView },
+  ];
+  return tabs.filter((tab) => tab !== false);
+}

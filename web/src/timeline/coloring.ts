@@ -1,0 +1,114 @@
+// Colours the timeline's boxes by name, by duration or by an attribute.
+import type { Run } from "../answers";
+import { functionInfo } from "../api";
+import { colorOfAmount, colorOfCategory, colorOfName, ink, textOnAmount } from "../colors";
+import type { Child } from "../dom";
+import { extentOf, formatBrief, formatCount, formatDuration, formatShare } from "../format";
+import { categoryLegend, rampLegend } from "../parts/legend";
+import { state } from "../state";
+import { attributePrefix, type Box, type Content, type Layer } from "./content";
+
+export interface Coloring {
+  fill: (box: Box) => string;
+  text: (box: Box) => string;
+  legend?: Child;
+  /** The box's attribute, in words. */
+  describe?: (box: Box) => string;
+}
+
+const taskModes: [string, string][] = [
+  ["state", "worker state"],
+  [`${attributePrefix}read_node`, "node read"],
+  [`${attributePrefix}write_node`, "node written"],
+  [`${attributePrefix}remote_share`, "remote share"],
+];
+const workerStates = ["working", "program", "searching", "waiting", "sleeping"];
+/** Numbers under such keys name things, and have no order worth showing. */
+const identifierKey = /(^|[ _.])(node|worker|cpu|rank|stream|device|tid|pid)$/i;
+
+export function colorModes(run: Run, attributes: string[]): [string, string][] {
+  const modes = new Map<string, string>([
+    ["name", run.has_tasks ? "name or task type" : "name"],
+    ["duration", "duration"],
+    ...(run.has_tasks ? taskModes : []),
+  ]);
+  for (const key of attributes) {
+    if (!modes.has(attributePrefix + key)) modes.set(attributePrefix + key, key);
+  }
+  return [...modes];
+}
+
+function* valuesOf(layer: Layer): Iterable<number> {
+  for (const lanes of layer.values()) {
+    for (const boxes of lanes) {
+      for (const box of boxes ?? []) if (box.value !== null) yield box.value;
+    }
+  }
+}
+
+export function byName(): Coloring {
+  const colors = new Map<number, string>();
+  const fill = (box: Box): string => {
+    const color = colors.get(box.function) ?? colorOfName(functionInfo(box.function));
+    colors.set(box.function, color);
+    return color;
+  };
+  const states = workerStates.map((name): [string, string] => [
+    name,
+    colorOfName({ name, kind: "state" }),
+  ]);
+  return {
+    fill,
+    text: () => ink("text"),
+    legend: state.color === "state" && categoryLegend(states),
+  };
+}
+
+function byAmount(amountOf: (value: number) => number, legend: Child): Coloring {
+  return {
+    fill: ({ value }) => (value === null ? ink("faint") : colorOfAmount(amountOf(value))),
+    text: ({ value }) => (value === null ? ink("text") : textOnAmount(amountOf(value))),
+    legend,
+  };
+}
+
+function byDuration(layer: Layer): Coloring {
+  const [least, most] = extentOf(valuesOf(layer));
+  const [low, high] = [Math.log1p(least), Math.log1p(most)];
+  const legend = least <= most && rampLegend(formatDuration(least), formatDuration(most));
+  return byAmount((value) => (Math.log1p(value) - low) / (high - low), legend);
+}
+
+function byCategory(layer: Layer, labels: string[]): Coloring {
+  const labelOf = (value: number): string => labels[value] ?? String(value);
+  // Texts are numbered afresh in each answer, so their colours follow their order instead.
+  const ranks = new Map([...labels].sort().map((label, rank) => [label, rank]));
+  const colorOf = (value: number): string => colorOfCategory(ranks.get(labelOf(value)) ?? value);
+  const seen = [...new Set(valuesOf(layer))].sort((a, b) => a - b);
+  return {
+    fill: ({ value }) => (value === null ? ink("faint") : colorOf(value)),
+    text: ({ value }) => (value === null ? ink("text") : "#111"),
+    legend: categoryLegend(seen.map((value) => [labelOf(value), colorOf(value)])),
+    describe: ({ value }) => (value === null ? "" : labelOf(value)),
+  };
+}
+
+function byAttribute(layer: Layer, key: string, labels: string[]): Coloring {
+  if (labels.length > 0 || identifierKey.test(key)) return byCategory(layer, labels);
+  const isShare = key.endsWith("_share");
+  const [least, most] = isShare ? [0, 1] : extentOf(valuesOf(layer));
+  const format = isShare ? formatShare : formatBrief;
+  const legend =
+    least <= most ? rampLegend(format(least), format(most)) : "No slice in view has it";
+  return {
+    ...byAmount((value) => (value - least) / (most - least), legend),
+    describe: ({ value }) => (value === null ? "" : (isShare ? formatShare : formatCount)(value)),
+  };
+}
+
+/** The colouring of the boxes that are drawn in full: the highlights, if there are any. */
+export function coloringOf(content: Content): Coloring {
+  const layer = content.highlights ?? content.boxes;
+  if (content.attribute) return byAttribute(layer, content.attribute, content.labels);
+  return state.color === "duration" ? byDuration(layer) : byName();
+}

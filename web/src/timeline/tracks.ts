@@ -1,0 +1,260 @@
+// The scrolling body of the timeline: it keeps the rows, their content and the pointer in step.
+import type { EventDetails, Run } from "../answers";
+import { ask, functionInfo, latest } from "../api";
+import { theme } from "../colors";
+import { type Child, type Drag, facts, h, onDrag, type Point, pointIn, setChildren } from "../dom";
+import { formatDuration, formatMetric, formatMoment, plural } from "../format";
+import { Surface } from "../parts/surface";
+import { addTooltip, toast } from "../parts/tooltip";
+import { eventKey, rangeOf, selectedEvent } from "../run";
+import { formatRanges, type Key, selectionKeys, state, update, watch } from "../state";
+import { byName, coloringOf } from "./coloring";
+import { type Box, Content } from "./content";
+import { drawScene, type Scene } from "./draw";
+import { frame, listenToKeys, zoomOnWheel } from "./input";
+import { rowLabels } from "./labels";
+import { lanePx, Layout, type Row, rowPaddingPx } from "./layout";
+import { Scale, showSpan } from "./viewport";
+
+const slackPx = 2;
+const layoutKeys: Key[] = ["toggled", "closed", "track_filter", "color"];
+
+export class Tracks {
+  readonly element: HTMLElement;
+  readonly legend = h("div.legend");
+  private readonly labels = h("div.labels");
+  private readonly surface: Surface;
+  private readonly layout: Layout;
+  private readonly content: Content;
+  private coloring = byName();
+  private details: EventDetails | null = null;
+  private draft: Scene["draft"] = null;
+  private requestCount = 0;
+
+  constructor(
+    private readonly run: Run,
+    life: AbortSignal,
+  ) {
+    this.layout = new Layout(run);
+    this.content = new Content(run, this.layout);
+    this.surface = new Surface("tracks", life, (surface) => drawScene(surface, this.scene()));
+    this.element = h("div.scroller.tracks", this.labels, this.surface.element);
+    this.element.addEventListener("scroll", () =>
+      update({ scroll: Math.round(this.element.scrollTop) }),
+    );
+    this.surface.onFirstSize(() => this.element.scrollTo(0, state.scroll));
+    this.surface.onResize(() => this.refresh());
+    theme.addEventListener("change", () => this.recolor(), { signal: life });
+    watch(life, layoutKeys, () => this.arrange());
+    watch(life, [...selectionKeys, "view_from", "view_to", "scroll", "overlay", "no_arrows"], () =>
+      this.refresh(),
+    );
+    watch(life, ["event"], this.surface.redraw);
+    onDrag(this.surface.element, (at, event) =>
+      event.shiftKey ? this.selectFrom(at) : this.panFrom(at),
+    );
+    this.surface.element.addEventListener("dblclick", (event) => {
+      const box = this.boxAt(pointIn(this.surface.element, event));
+      if (box && box.length > 0) frame(run, [box.start, box.start + box.length]);
+    });
+    addTooltip(this.surface.element, (at) => this.describe(at));
+    zoomOnWheel(run, this.surface, false);
+    listenToKeys(run, this.surface, this.element, life);
+  }
+
+  /** Draws the chosen event's arrows, and scrolls to it. */
+  showDetails(details: EventDetails | null): void {
+    this.details = details;
+    this.surface.redraw();
+    // The panel of details takes its room first.
+    requestAnimationFrame(() => {
+      const event = selectedEvent();
+      const row = event && this.layout.rowOf(event.track);
+      if (!event || !row) return;
+      const y = row.top + Math.min(event.lane, row.lanes - 1) * lanePx;
+      const { scrollTop, clientHeight } = this.element;
+      const isStack = row.track?.kind === "samples" && row.top + row.height > scrollTop;
+      if ((y < scrollTop && !isStack) || y + lanePx > scrollTop + clientHeight) {
+        this.element.scrollTo(0, y - clientHeight / 2);
+      }
+    });
+  }
+
+  private get scale(): Scale {
+    return new Scale(this.run, this.surface.width);
+  }
+
+  private scene(): Scene {
+    const { run, layout, content, coloring, scale, details, draft } = this;
+    return {
+      run,
+      layout,
+      content,
+      coloring,
+      scale,
+      details,
+      draft,
+      scrollTop: this.element.scrollTop,
+    };
+  }
+
+  private arrange(): void {
+    this.layout.arrange();
+    this.labels.style.height = `${this.layout.height}px`;
+    this.refresh();
+  }
+
+  private refresh(): void {
+    if (this.surface.width === 0) return;
+    const top = this.element.scrollTop;
+    const rows = this.layout.between(
+      top - this.surface.height / 2,
+      top + 1.5 * this.surface.height,
+    );
+    const nothing = rows.length === 0 && h("p.note", "No track matches.");
+    setChildren(this.labels, rowLabels(this.run, this.layout, rows), nothing);
+    this.surface.redraw();
+    this.requestCount++;
+    this.load();
+  }
+
+  /** The boxes come first. What costs more waits until the view has stopped moving. */
+  private readonly load = latest(async () => {
+    const request = this.requestCount;
+    const top = this.element.scrollTop;
+    const [scale, bottom] = [this.scale, top + this.surface.height];
+    if (await this.content.loadBoxes(scale, top, bottom)) this.arrange();
+    this.recolor();
+    requestAnimationFrame(() => (this.element.dataset.drawn = "true"));
+    if (request !== this.requestCount) return;
+    await this.content.loadHighlights(scale, top, bottom);
+    if (request === this.requestCount) await this.content.loadArrows(scale);
+    if (this.content.highlights || this.content.arrows.length > 0) this.surface.redraw();
+    this.recolor();
+  }, toast);
+
+  private recolor(): void {
+    const { isApproximate, hasTooManyArrows } = this.content;
+    this.coloring = coloringOf(this.content);
+    setChildren(
+      this.legend,
+      this.coloring.legend,
+      isApproximate && h("span.caveat", "Approximate: zoom in for every match"),
+      hasTooManyArrows && h("span", "Zoom in, or click a slice, for arrows"),
+    );
+    this.surface.redraw();
+  }
+
+  private rowAt({ y }: Point): Row | undefined {
+    return this.layout.between(y + this.element.scrollTop, y + this.element.scrollTop)[0];
+  }
+
+  private laneAt(row: Row, { y }: Point): number {
+    const lane = Math.floor((y + this.element.scrollTop - row.top - rowPaddingPx) / lanePx);
+    return Math.max(0, Math.min(row.lanes - 1, lane));
+  }
+
+  /** The box under the pointer, a highlighted one before any other. */
+  private boxAt(at: Point): Box | undefined {
+    const row = this.rowAt(at);
+    if (!row?.track) return undefined;
+    const { track } = row;
+    const time = this.scale.timeAt(at.x);
+    const distance = (box: Box): number =>
+      Math.max(box.start - time, time - box.start - box.length, 0);
+    const [highlighted, any] = [this.content.highlights, this.content.boxes].map((layer) => {
+      const boxes = layer?.get(track.id)?.[this.laneAt(row, at)] ?? [];
+      const near = boxes.filter((box) => distance(box) <= slackPx * this.scale.nsPerPx);
+      return near.sort((a, b) => distance(a) - distance(b))[0];
+    });
+    return highlighted ?? any;
+  }
+
+  private describe(at: Point): Child {
+    const track = this.rowAt(at)?.track;
+    const time = this.scale.timeAt(at.x);
+    if (!track) return null;
+    const counter = track.kind === "counter" ? track : this.content.overlayOf(track);
+    const readings = this.content.readings.get(counter?.id ?? 0) ?? [];
+    const reading = readings.filter(({ start }) => start <= time).at(-1);
+    const level: [string, Child] = [
+      counter?.name ?? "",
+      reading && formatMetric(reading.last, counter?.unit),
+    ];
+    const box = this.boxAt(at);
+    if (!box) return reading && facts([level, ["At", formatMoment(time, this.scale.nsPerPx)]]);
+    const { name } = functionInfo(box.function);
+    if (track.kind === "samples") {
+      return [
+        h("b", name),
+        h("div", `${plural(box.count, "sample")} over ${formatDuration(box.length)}`),
+      ];
+    }
+    const isHighlighted = this.content.attribute !== "" && this.coloring.describe;
+    return [
+      h("b", box.count > 1 ? `${plural(box.count, "slice")}: zoom in to tell them apart` : name),
+      facts([
+        [box.count > 1 ? "Together" : "Duration", formatDuration(box.busy)],
+        [this.content.attribute, isHighlighted && isHighlighted(box)],
+        level,
+      ]),
+    ];
+  }
+
+  private pick(at: Point): void {
+    const [row, box, { nsPerPx }] = [this.rowAt(at), this.boxAt(at), this.scale];
+    if (!row?.track || !box) {
+      update({ event: "" });
+      return;
+    }
+    const track = row.track.id;
+    const lane = row.track.kind === "samples" ? 0 : this.laneAt(row, at);
+    if (row.track.kind !== "samples" && box.count === 1) {
+      update({
+        event: eventKey({ track, lane, start: box.start, duration: box.length, function: 0 }),
+      });
+      return;
+    }
+    // A sample is drawn after its moment, so look where the box's own samples are.
+    const period = box.length / box.count;
+    const pointed = Math.max(box.start, this.scale.timeAt(at.x) - period / 2);
+    const time = Math.min(pointed, box.start + box.length - period);
+    ask("event", { track, lane, time, slack: Math.max(nsPerPx, 2 * period) }).then(
+      ({ place }) => update({ event: eventKey(place) }),
+      () => update({ event: "" }),
+    );
+  }
+
+  private panFrom(start: Point): Drag {
+    const { scale } = this;
+    const scrollTop = this.element.scrollTop;
+    return {
+      move: ({ x, y }) => {
+        const shift = (start.x - x) * scale.nsPerPx;
+        showSpan(this.run, [scale.from + shift, scale.to + shift]);
+        this.element.scrollTo(0, scrollTop + start.y - y);
+      },
+      click: (at) => this.pick(at),
+    };
+  }
+
+  private selectFrom(start: Point): Drag {
+    return {
+      move: (at) => {
+        this.draft = [start, at];
+        this.surface.redraw();
+      },
+      drop: (at) => {
+        const [top = 0, bottom = 0] = [start.y, at.y].sort((a, b) => a - b);
+        const rows = this.layout.between(
+          top + this.element.scrollTop,
+          bottom + this.element.scrollTop,
+        );
+        const tracks = formatRanges(rows.flatMap(({ track }) => (track ? [track.id] : [])));
+        this.draft = null;
+        this.surface.redraw();
+        update({ ...rangeOf(this.scale.timeAt(start.x), this.scale.timeAt(at.x)), tracks });
+      },
+    };
+  }
+}

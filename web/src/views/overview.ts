@@ -1,0 +1,165 @@
+// The first view: what ran and where, the main figures, and the findings in plain words.
+import type { Cells, Finding, Metric, Run } from "../answers";
+import { ask, functionInfo } from "../api";
+import { colorOfKind } from "../colors";
+import { button, card, type Child, facts, h, meter, titled } from "../dom";
+import {
+  baseName,
+  formatCell,
+  formatCount,
+  formatDuration,
+  formatMetric,
+  formatShare,
+} from "../format";
+import { live } from "../parts/live";
+import { nothingMeasured } from "../parts/metric_bar";
+import { nameTag } from "../parts/names";
+import { outlierList } from "../parts/statistics";
+import { table } from "../parts/table";
+import { hasSlices } from "../run";
+import { selection, selectionKeys, state, update } from "../state";
+import { tuningCard } from "./tuning";
+
+const metricTileLimit = 8;
+const hotRowLimit = 10;
+const outlierLimit = 5;
+
+export function tile(label: string, value: string, hint = ""): HTMLElement {
+  return titled(hint || label, h("div.tile", h("b", value), h("span", label)));
+}
+
+function heading(run: Run): HTMLElement {
+  const { command, source, host, date, format } = run.provenance;
+  const made =
+    run.origin === "import" ? `Imported from ${formatCell(format)}` : `Made by ${run.origin}`;
+  const place = [made, host && `on ${formatCell(host)}`, formatCell(date).replace("T", " ")];
+  return h(
+    "div.heading",
+    h("h1", formatCell(command) || baseName(formatCell(source) || run.path)),
+    h("p.muted", place.filter(Boolean).join(" · ")),
+  );
+}
+
+function tiles(run: Run, metrics: Metric[]): HTMLElement {
+  const threadsOf = (kind: string): number =>
+    run.threads.filter((thread) => thread.kind === kind).length;
+  const counts: [string, number][] = [
+    ["processes", run.processes.length > 1 ? run.processes.length : 0],
+    ["threads", threadsOf("cpu")],
+    ["GPU streams", threadsOf("gpu_stream")],
+    ["events", run.tracks.reduce((sum, track) => sum + track.events, 0)],
+  ];
+  const measured = metrics.filter(({ total }) => total !== 0).slice(0, metricTileLimit);
+  return h(
+    "div.tiles",
+    run.duration > 0 && tile("elapsed", formatDuration(run.duration)),
+    measured.map(({ name, unit, total, description }) =>
+      tile(name, formatMetric(total, unit), description ?? ""),
+    ),
+    counts.map(
+      ([label, count]) =>
+        count > 0 && tile(count > 1 ? label : label.slice(0, -1), formatCount(count)),
+    ),
+  );
+}
+
+export function findingItem(finding: Finding, ...more: Child[]): HTMLElement {
+  const { function: name, file, line, predicted_speedup: speedup, share } = finding;
+  const hasGain = typeof speedup === "number" && speedup > 1;
+  const figure = hasGain ? `${speedup.toFixed(speedup < 10 ? 2 : 0)}×` : formatShare(share);
+  const show = (): void => update({ tab: "flame", name: name ?? "", exact: true, node: 0 });
+  const where = [
+    name && button(name, show, "link", "Show it in the flame graph"),
+    file && titled(file, h("span.muted", ` ${baseName(file)}${line ? `:${line}` : ""}`)),
+  ];
+  return h(
+    "li",
+    h(
+      "div.figure",
+      (hasGain || share > 0) && [h("b", figure), h("small", hasGain ? "to gain" : "of the time")],
+    ),
+    h(
+      "div",
+      h("p", finding.summary),
+      finding.advice && h("p.advice", finding.advice),
+      (name ?? file) && h("p.where", where),
+      more,
+    ),
+  );
+}
+
+function findingsCard(findings: Finding[]): HTMLElement {
+  const items = findings.map((finding) => findingItem(finding));
+  const nothing = h("p.note", "Nothing stands out. The flame graph shows where the time went.");
+  return card("Findings", items.length > 0 ? h("ul.findings", items) : nothing);
+}
+
+async function hotFunctions(): Promise<Child> {
+  const { rows, metric, unit, total } = await ask("functions", {
+    ...selection(),
+    metric: state.metric,
+  });
+  if (rows.length === 0) return card(`Where the ${metric} goes`, nothingMeasured());
+  const hottest = table(
+    [
+      {
+        title: "Function",
+        kind: "name",
+        value: (row) => functionInfo(row.function).name,
+        show: (row) => nameTag(row.function, colorOfKind),
+      },
+      {
+        title: "Self",
+        kind: "number",
+        value: (row) => row.self,
+        show: (row) => formatMetric(row.self, unit),
+      },
+      {
+        title: "Share",
+        kind: "number",
+        value: (row) => row.self,
+        show: (row) => meter(row.self / total, formatShare(row.self / total)),
+      },
+    ],
+    rows.filter((row) => row.self !== 0).slice(0, hotRowLimit),
+    (row) => update({ tab: "callers", function: row.function }),
+  );
+  return card(`Largest by ${metric}`, hottest);
+}
+
+function factsCard(title: string, cells: Cells): Child {
+  const entries = Object.entries(cells).map(([key, cell]): [string, Child] => [
+    key,
+    formatCell(cell),
+  ]);
+  return entries.length > 0 && card(title, h("div.scroll.short", facts(entries)));
+}
+
+export function overviewView(run: Run, life: AbortSignal): HTMLElement {
+  const about = ask("findings");
+  const outliers = async (): Promise<Child> => {
+    const found = (await ask("statistics", selection())).outliers;
+    return found.length > 0 && card("Outliers", outlierList(run, found.slice(0, outlierLimit)));
+  };
+  const left = h(
+    "div.stack",
+    run.results.includes("trials")
+      ? live("part", life, [], () => tuningCard(run))
+      : live("part", life, [], async () => findingsCard((await about).findings)),
+    run.metric_names.length > 0 && live("part", life, [...selectionKeys, "metric"], hotFunctions),
+  );
+  const right = h(
+    "div.stack",
+    run.tracks.some(hasSlices) && live("part", life, selectionKeys, outliers),
+    factsCard("Metadata", run.metadata),
+    factsCard("What ran, and where", { run: run.path, ...run.provenance }),
+  );
+  return h(
+    "div.page",
+    heading(run),
+    run.incomplete !== null && h("p.banner.warning", `This run is incomplete: ${run.incomplete}.`),
+    run.notes.map((note) => h("p.banner", note)),
+    live("part", life, [], async () => tiles(run, (await about).metrics)),
+    h("div.columns", left, right),
+  );
+}

@@ -1,0 +1,16 @@
+// Prints the seconds from starting `perfwright view RUN` until a browser, which is running already,
+// has drawn the timeline.
+import { launchBrowser, startViewer } from "./harness.js";
+
+const browser = await launchBrowser();
+const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+const started = performance.now();
+const viewer = await startViewer(".", process.argv[2]);
+try {
+  await page.goto(`${viewer.url}#tab=timeline`);
+  await page.waitForFunction(() => document.querySelector(".tracks[data-drawn]") !== null);
+  console.log((performance.now() - started) / 1000);
+} finally {
+  await browser.close();
+  await viewer.stop();
+}
