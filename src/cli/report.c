@@ -139,6 +139,30 @@ static void write_summary(const pw_report *report, const report_view *view)
     pw_json_real(json, "total", total_in(report, view->kind));
 }
 
+static void print_figures(const pw_report *report, const report_view *view)
+{
+    const pw_run_info *info = pw_run_about(report->run);
+    pw_buffer line = {0};
+    const pw_metric *metric = pw_run_metric(report->run, report->metrics[0]);
+    if (metric)
+        pw_buffer_printf(&line, "; %s %s%s", metric->name,
+                         pw_report_value(report, 0, total_in(report, view->kind)).text,
+                         report->is_filtered ? " in the selection" : "");
+    if (info->end_ns > info->start_ns)
+        pw_buffer_printf(&line, "; %s elapsed",
+                         pw_format_duration((double)(info->end_ns - info->start_ns)).text);
+    double ranks = pw_value_number(pw_attributes_find(info->provenance, PW_PROVENANCE_RANKS));
+    if (ranks > 1)
+        pw_buffer_printf(&line, "; %s ranks", pw_format_count(ranks).text);
+    if (info->thread_count > 1)
+        pw_buffer_printf(&line, "; %u threads", info->thread_count);
+    if (info->process_count > 1)
+        pw_buffer_printf(&line, "; %u processes", info->process_count);
+    if (line.size)
+        pw_print_wrapped(stdout, "", pw_buffer_text(&line) + strlen("; "));
+    pw_buffer_free(&line);
+}
+
 static void print_summary(const pw_report *report, const report_view *view)
 {
     const pw_run_info *info = pw_run_about(report->run);
@@ -148,21 +172,7 @@ static void print_summary(const pw_report *report, const report_view *view)
     pw_table_print(&title, stdout);
     pw_table_free(&title);
 
-    pw_buffer line = {0};
-    const pw_metric *metric = pw_run_metric(report->run, report->metrics[0]);
-    if (metric)
-        pw_buffer_printf(&line, "%s %s%s; ", metric->name,
-                         pw_report_value(report, 0, total_in(report, view->kind)).text,
-                         report->is_filtered ? " in the selection" : "");
-    if (info->end_ns > info->start_ns)
-        pw_buffer_printf(&line, "%s elapsed; ",
-                         pw_format_duration((double)(info->end_ns - info->start_ns)).text);
-    pw_buffer_printf(&line, "%u thread%s in %u process%s", info->thread_count,
-                     info->thread_count == 1 ? "" : "s", info->process_count,
-                     info->process_count == 1 ? "" : "es");
-    pw_print_wrapped(stdout, "", pw_buffer_text(&line));
-    pw_buffer_free(&line);
-
+    print_figures(report, view);
     if (info->incomplete_reason)
         pw_print_wrapped(stdout, "This run is incomplete: ", info->incomplete_reason);
     for (size_t i = 0; i < info->note_count; i++)

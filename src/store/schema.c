@@ -123,6 +123,16 @@ void pw_bind_value(sqlite3_stmt *statement, int parameter, const pw_value *value
         sqlite3_bind_text(statement, parameter, value->text, -1, SQLITE_STATIC);
 }
 
+void pw_result_value(sqlite3_context *result, const pw_value *value)
+{
+    if (value->type == PW_VALUE_INTEGER)
+        sqlite3_result_int64(result, value->integer);
+    else if (value->type == PW_VALUE_REAL)
+        sqlite3_result_double(result, value->real);
+    else if (value->type != PW_VALUE_NULL)
+        sqlite3_result_text(result, value->text, -1, SQLITE_TRANSIENT);
+}
+
 pw_value pw_column_value(sqlite3_stmt *statement, int column)
 {
     switch (sqlite3_column_type(statement, column)) {

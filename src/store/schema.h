@@ -65,5 +65,7 @@ bool pw_database_end(pw_database *database, pw_error *error);
 
 /* Borrows the value's text until the statement is reset. */
 void pw_bind_value(sqlite3_stmt *statement, int parameter, const pw_value *value);
+/* Gives a copy of the value as that of an SQL function or a virtual column. */
+void pw_result_value(sqlite3_context *result, const pw_value *value);
 /* Text lasts until the statement's next step. */
 pw_value pw_column_value(sqlite3_stmt *statement, int column);

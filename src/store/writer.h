@@ -23,6 +23,8 @@ typedef struct pw_writer_options {
     /* Without this, an existing `path` is PW_ERROR_EXISTS. A measurement takes the place of the
      * old file at its first flush, so what is carried over from that file is never lost. */
     bool replace;
+    /* For copying other runs, whose values already include their events. Not for a measurement. */
+    bool events_add_nothing;
 } pw_writer_options;
 
 pw_writer *pw_writer_create(const pw_writer_options *options, pw_error *error);

@@ -40,11 +40,12 @@ static void remember_key(pw_builder *builder, const char *key, const pw_value *v
 static void remember_track(pw_builder *builder, const pw_value *row)
 {
     int kind = pw_track_kind_of(text_in(&row[2]));
+    bool adds = !builder->options->events_add_nothing;
     pw_array_add(&builder->tracks)->about = (pw_track){
         .thread = id_in(&row[1]),
         .kind = kind < 0 ? PW_TRACK_COUNTER : (pw_track_kind)kind,
-        .metric = id_in(&row[4]),
-        .count_metric = id_in(&row[5]),
+        .metric = adds ? id_in(&row[4]) : 0,
+        .count_metric = adds ? id_in(&row[5]) : 0,
     };
 }
 
@@ -231,7 +232,7 @@ bool pw_build_run(pw_log *log, sqlite3 *connection, const pw_build_options *opti
     int flow_memory = memfd_create("flows", MFD_CLOEXEC);
     if (flow_memory < 0)
         return pw_fail_errno(error, "cannot make a file in memory");
-    pw_builder builder = {0};
+    pw_builder builder = {.options = options};
     builder.lanes.database = &builder.database;
     pw_log_create(&builder.link_flow_log, flow_memory);
     pw_database_begin(&builder.database, connection);

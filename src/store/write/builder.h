@@ -31,6 +31,7 @@ typedef struct pw_sums {
 } pw_sums;
 
 typedef struct pw_builder {
+    const pw_build_options *options;
     pw_database database;
     pw_lane_output lanes;
     pw_sums sums;

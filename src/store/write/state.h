@@ -12,6 +12,7 @@ struct pw_writer {
     char *hidden_path; /* where a measurement's log is until it takes an old file's place */
     bool measurement;
     bool replace;
+    bool events_add_nothing;
     pw_log log;
     pw_buffer rows; /* not in the log yet */
     pw_sorter events;

@@ -128,6 +128,7 @@ pw_writer *pw_writer_create(const pw_writer_options *options, pw_error *error)
     writer->path = pw_strdup(options->path);
     writer->measurement = options->measurement;
     writer->replace = options->replace;
+    writer->events_add_nothing = options->events_add_nothing;
     writer->start_ns = INT64_MAX;
     writer->end_ns = INT64_MIN;
     writer->log.descriptor = open_log_file(writer, options->measurement && !exists);
@@ -177,12 +178,14 @@ static bool build_database(pw_writer *writer, const char *path, pw_error *error)
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return pw_fail(error, PW_ERROR_SYSTEM, "%s", strerror(errno));
+    pw_build_options options = {.lenient = writer->measurement,
+ .events_add_nothing = writer->events_add_nothing};
     sqlite3 *connection = NULL;
     int status = sqlite3_open_v2(path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                                  "unix-none");
     bool built = status == SQLITE_OK
                      ? pw_build_run(&writer->log, connection,
-                                    &(pw_build_options){.lenient = writer->measurement}, error)
+                                    &options, error)
                      : pw_fail(error, PW_ERROR_SYSTEM, "%s", sqlite3_errstr(status));
     sqlite3_close(connection);
     if (built && writer->measurement && fdatasync(descriptor) != 0)

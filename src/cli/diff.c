@@ -1,0 +1,256 @@
+/* perfwright diff: what changed between two runs, or two groups of repeats. */
+#include "analysis/diff.h"
+
+#include <math.h>
+
+#include "analysis/short_name.h"
+#include "base/format.h"
+#include "base/strings.h"
+#include "base/table.h"
+#include "cli/framework/run_options.h"
+
+enum {
+    DEFAULT_ROWS = 15,
+    FIGURES_WIDTH = 34,
+};
+
+static const double DEFAULT_NOISE_PERCENT = 3;
+/* Of the whole. A change within the noise, or a path in JSON, must reach this to be listed. */
+static const double LEAST_LISTED_SHARE = 0.001;
+
+static double change_of(const pw_change *change)
+{
+    return change->after - change->before;
+}
+
+static double relative_change(const pw_change *change)
+{
+    return change_of(change) == 0 ? 0 : change_of(change) / fabs(change->before);
+}
+
+static void write_change(pw_json *json, const char *key, const pw_change *change)
+{
+    pw_json_begin_object(json, key);
+    pw_json_real(json, "before", change->before);
+    pw_json_real(json, "after", change->after);
+    pw_json_real(json, "change", change_of(change));
+    pw_json_real(json, "relative_change", relative_change(change));
+    pw_json_real(json, "noise", change->noise);
+    pw_json_real(json, "p_value", change->p_value);
+    pw_json_boolean(json, "significant", change->significant);
+    pw_json_end_object(json);
+}
+
+static void write_path(pw_json *json, const pw_call_paths *paths, uint32_t path)
+{
+    PW_ARRAY(const char *) names = {0};
+    for (; path; path = pw_call_path_parent(paths, path))
+        pw_array_push(&names, pw_call_path_name(paths, path));
+    pw_json_begin_array(json, "path");
+    while (names.count)
+        pw_json_string(json, NULL, pw_array_pop(&names));
+    pw_json_end_array(json);
+    pw_array_free(&names);
+}
+
+static double least_listed(const pw_diff *diff)
+{
+    return LEAST_LISTED_SHARE * fmax(fabs(diff->whole.before), fabs(diff->whole.after));
+}
+
+static void write_json(const pw_diff *diff, bool all, bool exceeded)
+{
+    pw_json json = {.file = stdout};
+    pw_json_begin_object(&json, NULL);
+    pw_json_string(&json, "metric", diff->metric);
+    pw_json_string(&json, "unit", diff->unit);
+    pw_json_boolean(&json, "noise_is_assumed", diff->noise_is_assumed);
+    pw_json_boolean(&json, "threshold_exceeded", exceeded);
+    write_change(&json, "total", &diff->whole);
+    pw_json_begin_array(&json, "rows");
+    PW_EACH (row, &diff->rows) {
+        if (!all && fmax(fabs(row->total.before), fabs(row->total.after)) < least_listed(diff))
+            continue;
+        pw_json_begin_object(&json, NULL);
+        pw_json_string(&json, "name", pw_call_path_name(&diff->paths, row->path));
+        write_path(&json, &diff->paths, row->path);
+        write_change(&json, "self", &row->self);
+        write_change(&json, "total", &row->total);
+        pw_json_end_object(&json);
+    }
+    pw_json_end_array(&json);
+    pw_json_begin_array(&json, "differences");
+    PW_EACH (difference, &diff->differences) {
+        pw_json_begin_object(&json, NULL);
+        pw_json_string(&json, "key", difference->key);
+        pw_json_string(&json, "before", difference->values[0]);
+        pw_json_string(&json, "after", difference->values[1]);
+        pw_json_end_object(&json);
+    }
+    pw_json_end_array(&json);
+    pw_json_end_object(&json);
+    pw_json_finish(&json);
+}
+
+static void add_row(pw_table *table, const pw_diff *diff, const pw_diff_row *row)
+{
+    double change = change_of(&row->self);
+    pw_table_text(table, pw_format_metric(row->self.before, diff->unit).text);
+    pw_table_text(table, pw_format_metric(row->self.after, diff->unit).text);
+    pw_table_cell(table, "%s%s%s", change > 0 ? "+" : "", pw_format_metric(change, diff->unit).text,
+                  row->self.significant ? " *" : "  ");
+    size_t width = pw_terminal_width(stdout);
+    pw_buffer names = {0};
+    for (uint32_t path = row->path; path && names.size < width;
+         path = pw_call_path_parent(&diff->paths, path)) {
+        pw_buffer_add_text(&names, names.size ? " < " : "");
+        pw_add_short_name(&names, pw_call_path_name(&diff->paths, path),
+                          width - PW_MIN(width / 2, FIGURES_WIDTH));
+    }
+    pw_table_text(table, pw_buffer_text(&names));
+    pw_buffer_free(&names);
+}
+
+static void print_rows(const pw_diff *diff, size_t most_rows)
+{
+    pw_table table = {0};
+    pw_table_column(&table, "before", PW_ALIGN_RIGHT);
+    pw_table_column(&table, "after", PW_ALIGN_RIGHT);
+    pw_table_column(&table, "change  ", PW_ALIGN_RIGHT);
+    pw_table_column(&table, "self, in function < caller", PW_ALIGN_SHRINK);
+    size_t shown = 0;
+    PW_EACH (row, &diff->rows) {
+        double size = fabs(change_of(&row->self));
+        bool is_notable = row->self.significant || size >= least_listed(diff);
+        if (size > 0 && (!most_rows || (is_notable && shown < most_rows))) {
+            add_row(&table, diff, row);
+            shown++;
+        }
+    }
+    if (shown) {
+        putchar('\n');
+        pw_table_print(&table, stdout);
+        puts("* marks a change that exceeds the noise.");
+    }
+    pw_table_free(&table);
+}
+
+static void print_differences(const pw_diff *diff)
+{
+    if (!diff->differences.count)
+        return;
+    pw_table table = {0};
+    pw_table_column(&table, "what differs", PW_ALIGN_SHRINK);
+    pw_table_column(&table, "before", PW_ALIGN_SHRINK);
+    pw_table_column(&table, "after", PW_ALIGN_SHRINK);
+    PW_EACH (difference, &diff->differences) {
+        const char *const *values = difference->values;
+        /* Long values, such as compiler flags, are shown from the word where they part. */
+        size_t common = 0;
+        for (size_t i = 0; values[0] && values[1] && values[0][i] && values[0][i] == values[1][i]; i++)
+            common = values[0][i] == ' ' && i > FIGURES_WIDTH / 2 ? i : common;
+        pw_table_text(&table, difference->key);
+        for (int side = 0; side < 2; side++)
+            pw_table_cell(&table, "%s%s", common ? "…" : "", values[side] ? values[side] + common : "(none)");
+    }
+    putchar('\n');
+    pw_table_print(&table, stdout);
+    pw_table_free(&table);
+}
+
+static void print_text(const pw_diff *diff, const pw_diff_options *options, size_t most_rows)
+{
+    const pw_change *whole = &diff->whole;
+    char *line = pw_format("%s went from %s to %s (%+.1f%%), which %s.", diff->metric,
+                           pw_format_metric(whole->before, diff->unit).text,
+                           pw_format_metric(whole->after, diff->unit).text,
+                           100 * relative_change(whole),
+                           whole->significant ? "exceeds the noise" : "is within the noise");
+    pw_print_wrapped(stdout, "", line);
+    free(line);
+    if (diff->noise_is_assumed)
+        printf("With no repeats, runs are taken to vary by %g%%. Compare folders to measure it.\n",
+               100 * options->single_run_noise);
+    if (options->groups[0]->count > 1 || options->groups[1]->count > 1)
+        printf("Figures are means of %zu and %zu runs.\n", options->groups[0]->count,
+               options->groups[1]->count);
+    print_rows(diff, most_rows);
+    print_differences(diff);
+}
+
+static bool list_groups(const pw_arguments *arguments, pw_path_list groups[2], pw_error *error)
+{
+    size_t count = arguments->operands.count;
+    if (!arguments->rest_count && count != 2)
+        pw_usage_error(arguments, "give two runs or folders, or two lists with -- between them");
+    bool listed = true;
+    for (size_t i = 0; listed && i < count; i++)
+        listed = pw_list_runs(arguments->operands.items[i], &groups[arguments->rest_count ? 0 : i], error);
+    for (int i = 0; listed && i < arguments->rest_count; i++)
+        listed = pw_list_runs(arguments->rest[i], &groups[1], error);
+    return listed;
+}
+
+static int show(const pw_arguments *arguments, const pw_diff_options *options, const pw_diff *diff,
+                double threshold_percent)
+{
+    bool all = pw_option_given(arguments, "all");
+    double growth_percent = 100 * relative_change(&diff->whole);
+    bool exceeded = diff->whole.significant && growth_percent > threshold_percent;
+    if (pw_option_given(arguments, "json"))
+        write_json(diff, all, exceeded);
+    else
+        print_text(diff, options, (size_t)pw_option_integer(arguments, "limit", all ? 0 : DEFAULT_ROWS, 0, INT_MAX));
+    fflush(stdout);
+    if (exceeded)
+        pw_notice("%s grew by %.1f%%, more than the threshold of %g%%", diff->metric, growth_percent,
+                  threshold_percent);
+    return exceeded ? PW_EXIT_FAILURE : PW_EXIT_SUCCESS;
+}
+
+static int run_diff(const pw_arguments *arguments)
+{
+    pw_path_list groups[2] = {0};
+    pw_diff_options options = {
+        .groups = {&groups[0], &groups[1]},
+        .metric = pw_option_text(arguments, "metric", NULL),
+        .function = pw_option_text(arguments, "function", NULL),
+        .single_run_noise = pw_option_real(arguments, "noise", DEFAULT_NOISE_PERCENT, 0, 100) / 100,
+    };
+    double threshold_percent = pw_option_real(arguments, "threshold", INFINITY, 0, 1e9);
+    pw_error error;
+    pw_diff diff = {0};
+    int status = list_groups(arguments, groups, &error) && pw_diff_runs(&options, &diff, &error)
+                     ? show(arguments, &options, &diff, threshold_percent)
+                     : pw_report_failure(&error);
+    pw_diff_free(&diff);
+    pw_path_list_free(&groups[0]);
+    pw_path_list_free(&groups[1]);
+    return status;
+}
+
+const pw_command pw_command_diff = {
+    .name = "diff",
+    .usage = "[OPTIONS] BEFORE AFTER",
+    .description =
+        "Compares two runs by calling context, says which changes exceed the noise, and shows what "
+        "differs in their provenance.\n"
+        "BEFORE and AFTER may be folders of repeats, or lists of runs with -- between them. With "
+        "repeats the noise is measured, and small changes can be told apart.",
+    .example = "perfwright diff old.pwr new.pwr\nperfwright diff --threshold 5 baseline/ candidate/",
+    .options =
+        (const pw_option[]){
+            {"metric", 'm', "NAME", "what to compare [the first run's default]"},
+            {"function", 'f', "NAME", "only this function or region and what it calls"},
+            {"threshold", 0, "PERCENT", "exit with status 1 if the total grew by more, beyond the noise"},
+            {"noise", 0, "PERCENT", "how much times vary between runs, where there are no repeats [3]"},
+            {"limit", 'n', "ROWS", "show this many rows [15]"},
+            {"all", 'a', NULL, "show every row"},
+            PW_JSON_OPTION,
+            {0},
+        },
+    .minimum_operands = 1,
+    .maximum_operands = PW_ANY_NUMBER,
+    .rest = PW_REST_WORDS,
+    .run = run_diff,
+};

@@ -1,0 +1,1 @@
+pw_add_library(pw_query LIBRARIES pw_analysis)
