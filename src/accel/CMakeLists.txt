@@ -1,0 +1,5 @@
+pw_add_library(pw_accel LIBRARIES pw_base)
+pw_add_public_library(accel FROM pw_accel DESCRIPTION "Predicts a kernel's time on accelerators")
+
+add_subdirectory(cpu)
+add_subdirectory(cuda)
