@@ -1,0 +1,11 @@
+# Counting events: their names, plans of runs, collection, fusion and dissimilarity.
+pw_add_library(pw_counters LIBRARIES pw_annotations pw_analysis pw_store pw_base Threads::Threads m)
+
+pw_add_module(count-probe NO_SANITIZE SOURCES probe/*.c)
+add_dependencies(pw_counters pw_module_count-probe)
+
+find_library(PFM_LIBRARY pfm)
+if(PFM_LIBRARY)
+  pw_add_module(native-events SOURCES native/*.c LIBRARIES ${PFM_LIBRARY})
+  add_dependencies(pw_counters pw_module_native-events)
+endif()

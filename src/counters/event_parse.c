@@ -1,0 +1,338 @@
+/* Reads lists of events in perf's syntax. */
+#include <ctype.h>
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <strings.h>
+
+#include "base/buffer.h"
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "counters/catalog.h"
+
+enum {
+    NAME_LIMIT = 1000,
+    NEAREST_COUNT = 3
+};
+
+static const char MODIFIERS[] = "ukhGHIpPD";
+
+typedef struct parser {
+    pw_event_list *events;
+    const char *modifiers; /* of the enclosing braces or set */
+    bool optional;
+    bool bundled;
+    uint32_t bundle;
+} parser;
+
+typedef struct nearest_names {
+    const char *typed;
+    char *names[NEAREST_COUNT];
+    size_t distances[NEAREST_COUNT];
+} nearest_names;
+
+static bool are_modifiers(const char *text)
+{
+    return *text && strspn(text, MODIFIERS) == strlen(text);
+}
+
+static void apply_modifiers(pw_perf_event *event, const char *modifiers)
+{
+    struct perf_event_attr *attributes = &event->attributes;
+    if (strpbrk(modifiers, "ukh")) {
+        event->privilege_given = true;
+        attributes->exclude_user = !strchr(modifiers, 'u');
+        attributes->exclude_kernel = !strchr(modifiers, 'k');
+        attributes->exclude_hv = !strchr(modifiers, 'h');
+    }
+    if (strpbrk(modifiers, "GH")) {
+        attributes->exclude_guest = !strchr(modifiers, 'G');
+        attributes->exclude_host = !strchr(modifiers, 'H');
+    }
+    attributes->exclude_idle |= strchr(modifiers, 'I') != NULL;
+    /* Precision (p, P) concerns samples, and every group is pinned (D) already. */
+}
+
+static void add_event(const parser *state, const char *name, struct perf_event_attr attributes,
+                      const char *modifiers)
+{
+    const char *outer = *modifiers ? "" : state->modifiers;
+    const char *separator = !*outer || pw_ends_with(name, "/") ? "" : ":";
+    char *full_name = pw_format("%s%s%s", name, separator, outer);
+    PW_EACH (known, state->events) {
+        if (pw_equal(known->name, full_name)) {
+            known->optional &= state->optional;
+            free(full_name);
+            return;
+        }
+    }
+    pw_perf_event event = {.name = full_name,
+                           .attributes = attributes,
+                           .privilege_given = attributes.exclude_user || attributes.exclude_kernel,
+                           .optional = state->optional,
+                           .bundle =
+                               state->bundled ? state->bundle : (uint32_t)state->events->count,
+                           .held = -1};
+    apply_modifiers(&event, *modifiers ? modifiers : outer);
+    pw_array_push(state->events, event);
+}
+
+static uint32_t breakpoint_access(const char *letters, size_t length)
+{
+    return (memchr(letters, 'r', length) ? HW_BREAKPOINT_R : 0) |
+           (memchr(letters, 'w', length) ? HW_BREAKPOINT_W : 0) |
+           (memchr(letters, 'x', length) ? HW_BREAKPOINT_X : 0);
+}
+
+static bool parse_breakpoint(const parser *state, const char *name, pw_error *error)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_RW};
+    const char *digits = name + strlen("mem:");
+    char *rest = NULL;
+    errno = 0;
+    attributes.bp_addr = strtoull(digits, &rest, strncasecmp(digits, "0x", 2) == 0 ? 16 : 10);
+    bool valid = isdigit((unsigned char)*digits) && errno == 0;
+    if (*rest == '/') {
+        attributes.bp_len = strtoull(rest + 1, &rest, 10);
+        valid &= attributes.bp_len > 0;
+    }
+    size_t letters = *rest == ':' ? strspn(rest + 1, "rwx") : 0;
+    if (letters) {
+        attributes.bp_type = breakpoint_access(rest + 1, letters);
+        rest += 1 + letters;
+    }
+    const char *modifiers = rest + (*rest == ':');
+    if (!valid || (*rest && !are_modifiers(modifiers)))
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "cannot read the breakpoint '%s': write mem:ADDRESS[/BYTES][:r|w|rw|x], "
+                       "such as mem:0x404040/8:w",
+                       name);
+    if (attributes.bp_len == 0)
+        attributes.bp_len = attributes.bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
+    add_event(state, name, attributes, modifiers);
+    return true;
+}
+
+static bool parse_pmu_event(const parser *state, const char *name, pw_error *error)
+{
+    char *pmu = pw_strdup(name);
+    char *modifiers = pmu;
+    strsep(&modifiers, "/");
+    const char *terms = strsep(&modifiers, "/");
+    modifiers += modifiers && *modifiers == ':';
+    struct perf_event_attr attributes = {0};
+    bool parsed = modifiers && *terms && (!*modifiers || are_modifiers(modifiers))
+                      ? pw_pmu_encode(NULL, pmu, terms, &attributes, error)
+                      : pw_fail(error, PW_ERROR_USAGE, "write PMU/EVENT/ or PMU/TERM=VALUE,.../");
+    if (parsed) {
+        const char *alias = strstr(terms, "name=");
+        char *shown = alias ? pw_strndup(alias + 5, strcspn(alias + 5, ",")) : pw_strdup(name);
+        add_event(state, shown, attributes, modifiers);
+        free(shown);
+    }
+    free(pmu);
+    return parsed || pw_fail_within(error, "cannot use the event '%s': ", name);
+}
+
+static bool encode_raw(const char *name, struct perf_event_attr *attributes)
+{
+    const char *digits = name + (pw_starts_with(name, "r0x") ? 3 : 1);
+    if (*name != 'r' || !*digits || strlen(digits) > 16 ||
+        digits[strspn(digits, "0123456789abcdefABCDEF")])
+        return false;
+    attributes->type = PERF_TYPE_RAW;
+    attributes->config = strtoull(digits, NULL, 16);
+    return true;
+}
+
+static bool encode_pmu_alias(const char *name, struct perf_event_attr *attributes)
+{
+    char *pmu = pw_pmu_find_event(name);
+    pw_error ignored;
+    bool found = pmu && pw_pmu_encode(NULL, pmu, name, attributes, &ignored);
+    free(pmu);
+    return found;
+}
+
+static void consider_name(void *context, pw_event_kind kind, const char *name,
+                          const char *description)
+{
+    (void)kind;
+    (void)description;
+    nearest_names *nearest = context;
+    size_t length = strlen(nearest->typed);
+    size_t distance = pw_edit_distance(nearest->typed, name);
+    if (length >= 4 && strcasestr(name, nearest->typed))
+        distance = PW_MIN(distance, 2);
+    if (distance > PW_MAX(2, length / 3))
+        return;
+    char *moving = pw_strdup(name);
+    for (size_t i = 0; i < NEAREST_COUNT && moving; i++) {
+        if (!nearest->names[i] || distance < nearest->distances[i]) {
+            char *displaced = nearest->names[i];
+            size_t displaced_distance = nearest->distances[i];
+            nearest->names[i] = moving;
+            nearest->distances[i] = distance;
+            moving = displaced;
+            distance = displaced_distance;
+        }
+    }
+    free(moving);
+}
+
+static bool fail_unknown(const char *name, const char *stem, pw_error *error)
+{
+    if (pw_equal(stem, "duration_time") || pw_equal(stem, "user_time") ||
+        pw_equal(stem, "system_time"))
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "'%s' is not a counter: elapsed time is always given, and CPU time is "
+                       "'task-clock'",
+                       name);
+    nearest_names nearest = {.typed = stem};
+    pw_catalog_visit_known(consider_name, &nearest);
+    pw_buffer advice = {0};
+    for (size_t i = 0; i < NEAREST_COUNT && nearest.names[i]; i++) {
+        pw_buffer_printf(&advice, "%s'%s'", i ? " or " : "; did you mean ", nearest.names[i]);
+        free(nearest.names[i]);
+    }
+    pw_buffer_add_text(&advice, advice.size ? "?" : ".");
+    if (strchr(stem, ':') && !pw_tracepoints_readable())
+        pw_buffer_add_text(&advice, " If it is a tracepoint, those need root.");
+    if (!pw_native())
+        pw_buffer_add_text(&advice, " Native names need a build with libpfm4.");
+    pw_error_set(error, PW_ERROR_USAGE,
+                 "unknown event '%s'%s `perfwright count --list` shows what this machine can count",
+                 name, pw_buffer_text(&advice));
+    pw_buffer_free(&advice);
+    return false;
+}
+
+static bool parse_native(const parser *state, const char *name, const char *stem,
+                         const char *modifiers, pw_error *error)
+{
+    const pw_native_events *native = pw_native();
+    struct perf_event_attr attributes = {.size = sizeof attributes};
+    bool known = false;
+    const char *problem = native ? native->encode(stem, &attributes, &known) : "";
+    if (!problem)
+        add_event(state, name, attributes, modifiers);
+    else if (known)
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "cannot use the event '%s': %s; `perfwright count --list` shows its forms",
+                       name, problem);
+    return !problem || fail_unknown(name, stem, error);
+}
+
+typedef struct expansion {
+    parser state;
+    size_t matches;
+} expansion;
+
+static void add_tracepoint(void *context, pw_event_kind kind, const char *name,
+                           const char *description)
+{
+    (void)kind;
+    (void)description;
+    expansion *found = context;
+    struct perf_event_attr attributes = {0};
+    if (pw_tracepoint_encode(name, &attributes)) {
+        add_event(&found->state, name, attributes, "");
+        found->matches++;
+    }
+}
+
+static bool parse_list(parser state, const char *text, pw_error *error);
+
+// NOLINTNEXTLINE(misc-no-recursion): sets hold no sets, and braces do not nest
+static bool parse_stem(parser state, const char *name, const char *stem, const char *modifiers,
+                       pw_error *error)
+{
+    parser inner = state;
+    inner.modifiers = *modifiers ? modifiers : state.modifiers;
+    const char *members = pw_portable_set(stem);
+    if (members) {
+        inner.optional = true;
+        inner.bundled = false;
+        return parse_list(inner, members, error);
+    }
+    struct perf_event_attr attributes = {0};
+    if (pw_portable_encode(stem, &attributes) || encode_raw(stem, &attributes) ||
+        encode_pmu_alias(stem, &attributes)) {
+        add_event(&state, name, attributes, modifiers);
+        return true;
+    }
+    expansion found = {inner, 0};
+    found.state.optional |= strpbrk(stem, "*?[") != NULL;
+    pw_tracepoints_visit(stem, add_tracepoint, &found);
+    return found.matches > 0 || parse_native(&state, name, stem, modifiers, error);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool parse_braces(parser state, char *item, pw_error *error)
+{
+    char *close = strrchr(item, '}');
+    const char *modifiers = close ? close + 1 + (close[1] == ':') : "";
+    if (!close || state.bundled || (*modifiers && !are_modifiers(modifiers)))
+        return pw_fail(error, PW_ERROR_USAGE, "cannot read the group '%s': write {EVENT,EVENT}",
+                       item);
+    *close = '\0';
+    state.modifiers = *modifiers ? modifiers : state.modifiers;
+    state.bundled = true;
+    state.bundle = (uint32_t)state.events->count;
+    return parse_list(state, item + 1, error);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool parse_item(parser state, char *item, pw_error *error)
+{
+    if (*item == '{')
+        return parse_braces(state, item, error);
+    if (strlen(item) > NAME_LIMIT)
+        return pw_fail(error, PW_ERROR_USAGE, "the event '%.40s...' is longer than %d bytes", item,
+                       NAME_LIMIT);
+    if (pw_starts_with(item, "mem:"))
+        return parse_breakpoint(&state, item, error);
+    if (strchr(item, '/'))
+        return parse_pmu_event(&state, item, error);
+    const char *colon = strrchr(item, ':');
+    const char *modifiers = colon && are_modifiers(colon + 1) ? colon + 1 : "";
+    char *stem = pw_strndup(item, *modifiers ? (size_t)(colon - item) : strlen(item));
+    bool parsed = parse_stem(state, item, stem, modifiers, error);
+    free(stem);
+    return parsed;
+}
+
+/* A comma ends an item, except between braces or between a PMU's slashes. */
+static size_t item_length(const char *text)
+{
+    bool slashes_pair = !pw_starts_with(text + strspn(text, " \t\r\n"), "mem:");
+    bool in_braces = false;
+    bool in_slashes = false;
+    size_t length = 0;
+    for (; text[length] && (text[length] != ',' || in_braces || in_slashes); length++) {
+        if (text[length] == '{' || text[length] == '}')
+            in_braces = text[length] == '{';
+        if (text[length] == '/' && slashes_pair && !in_braces)
+            in_slashes = !in_slashes;
+    }
+    return length;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool parse_list(parser state, const char *text, pw_error *error)
+{
+    bool parsed = true;
+    while (parsed && *text) {
+        size_t length = item_length(text);
+        char *copy = pw_strndup(text, length);
+        char *item = pw_trim(copy);
+        parsed = !*item || parse_item(state, item, error);
+        free(copy);
+        text += length + (text[length] == ',');
+    }
+    return parsed;
+}
+
+bool pw_events_parse(pw_event_list *events, const char *text, pw_error *error)
+{
+    return parse_list((parser){.events = events, .modifiers = ""}, text, error);
+}
