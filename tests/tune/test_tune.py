@@ -1,0 +1,194 @@
+"""`perfwright tune` on shell scripts whose best configuration is known."""
+
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+
+# Logs its arguments, and prints a cost that is least at x = 3 and y = 5; y counts for little.
+BOWL = """echo "$1 $2" >> log
+echo "cost: $(( 100 + 50 * ($1 - 3) * ($1 - 3) + ($2 - 5) * ($2 - 5) ))"
+"""
+SPEC = """
+parameters:
+  x: {min: 1, max: 4}
+  y: [7, 5, 6]
+run: sh program {x} {y}
+objective: {printed: cost}
+"""
+
+
+@pytest.fixture
+def tune(perfwright, tmp_path):
+    """Writes the files, and returns the JSON of the search, or its message if it must fail."""
+
+    def run(spec=SPEC, program=BOWL, *options, status=0):
+        (tmp_path / "spec.yaml").write_text(spec)
+        (tmp_path / "program").write_text(program)
+        done = perfwright("tune", "spec.yaml", "--json", *options, status=status)
+        return done.stderr if status else json.loads(done.stdout)
+
+    return run
+
+
+def logged(tmp_path, name="log"):
+    path = tmp_path / name
+    return path.read_text().splitlines() if path.exists() else []
+
+
+@pytest.mark.parametrize("search", ["exhaustive", "random", "model"])
+def test_the_best_comes_with_its_gain_and_what_mattered(tune, tmp_path, search):
+    result = tune(SPEC, BOWL, "--search", search)
+    assert result["best"] == {"parameters": {"x": 3, "y": 5}, "objective": 100}
+    assert result["baseline"] == {"parameters": {"x": 1, "y": 7}, "objective": 304}
+    assert result["gain"]["low"] == result["gain"]["high"] == pytest.approx(3.04)
+    assert result["importance"]["x"] > 0.95
+    assert (tmp_path / "spec.best.yaml").read_text() == "x: 3\ny: 5\n"
+    assert result["configurations"] == len(set(logged(tmp_path))) == 12
+    assert len(logged(tmp_path)) == result["trials"] <= 12 + 4, "no noise, so few repeats"
+
+
+def test_only_close_rivals_are_repeated_under_noise(tune, tmp_path):
+    program = 'echo $1 >> log; echo "cost $(( $1 * (100 + $(wc -l < log) * 37 % 11) ))"'
+    spec = "parameters: {x: [200, 100, 101, 300]}\nrun: sh program {x}\nobjective: {printed: cost}"
+    result = tune(spec + "\nprecision: 0\nsearch: exhaustive", program)
+    trials = logged(tmp_path)
+    assert trials.count("300") == 1 and min(trials.count("100"), trials.count("101")) > 1
+    assert 1 < result["gain"]["low"] < result["gain"]["value"] < result["gain"]["high"] < 2.5
+
+
+def test_bad_trials_are_recorded_and_the_search_goes_on(tune, tmp_path):
+    program = """case $1 in
+      fails) echo broken >&2; exit 3;;
+      crashes) kill -9 $$;;
+      hangs) sleep 100 & echo $! > sleeper; wait;;
+      wrong) echo answer 41 cost 1;;
+      silent) echo answer 42;;
+      *) echo answer 42 cost 9;;
+    esac"""
+    spec = """
+parameters: {mode: [fails, crashes, hangs, wrong, silent, unbuilt, good]}
+build: test {mode} != unbuilt
+run: [sh, program, {mode}]
+check: grep -q "answer 42"
+objective: {printed: cost}
+timeout: 2s
+"""
+    result = tune(spec, program)
+    assert result["best"]["parameters"] == {"mode": "good"}
+    del result["statuses"]["ok"]
+    assert result["statuses"] == dict(failed=2, timeout=1, wrong=1, build_failed=1, no_value=1)
+    stat = tmp_path / "/proc" / logged(tmp_path, "sleeper")[0] / "stat"
+    assert not stat.exists() or " Z " in stat.read_text()
+
+
+def test_values_reach_commands_as_arguments(tune, tmp_path):
+    values = ["a b", "$(touch owned)", "; touch owned", "{value}", "*", "'"]
+    spec = f"""
+parameters: {{value: {json.dumps(values + [["two", "words"]])}}}
+environment: {{SEEN: "<{{value}}>"}}
+run: sh program {{value}}
+max_repeats: 1
+"""
+    tune(spec, 'echo "$# $1 $SEEN" >> log')
+    expected = [f"1 {value} <{value}>" for value in values] + ["2 two <two words>"]
+    assert sorted(logged(tmp_path)) == sorted(expected)
+    assert not (tmp_path / "owned").exists()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_an_interrupted_search_resumes_and_loses_nothing(perfwright, tune, tmp_path, how):
+    program = BOWL + 'test "$(wc -l < log)" != 6 || exec sleep 100'
+    (tmp_path / "spec.yaml").write_text(SPEC)
+    (tmp_path / "program").write_text(program)
+    process = subprocess.Popen([perfwright.path, "tune", "spec.yaml"], cwd=tmp_path)
+    while len(logged(tmp_path)) < 6 and process.poll() is None:
+        time.sleep(0.01)
+    process.send_signal(how)
+    assert process.wait(timeout=60) != 0
+    result = tune(SPEC, program)
+    assert result["resumed_trials"] == 5 and result["configurations"] == 12
+    assert len(logged(tmp_path)) == result["trials"] + 1
+    assert result["best"]["parameters"] == {"x": 3, "y": 5}
+    again = tune(SPEC, program)
+    assert again["resumed_trials"] == again["trials"] == result["trials"]
+
+
+def test_a_wider_space_keeps_the_trials_and_other_commands_do_not(tune):
+    first = tune()
+    wider = tune(SPEC.replace("[7, 5, 6]", "[7, 5, 6, 4]"))
+    assert (wider["resumed_trials"], wider["configurations"]) == (first["trials"], 16)
+    other = SPEC.replace("{x} {y}", "{y} {x}")
+    assert "--restart" in tune(other, status=1)
+    assert tune(other, BOWL, "--restart")["resumed_trials"] == 0
+
+
+def test_failures_are_tried_again_only_when_asked(tune):
+    assert "the last said: sh exited with status 1: no" in tune(
+        SPEC, "echo no >&2; false", status=1
+    )
+    assert "--retry" in tune(status=1)
+    assert tune(SPEC, BOWL, "--retry")["best"]["objective"] == 100
+
+
+def test_builds_happen_only_when_their_arguments_change(tune, tmp_path):
+    spec = SPEC + "build: [sh, -c, 'echo $1 >> builds', sh, '{x}']\nsearch: exhaustive\n"
+    tune(spec + "baseline: {y: 5}\nmax_repeats: 1")
+    assert logged(tmp_path, "builds") == ["1", "2", "3", "4", "3"]
+
+
+def test_constraints_and_maximizing(tune, tmp_path):
+    spec = SPEC + "constraints: [x + y <= 9, x != 1]\ngoal: maximize"
+    assert tune(spec)["best"]["parameters"] == {"x": 2, "y": 7}
+    assert set(logged(tmp_path)) == {"2 5", "2 6", "2 7", "3 5", "3 6", "4 5"}
+
+
+def test_the_time_limit_stops_a_trial_without_blaming_it(tune):
+    result = tune(SPEC + "time_limit: 2s\nsearch: exhaustive", BOWL + "test $2 = 7 || sleep 100")
+    assert result["configurations"] == 1 and result["statuses"]["timeout"] == 0
+
+
+def test_annotated_values_and_regions_are_objectives(perfwright, tune, build_dir):
+    spec = f"""
+parameters: {{smoother: [jacobi, redblack], levels: [1, 5]}}
+run: ["{build_dir}/examples/tune/solver", 32, "{{smoother}}", 0.8, 1, 1, "{{levels}}"]
+max_repeats: 1
+"""
+    result = tune(spec + "objective: {value: v_cycles}")
+    assert result["best"]["parameters"] == {"smoother": "redblack", "levels": 5}
+    assert result["statuses"]["failed"] == 2
+    result = tune(spec + "objective: {region: solve}", BOWL, "--restart")
+    assert result["unit"] == "ns" and result["best"]["objective"] > 1000
+    message = tune(spec + "objective: {region: solv}", BOWL, "--restart", status=1)
+    assert "did you mean 'solve'" in message
+
+
+def test_a_counter_is_an_objective(perfwright, tune):
+    if perfwright("count", "-e", "faults", "true", status=None).returncode != 0:
+        pytest.skip("this user may not use perf events here")
+    spec = "parameters: {n: [6, 1, 3]}\nrun: sh program {n}\nobjective: {counter: page-faults}"
+    result = tune(spec, "for i in $(seq $1); do /bin/true; done")
+    assert result["best"]["parameters"] == {"n": 1} and result["unit"] == "count"
+
+
+@pytest.mark.parametrize(
+    "old, new, words",
+    [
+        ("objective", "objectve", "did you mean 'objective'"),
+        ("{y}", "{y} {yy}", "spec.yaml:5: run: {yy} is not a parameter"),
+        (" {y}", "", "spec.yaml:4: y: it would change nothing"),
+        ("sh program {x}", "sh -c 'echo {x}'", "inside a shell script"),
+        ("{y}", "{y} > out", "no shell runs this command"),
+        ("max: 4", "max: 0", "spec.yaml:3: x: min is above max"),
+        ("[7, 5, 6]", "[7, 5, 7]", "listed twice"),
+        ("run:", "constraints: x > 9\nrun:", "no configuration"),
+        ("run:", "baseline: {y: 8}\nrun:", "not one of this parameter's values"),
+        ("printed: cost", "counter: page-falts", "did you mean 'page-faults'"),
+        ("sh program", "./missing", "cannot run ./missing"),
+    ],
+)
+def test_mistakes_are_named_before_any_trial(tune, tmp_path, old, new, words):
+    assert words in tune(SPEC.replace(old, new), status=1)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["program", "spec.yaml"]
