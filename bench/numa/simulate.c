@@ -94,7 +94,7 @@ static pw_simulated_machine describe_machine(void)
                                   .node_bytes_per_ns = 40,
                                   .link_bytes_per_ns = 12,
                                   .node_memory_bytes = (size_t)32 << 30,
-                                  .cached_copy_ns_per_byte = 0.04,
+                                  .copy_ns_per_byte = 0.3,
                                   .task_overhead_ns = 500,
                                   .wake_ns = 5000,
                                   .scan_period_ns = 1e6,

@@ -3,17 +3,9 @@ if(NOT TARGET pw_task)
   return()
 endif()
 
-set(programs)
-function(add_stencil name source)
-  add_executable(stencil_${name} EXCLUDE_FROM_ALL main.c ${source})
-  target_link_libraries(stencil_${name} PRIVATE ${ARGN})
-  set(programs ${programs} stencil_${name} PARENT_SCOPE)
-endfunction()
+add_executable(stencil_perfwright EXCLUDE_FROM_ALL main.c perfwright.c)
+target_link_libraries(stencil_perfwright PRIVATE perfwright-task)
 
-add_stencil(perfwright perfwright.c perfwright-task)
-add_stencil(libgomp openmp.c -fopenmp)
-target_compile_options(stencil_libgomp PRIVATE -fopenmp)
-
-# These peers may be installed after the build was configured, so the driver builds them.
+# The peers may be installed after the build was configured, so the driver compiles them.
 pw_add_benchmark(tasks COMMAND ${PW_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/run.py"
-                 DEPENDS ${programs})
+                 DEPENDS stencil_perfwright pw_module_agent pw_module_task_trace)

@@ -1,5 +1,4 @@
-/* The stencil in OpenMP. It is built by GCC once and run on both libgomp and libomp, and by Clang
- * for libomp's own entry points. */
+/* The stencil in OpenMP. GCC builds it for libgomp, and Clang for libomp. */
 #include "stencil.h"
 
 void stencil_start(void)

@@ -5,10 +5,7 @@
 #include <inttypes.h>
 #include <perfwright/task.h>
 #include <stdio.h>
-
-enum {
-    ORDER = 25
-};
+#include <stdlib.h>
 
 typedef struct call {
     uint64_t order;
@@ -49,8 +46,18 @@ static void keep(const pw_task *task)
     **(uint64_t *const *)task->argument = *(const uint64_t *)task->data[0];
 }
 
-int main(void)
+static uint64_t count_plainly(uint64_t order)
 {
+    uint64_t terms[2] = {0, 1};
+    for (uint64_t i = 0; i < order; i++) {
+        terms[i % 2] += terms[1 - i % 2];
+    }
+    return terms[order % 2];
+}
+
+int main(int argc, char **argv)
+{
+    const uint64_t order = argc > 1 ? strtoull(argv[1], NULL, 10) : 22;
     pw_task_error error;
     pw_task_runtime *runtime = pw_task_runtime_create(NULL, &error);
     if (!runtime) {
@@ -59,7 +66,7 @@ int main(void)
     }
     uint64_t value = 0;
     uint64_t *destination = &value;
-    const call root = {ORDER, pw_task_stream_create(runtime, sizeof value)};
+    const call root = {order, pw_task_stream_create(runtime, sizeof value)};
     PW_TASK_SPAWN_WITH(runtime, fibonacci, root);
     PW_TASK_SPAWN_WITH(runtime, keep, destination, pw_task_pop(root.result, 1));
     const bool has_finished = pw_task_wait(runtime, &error);
@@ -68,7 +75,8 @@ int main(void)
         fprintf(stderr, "fibonacci: %s\n", error.message);
         return 1;
     }
-    printf("fibonacci: %s; F(%d) = %" PRIu64 "\n", value == 75025 ? "correct" : "WRONG RESULT",
-           ORDER, value);
-    return value == 75025 ? 0 : 1;
+    const bool is_correct = value == count_plainly(order);
+    printf("fibonacci: %s; F(%" PRIu64 ") = %" PRIu64 "\n", is_correct ? "correct" : "WRONG RESULT",
+           order, value);
+    return is_correct ? 0 : 1;
 }

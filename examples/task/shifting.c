@@ -1,5 +1,5 @@
 /* A load that shifts as it runs: a ring of blocks is smoothed step by step, while a hot spot, whose
- * blocks take several times the work, travels once around it. No fixed placement suits it. */
+ * blocks take several times the work, travels half-way round it. No fixed placement suits it. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +12,7 @@ enum {
 
 static bool is_hot(example_size size, size_t block, size_t step)
 {
-    const size_t first = step * size.blocks / size.steps;
+    const size_t first = step * size.blocks / (2 * size.steps);
     return (block + size.blocks - first) % size.blocks * HOT_FRACTION < size.blocks;
 }
 

@@ -56,7 +56,8 @@ typedef struct pw_task_options {
     size_t memory_limit_bytes; /* for the contents of buffers and streams; default: all memory */
     /* For comparisons. A comma-separated list; default: $PERFWRIGHT_TASK_POLICY, or "data-flow".
      * Baselines: random, hierarchical, interleaved, migration. Single switches: no-deferred,
-     * no-pools, no-pushing, no-topology, no-broadcast, no-reuse, no-dependence-aware. */
+     * no-pools, no-pushing, no-topology, no-broadcast, no-reuse, no-dependence-aware, no-inlining.
+     */
     const char *policy;
 } pw_task_options;
 
@@ -203,8 +204,8 @@ static inline pw_task_access pw_task_pop(pw_task_stream *stream, size_t count)
 
 /* Spawns a task. `type` names it in traces and errors, and must outlive the runtime. The argument
  * is copied. Spawns that race for a buffer or a stream take effect whole, in some order.
- * Other tasks may run inside this call, so hold no lock that they take. False once the runtime
- * has failed. */
+ * This or other tasks may run inside the call, so hold no lock that they take. False once the
+ * runtime has failed. */
 bool pw_task_spawn(pw_task_runtime *runtime, const char *type, pw_task_function *function,
                    const void *argument, size_t argument_size_bytes, const pw_task_access *accesses,
                    size_t access_count);

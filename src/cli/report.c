@@ -32,6 +32,7 @@ static const report_view views[] = {
     {"line", pw_report_lines, ANY_KIND},
     {"kernel", pw_report_kernels, PW_FUNCTION_GPU_KERNEL, PW_METRIC_GPU_TIME},
     {"region", pw_report_regions, PW_FUNCTION_REGION, PW_METRIC_TIME},
+    {"task", pw_report_tasks, PW_FUNCTION_TASK, PW_METRIC_TIME},
     {"thread", pw_report_threads, ANY_KIND},
     {"provenance", pw_report_provenance, ANY_KIND},
 };
@@ -212,7 +213,8 @@ static bool show(const pw_report *report, const report_view *view, pw_error *err
     else
         print_summary(report, view);
     bool is_overview = view->show == pw_report_tree && !report->is_filtered && !report->function;
-    if (!view->show(report, error) || (is_overview && !show_findings(report, error)))
+    if (!view->show(report, error) ||
+        (is_overview && !(pw_report_task_overview(report, error) && show_findings(report, error))))
         return false;
     if (report->json) {
         pw_json_end_object(report->json);
@@ -260,7 +262,7 @@ const pw_command pw_command_report = {
                "perfwright report app.pwr --by callers --thread worker --from 2s --to 3s",
     .options =
         (const pw_option[]){
-            {"by", 0, "tree|callers|function|line|kernel|region|thread|provenance",
+            {"by", 0, "tree|callers|function|line|kernel|region|task|thread|provenance",
              "the view [tree]"},
             {"metric", 'm', "NAME",
              "what to count [the run's default]; repeat it for more columns in a tree"},

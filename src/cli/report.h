@@ -31,6 +31,9 @@ bool pw_report_functions(const pw_report *report, pw_error *error);
 bool pw_report_kernels(const pw_report *report, pw_error *error);
 bool pw_report_threads(const pw_report *report, pw_error *error);
 bool pw_report_lines(const pw_report *report, pw_error *error);
+bool pw_report_tasks(const pw_report *report, pw_error *error);
+/* A few lines about tasks for the default report, if the run has any. */
+bool pw_report_task_overview(const pw_report *report, pw_error *error);
 bool pw_report_provenance(const pw_report *report, pw_error *error);
 
 /* The functions of `tree` as a flat list, with how often each ran if `count_metric` is given. */

@@ -65,6 +65,7 @@ static pw_task_version *make_written_version(pw_task_worker *worker, const pw_ta
     if (buffer->size_bytes > 0) {
         worker->runtime->machine->copy(version->data, contents, buffer->size_bytes);
     }
+    pw_task_store_relaxed(&version->home, buffer->home);
     pw_task_store_relaxed(&version->waiters, PW_TASK_WRITTEN);
     pw_task_store_relaxed(&version->references, PW_TASK_NAME_BIAS);
     return version;

@@ -7,10 +7,14 @@
 #include "task/observe.h"
 #include "task/parts.h"
 #include "task/ready.h"
+#include "task/stealing.h"
 #include "task/stream.h"
 #include "task/version.h"
 
 #define SLOTS_ON_STACK 16
+#define TASKS_PER_SAMPLE 16
+/* After a task this long, reading the clock costs nothing that matters. */
+#define ALWAYS_TIMED_NS 10000
 
 static bool can_reuse(const pw_task_worker *worker, pw_task_version *old)
 {
@@ -131,6 +135,28 @@ void pw_task_finish(pw_task_worker *worker, pw_task_record *task)
     pw_task_record_free(worker, task, task->size_bytes);
 }
 
+/* Samples come at random, so that they cannot fall in step with the program. */
+static void call_body(pw_task_worker *worker, const pw_task_record *task, const pw_task *view)
+{
+    if (--worker->tasks_until_sample >= 0) {
+        task->function(view);
+        return;
+    }
+    worker->tasks_until_sample = pw_task_random_below(worker, 2 * TASKS_PER_SAMPLE);
+    const uint64_t start_ns = pw_task_clock_ns();
+    task->function(view);
+    const uint64_t duration_ns = pw_task_clock_ns() - start_ns;
+    if (worker->runtime->is_numa && duration_ns > ALWAYS_TIMED_NS &&
+        worker->frame->child_count == 0) {
+        worker->tasks_until_sample = 0;
+        pw_task_note_duration(worker, task->function, duration_ns);
+    }
+    if (worker->runtime->policies & PW_TASK_INLINING) {
+        pw_task_grain_note(&worker->runtime->grains, task->function,
+                           worker->frame->child_count > 0 ? PW_TASK_FOREVER : duration_ns);
+    }
+}
+
 /* A tool sees the runtime's copies as part of the task, whose bytes they are. */
 static void call(pw_task_worker *worker, pw_task_record *task, void **data, size_t *sizes)
 {
@@ -148,7 +174,7 @@ static void call(pw_task_worker *worker, pw_task_record *task, void **data, size
             .size_bytes = sizes,
             .access_count = task->slot_count,
         };
-        task->function(&view);
+        call_body(worker, task, &view);
         worker->statistics.tasks++;
     }
     pw_task_observe_end(worker, is_prepared);
@@ -177,4 +203,18 @@ void pw_task_execute(pw_task_worker *worker, pw_task_record *task)
         call_with_many_slots(worker, task);
     }
     pw_task_finish(worker, task);
+}
+
+void pw_task_execute_at_once(pw_task_worker *worker, pw_task_record *task)
+{
+    const bool is_nested = worker->frame->task != NULL;
+    if (is_nested) {
+        pw_task_observe_end(worker, false);
+    }
+    worker->unreported_load += task->weight;
+    pw_task_execute(worker, task);
+    pw_task_give_up_next(worker);
+    if (is_nested) {
+        pw_task_observe_begin(worker);
+    }
 }

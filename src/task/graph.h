@@ -29,7 +29,8 @@ struct pw_task_version {
     size_t size_bytes;
     char *data;
     uint64_t producer;
-    _Atomic int32_t node; /* of its memory, once it has any */
+    _Atomic int16_t node; /* of its memory, once it has any */
+    _Atomic int16_t home; /* where its line of versions began, which settles ties */
     bool is_inline;
     bool is_filled; /* by several writers */
     union {
@@ -104,8 +105,7 @@ typedef struct pw_task_slot {
     };
     pw_task_version *output;
     uint8_t mode;
-    bool is_replaced; /* the task also writes the buffer that it reads here */
-    bool used_copy;   /* it read a broadcast copy that was already on its node */
+    bool used_copy; /* it read a broadcast copy that was already on its node */
 } pw_task_slot;
 
 /* The slots are followed by the argument. */

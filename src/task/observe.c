@@ -46,6 +46,14 @@ void pw_task_observe_state(pw_task_worker *worker, pw_task_state state)
     }
 }
 
+void pw_task_observe_join(pw_task_worker *worker)
+{
+    const pw_task_tool *tool = worker->runtime->tool;
+    if (tool && tool->join) {
+        tool->join(worker->tool_worker);
+    }
+}
+
 static bool grow_transfers(pw_task_worker *worker)
 {
     const size_t old_bytes = worker->transfer_capacity * sizeof *worker->transfers;
@@ -138,21 +146,23 @@ size_t pw_task_list_transfers(pw_task_worker *worker, const pw_task_record *task
     return list.count;
 }
 
-static pw_task_info describe(const pw_task_frame *frame)
+static pw_task_info describe(const pw_task_worker *worker)
 {
+    const pw_task_frame *frame = worker->frame;
     const pw_task_record *task = frame->task;
     return (pw_task_info){.type = task->type,
                           .label = task->label,
                           .parent = task->parent,
                           .rank = task->rank,
-                          .piece = frame->piece};
+                          .piece = frame->piece,
+                          .has_spawner = task->parent != worker->runtime->first_label};
 }
 
 void pw_task_tell_begin(pw_task_worker *worker)
 {
     const pw_task_tool *tool = worker->runtime->tool;
     if (tool->task_begin) {
-        const pw_task_info info = describe(worker->frame);
+        const pw_task_info info = describe(worker);
         tool->task_begin(worker->tool_worker, &info);
     }
 }
@@ -160,7 +170,7 @@ void pw_task_tell_begin(pw_task_worker *worker)
 void pw_task_tell_end(pw_task_worker *worker, bool finished)
 {
     const pw_task_tool *tool = worker->runtime->tool;
-    pw_task_info info = describe(worker->frame);
+    pw_task_info info = describe(worker);
     worker->frame->piece++;
     info.finished = finished;
     if (finished && tool->wants_transfers) {

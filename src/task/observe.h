@@ -6,6 +6,7 @@
 void pw_task_observe_worker_begin(pw_task_worker *worker, pw_task_state state);
 void pw_task_observe_worker_end(pw_task_worker *worker);
 void pw_task_observe_state(pw_task_worker *worker, pw_task_state state);
+void pw_task_observe_join(pw_task_worker *worker);
 
 void pw_task_tell_begin(pw_task_worker *worker);
 void pw_task_tell_end(pw_task_worker *worker, bool finished);
@@ -18,6 +19,14 @@ static inline void pw_task_observe_begin(pw_task_worker *worker)
 {
     if (worker->runtime->tool) {
         pw_task_tell_begin(worker);
+    }
+}
+
+static inline void pw_task_observe_spawn(pw_task_worker *worker, uint64_t label)
+{
+    const pw_task_tool *tool = worker->runtime->tool;
+    if (tool && worker->frame->task && tool->task_spawn) {
+        tool->task_spawn(worker->tool_worker, label);
     }
 }
 

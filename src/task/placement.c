@@ -12,6 +12,8 @@ typedef struct tally {
     const pw_task_runtime *runtime;
     size_t total_bytes;
     size_t steal_bytes;
+    int first_node; /* of the first large input; PW_TASK_NO_NODE if there is none */
+    int first_home;
     uint64_t bytes_by_node[PW_TASK_MAX_NODES];
     uint64_t costs[PW_TASK_MAX_NODES];
 } tally;
@@ -46,20 +48,24 @@ static void add_broadcast(tally *sums, pw_task_version *version, int source, siz
     }
 }
 
-static void add_input(tally *sums, pw_task_version *version, size_t size_bytes, bool is_replaced)
+static void add_input(tally *sums, pw_task_version *version, size_t size_bytes, bool is_updated)
 {
     const int source = pw_task_load_relaxed(&version->node);
     if (source == PW_TASK_NO_NODE) {
         return;
     }
-    /* Data that the task replaces counts twice: where it goes, its later writers follow. */
-    if (is_replaced) {
+    /* Data that the task updates counts twice: it is read and written. */
+    if (is_updated) {
         size_bytes *= 2;
     }
     sums->total_bytes += size_bytes;
-    if (!is_replaced && pw_task_is_broadcast(sums->runtime, version)) {
+    if (!is_updated && pw_task_is_broadcast(sums->runtime, version)) {
         add_broadcast(sums, version, source, size_bytes);
         return;
+    }
+    if (sums->first_node == PW_TASK_NO_NODE && size_bytes > PUSH_THRESHOLD_BYTES) {
+        sums->first_node = source;
+        sums->first_home = pw_task_load_relaxed(&version->home);
     }
     sums->steal_bytes += size_bytes;
     sums->bytes_by_node[source] += size_bytes;
@@ -72,7 +78,7 @@ static void add_inputs(tally *sums, const pw_task_record *task, bool is_ready)
         const pw_task_slot *slot = &task->slots[i];
         if (pw_task_slot_reads_buffer(slot)) {
             pw_task_version *version = slot->input.version;
-            add_input(sums, version, version->size_bytes, slot->is_replaced);
+            add_input(sums, version, version->size_bytes, slot->mode == PW_TASK_UPDATE);
         } else if (slot->mode == PW_TASK_PEEK && is_ready) {
             for (const pw_task_piece *piece = slot->window->pieces; piece; piece = piece->next) {
                 add_input(sums, piece->input.version, piece->size_bytes, false);
@@ -81,6 +87,9 @@ static void add_inputs(tally *sums, const pw_task_record *task, bool is_ready)
     }
 }
 
+/* A tie goes to the local node, except between large inputs, where it goes to the first one's home
+ * or else its node: the local node is then merely the one that finished last, and following it
+ * scatters the data. */
 static int cheapest_node(tally *sums, int local_node)
 {
     const pw_task_topology *topology = &sums->runtime->topology;
@@ -90,13 +99,14 @@ static int cheapest_node(tally *sums, int local_node)
             sums->costs[node] += size_bytes * pw_task_distance(topology, node, source);
         }
     }
-    int best = local_node;
+    int best = sums->first_node == PW_TASK_NO_NODE ? local_node : sums->first_node;
     for (int node = 0; node < topology->node_count; node++) {
         if (sums->costs[node] < sums->costs[best]) {
             best = node;
         }
     }
-    return best;
+    const int home = sums->first_home;
+    return home != PW_TASK_NO_NODE && sums->costs[home] == sums->costs[best] ? home : best;
 }
 
 static pw_task_placement choose(const pw_task_runtime *runtime, const pw_task_record *task,
@@ -107,17 +117,20 @@ static pw_task_placement choose(const pw_task_runtime *runtime, const pw_task_re
     sums.runtime = runtime;
     sums.total_bytes = 0;
     sums.steal_bytes = 0;
+    sums.first_node = PW_TASK_NO_NODE;
+    sums.first_home = PW_TASK_NO_NODE;
     memset(sums.bytes_by_node, 0, used_bytes);
     memset(sums.costs, 0, used_bytes);
     add_inputs(&sums, task, is_ready);
     if (sums.total_bytes > PUSH_THRESHOLD_BYTES) {
-        return (pw_task_placement){cheapest_node(&sums, local_node), sums.steal_bytes};
+        return (pw_task_placement){cheapest_node(&sums, local_node), sums.first_home,
+                                   sums.steal_bytes};
     }
     if (task->home != PW_TASK_NO_NODE) {
         /* It has nothing to move yet, but the tasks that follow its output will. */
-        return (pw_task_placement){task->home, 4 * PUSH_THRESHOLD_BYTES};
+        return (pw_task_placement){task->home, task->home, 4 * PUSH_THRESHOLD_BYTES};
     }
-    return (pw_task_placement){local_node, sums.steal_bytes};
+    return (pw_task_placement){local_node, PW_TASK_NO_NODE, sums.steal_bytes};
 }
 
 pw_task_placement pw_task_choose_node(const pw_task_runtime *runtime, const pw_task_record *task,

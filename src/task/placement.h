@@ -5,6 +5,7 @@
 
 typedef struct pw_task_placement {
     int node;
+    int home;           /* for its outputs; may be PW_TASK_NO_NODE */
     size_t steal_bytes; /* what running it anywhere else would move */
 } pw_task_placement;
 

@@ -15,6 +15,15 @@ static void note_steal_bytes(pw_task_node *node, size_t size_bytes)
     }
 }
 
+static void pass_on_home(const pw_task_record *task, int home)
+{
+    for (size_t i = 0; i < task->slot_count; i++) {
+        if (task->slots[i].output) {
+            pw_task_store_relaxed(&task->slots[i].output->home, home);
+        }
+    }
+}
+
 bool pw_task_push_away(pw_task_worker *worker, pw_task_record *task)
 {
     pw_task_runtime *runtime = worker->runtime;
@@ -23,6 +32,7 @@ bool pw_task_push_away(pw_task_worker *worker, pw_task_record *task)
     }
     const pw_task_placement placement = pw_task_choose_node(runtime, task, worker->node);
     pw_task_node *node = &runtime->nodes[placement.node];
+    pass_on_home(task, placement.home);
     note_steal_bytes(node, placement.steal_bytes);
     if (placement.node == worker->node || !pw_task_queue_put(&node->pushed, task)) {
         return false;

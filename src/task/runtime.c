@@ -131,7 +131,8 @@ static bool build(pw_task_runtime *runtime, const pw_task_settings *settings, pw
     runtime->is_numa = topology->node_count > 1 && (settings->policies & PW_TASK_POOLS);
     runtime->owner = pthread_self();
     runtime->owner_cpus = hwloc_bitmap_alloc();
-    runtime->program.label = label_program();
+    runtime->first_label = label_program();
+    runtime->program.label = runtime->first_label;
     set_limits(runtime, settings);
     if (!runtime->owner_cpus || !create_nodes(runtime) || !create_workers(runtime) ||
         !pw_task_stealing_prepare(runtime)) {

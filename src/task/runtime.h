@@ -2,6 +2,7 @@
 #pragma once
 
 #include "task/deque.h"
+#include "task/grain.h"
 #include "task/graph.h"
 #include "task/queue.h"
 #include "task/tool.h"
@@ -13,6 +14,7 @@ typedef enum pw_task_goal {
     PW_TASK_GOAL_QUIET,       /* the program waits */
     PW_TASK_GOAL_ROOM,        /* the program has spawned too far ahead */
     PW_TASK_GOAL_NESTED_ROOM, /* a task has */
+    PW_TASK_GOAL_CATCH_UP,    /* the program spawns only brief tasks, and they are not ready */
 } pw_task_goal;
 
 typedef enum pw_task_rest {
@@ -39,11 +41,20 @@ typedef struct pw_task_node {
     _Atomic int resting_count;
     /* What stealing a task from here would move, going by the latest ones. */
     _Atomic size_t steal_bytes;
+    /* By how much its tasks have lately overrun their usual time, as when a CPU is taken away. */
+    _Atomic uint64_t overrun_ns;
     PW_TASK_APART int *workers;
     int worker_count;
     int *others; /* the other nodes, nearest first */
     pw_task_pool pool;
 } pw_task_node;
+
+#define PW_TASK_USUAL_TIMES 16
+
+typedef struct pw_task_usual_time {
+    pw_task_function *function;
+    uint64_t duration_ns;
+} pw_task_usual_time;
 
 /* A task while it runs, or the program itself. */
 typedef struct pw_task_frame {
@@ -69,11 +80,15 @@ struct pw_task_worker {
     pw_task_record *next; /* a successor to run at once, kept out of the deque */
     pw_task_frame *frame;
     int64_t unreported_load;
-    int64_t grace; /* load that it may add before it is held back again */
+    int64_t grace;         /* load that it may add before it is held back again */
+    int64_t brief_backlog; /* brief tasks in a row that it spawned and could not run */
+    int tasks_until_sample;
+    bool is_active;
     uint64_t random_state;
     uint64_t remote_seen_ns; /* since when other nodes have had tasks to spare; 0 if not */
     unsigned remote_streak;  /* steals from other nodes since it last found work at home */
-    int *neighbours;         /* the node's other workers, those that share its cache first */
+    pw_task_usual_time usual_times[PW_TASK_USUAL_TIMES];
+    int *neighbours; /* the node's other workers, those that share its cache first */
     pw_task_statistics statistics;
     pw_task_cache records;
     pw_task_cache blocks;
@@ -94,6 +109,7 @@ struct pw_task_runtime {
     pw_task_node *nodes;
     int thread_count;
     pthread_t owner;
+    uint64_t first_label; /* the program's own */
     int64_t load_limit;
     unsigned weight_shift; /* a task weighs one more for each 2^shift bytes that it holds */
     double copy_ns_per_byte;
@@ -101,6 +117,7 @@ struct pw_task_runtime {
     _Atomic bool is_stopping;
     _Atomic bool names_are_shared; /* a task has used a buffer or stream by name */
     pw_task_topology topology;
+    PW_TASK_APART pw_task_grains grains;
 
     PW_TASK_APART pw_task_lock names_lock; /* stands for every name's until they are shared */
     pw_task_frame program;
@@ -134,6 +151,12 @@ bool pw_task_runtime_fail(pw_task_runtime *runtime, pw_task_error_code code, con
 static inline bool pw_task_has_failed(pw_task_runtime *runtime)
 {
     return pw_task_load_relaxed(&runtime->has_failed);
+}
+
+static inline int pw_task_random_below(pw_task_worker *worker, int bound)
+{
+    worker->random_state = worker->random_state * 6364136223846793005u + 1442695040888963407u;
+    return (int)(((worker->random_state >> 32) * (uint64_t)bound) >> 32);
 }
 
 /* The calling thread's worker. A stranger gets NULL, and fails the runtime. */

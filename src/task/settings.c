@@ -7,7 +7,8 @@
 #include <string.h>
 
 #define NODE_AWARE (PW_TASK_POOLS | PW_TASK_PUSHING | PW_TASK_BROADCAST | PW_TASK_DEPENDENCE_AWARE)
-#define ALL_POLICIES (NODE_AWARE | PW_TASK_DEFERRED | PW_TASK_TOPOLOGY | PW_TASK_REUSE)
+#define ALL_POLICIES                                                                               \
+    (NODE_AWARE | PW_TASK_DEFERRED | PW_TASK_TOPOLOGY | PW_TASK_REUSE | PW_TASK_INLINING)
 
 static const struct policy_name {
     const char *name;
@@ -27,6 +28,7 @@ static const struct policy_name {
     {"no-broadcast", PW_TASK_BROADCAST, 0},
     {"no-reuse", PW_TASK_REUSE, 0},
     {"no-dependence-aware", PW_TASK_DEPENDENCE_AWARE, 0},
+    {"no-inlining", PW_TASK_INLINING, 0},
 };
 #define POLICY_NAME_COUNT (sizeof policy_names / sizeof *policy_names)
 

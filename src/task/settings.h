@@ -13,9 +13,10 @@ typedef enum pw_task_policy {
     PW_TASK_BROADCAST = 1 << 4,
     PW_TASK_REUSE = 1 << 5,
     PW_TASK_DEPENDENCE_AWARE = 1 << 6,
+    PW_TASK_INLINING = 1 << 7,
     /* Without pools for each node, pages go where they are first touched, unless: */
-    PW_TASK_INTERLEAVE = 1 << 7,
-    PW_TASK_MIGRATE = 1 << 8
+    PW_TASK_INTERLEAVE = 1 << 8,
+    PW_TASK_MIGRATE = 1 << 9
 } pw_task_policy;
 
 typedef struct pw_task_settings {

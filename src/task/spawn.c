@@ -1,9 +1,11 @@
 /* Spawning: checks a task's accesses, finds what it depends on, and releases it. */
 #include <string.h>
 
+#include "task/execute.h"
 #include "task/load.h"
 #include "task/memory.h"
 #include "task/names.h"
+#include "task/observe.h"
 #include "task/parts.h"
 #include "task/ready.h"
 #include "task/stream.h"
@@ -135,17 +137,6 @@ static bool bind_output(spawning *spawn, size_t index)
            pw_task_stream_bind_push(spawn->worker, spawn->task, &spawn->task->slots[index], access);
 }
 
-static void mark_replaced_inputs(const spawning *spawn)
-{
-    for (size_t i = 0; i < spawn->count; i++) {
-        pw_task_slot *slot = &spawn->task->slots[i];
-        if (pw_task_slot_reads_buffer(slot)) {
-            const pw_task_buffer *buffer = spawn->accesses[i].object;
-            slot->is_replaced = buffer->current != slot->input.version;
-        }
-    }
-}
-
 static bool bind_parts(const spawning *spawn)
 {
     for (size_t i = 0; i < spawn->count; i++) {
@@ -171,9 +162,6 @@ static bool bind_all(spawning *spawn)
             return false;
         }
     }
-    if (spawn->worker->runtime->is_numa) {
-        mark_replaced_inputs(spawn);
-    }
     return !(spawn->modes & (1u << PW_TASK_WRITE_PART)) || bind_parts(spawn);
 }
 
@@ -192,14 +180,40 @@ static bool allocate_early(const spawning *spawn)
     return true;
 }
 
-static void release(const spawning *spawn)
+/* True if the task is ready. Otherwise it belongs to the last of its writers from here on. */
+static bool drop_guard(const spawning *spawn)
 {
     const int32_t surplus = PENDING_GUARD - spawn->awaited_count;
     const bool is_known = spawn->awaited_count > 0 || (spawn->modes & (1u << PW_TASK_PEEK));
     /* Pairs with count_down in execute.c. */
-    if (!is_known || atomic_fetch_sub_explicit(&spawn->task->pending, surplus,
-                                               memory_order_acq_rel) == surplus) {
-        pw_task_make_ready(spawn->worker, spawn->task, false);
+    return !is_known || atomic_fetch_sub_explicit(&spawn->task->pending, surplus,
+                                                  memory_order_acq_rel) == surplus;
+}
+
+/* A brief task that is ready runs here and now. Once the program has got ahead of its brief tasks
+ * none is ever ready, so it stops from time to time to let them catch up. */
+static void release(const spawning *spawn)
+{
+    pw_task_worker *worker = spawn->worker;
+    pw_task_runtime *runtime = worker->runtime;
+    const uint32_t weight = pw_task_weigh(runtime, spawn->held_bytes);
+    const bool is_brief = spawn->held_bytes <= PW_TASK_BRIEF_BYTES &&
+                          worker->frame->depth < PW_TASK_DEEPEST_NESTING &&
+                          pw_task_is_brief(&runtime->grains, spawn->task->function);
+    spawn->task->weight = weight;
+    const bool is_ready = drop_guard(spawn);
+    worker->brief_backlog = is_brief && !is_ready ? worker->brief_backlog + 1 : 0;
+    if (is_ready && is_brief) {
+        pw_task_execute_at_once(worker, spawn->task);
+        return;
+    }
+    if (is_ready) {
+        pw_task_make_ready(worker, spawn->task, false);
+    }
+    pw_task_load_add(worker, weight);
+    if (worker->brief_backlog > runtime->load_limit / 2 && !worker->frame->task) {
+        worker->brief_backlog = 0;
+        runtime->machine->work_until(worker, PW_TASK_GOAL_CATCH_UP);
     }
 }
 
@@ -212,9 +226,6 @@ static bool link_and_release(spawning *spawn)
             return false;
         }
     }
-    const uint32_t weight = pw_task_weigh(worker->runtime, spawn->held_bytes);
-    spawn->task->weight = weight;
-
     const bool locked_as_one = pw_task_names_lock(worker, spawn->accesses, spawn->count);
     const bool is_bound = bind_all(spawn);
     pw_task_names_unlock(worker, locked_as_one, spawn->accesses, spawn->count);
@@ -222,7 +233,6 @@ static bool link_and_release(spawning *spawn)
         return false;
     }
     release(spawn);
-    pw_task_load_add(worker, weight);
     return true;
 }
 
@@ -259,6 +269,7 @@ bool pw_task_spawn(pw_task_runtime *runtime, const char *type, pw_task_function 
                              .parent = parent->label,
                              .rank = parent->child_count};
     parent->child_count++;
+    pw_task_observe_spawn(worker, task->label);
     if (argument_size_bytes > 0) {
         memcpy((char *)task + argument_offset, argument, argument_size_bytes);
     }

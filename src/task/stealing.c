@@ -3,13 +3,16 @@
 #include "task/stealing.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
-/* A steal costs more than one copy from the cache: the memory is cold and far, and the data ends
- * up apart from its neighbours. */
-#define PATIENCE_IN_COPIES 16
-#define LONGEST_PATIENCE_NS 50000000
+/* A steal costs more than the one copy: the data ends up apart from its neighbours. */
+#define PATIENCE_IN_COPIES 4
+#define PATIENCE_IN_OVERRUNS 3
+#define MOST_COPIES 256
+#define LONGEST_PATIENCE_NS 100000000
 #define LONGEST_STREAK 16
-#define SAMPLE_BYTES ((size_t)256 << 10)
+#define SAMPLE_BYTES ((size_t)128 << 10)
+#define SAMPLE_COUNT 3
 
 static int *allocate_indices(pw_task_runtime *runtime, int count)
 {
@@ -71,21 +74,25 @@ static bool prepare_worker(pw_task_worker *worker)
     return true;
 }
 
+/* Into untouched pages, as a thief's copy goes when its pool has to grow. */
 static bool measure_copy(pw_task_runtime *runtime)
 {
-    char *sample = pw_task_pool_allocate(&runtime->record_pool, 2 * SAMPLE_BYTES);
-    if (!sample) {
+    const size_t size_bytes = (1 + SAMPLE_COUNT) * SAMPLE_BYTES;
+    char *source =
+        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (source == MAP_FAILED) {
         return false;
     }
-    memset(sample, 1, 2 * SAMPLE_BYTES);
+    madvise(source, size_bytes, MADV_NOHUGEPAGE);
+    memset(source, 1, SAMPLE_BYTES);
     uint64_t best_ns = UINT64_MAX;
-    for (int round = 0; round < 4; round++) {
+    for (size_t sample = 1; sample <= SAMPLE_COUNT; sample++) {
         const uint64_t start_ns = pw_task_clock_ns();
-        runtime->machine->copy(sample, sample + SAMPLE_BYTES, SAMPLE_BYTES);
+        runtime->machine->copy(source + sample * SAMPLE_BYTES, source, SAMPLE_BYTES);
         const uint64_t elapsed_ns = pw_task_clock_ns() - start_ns;
         best_ns = elapsed_ns < best_ns ? elapsed_ns : best_ns;
     }
-    pw_task_pool_free(&runtime->record_pool, sample, 2 * SAMPLE_BYTES);
+    munmap(source, size_bytes);
     runtime->copy_ns_per_byte = (double)best_ns / (double)SAMPLE_BYTES;
     return true;
 }
@@ -125,18 +132,42 @@ static pw_task_source look_in_node(pw_task_runtime *runtime, pw_task_node *node)
     return look_in_deques(runtime, node->workers, node->worker_count);
 }
 
-/* A worker whose steals keep finding it no work at home is needed elsewhere, and waits less. */
-static uint64_t patience_ns(const pw_task_worker *worker, int victim_node)
+/* The usual time falls at once and rises slowly, and the overrun does the reverse. A lost update
+ * only makes the hint a little older. */
+void pw_task_note_duration(pw_task_worker *worker, pw_task_function *function, uint64_t duration_ns)
+{
+    pw_task_usual_time *usual =
+        &worker->usual_times[(uintptr_t)function / 16 % PW_TASK_USUAL_TIMES];
+    if (usual->function != function || duration_ns < usual->duration_ns) {
+        *usual = (pw_task_usual_time){function, duration_ns};
+    }
+    const uint64_t overrun_ns = duration_ns - usual->duration_ns;
+    usual->duration_ns += overrun_ns / 16;
+    pw_task_node *node = &worker->runtime->nodes[worker->node];
+    const uint64_t before_ns = pw_task_load_relaxed(&node->overrun_ns);
+    const uint64_t decayed_ns = before_ns - before_ns / 64;
+    pw_task_store_relaxed(&node->overrun_ns, overrun_ns > decayed_ns ? overrun_ns : decayed_ns);
+}
+
+static double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+/* Where CPUs are shared, a queue that has waited no longer than tasks overrun is no sign of too
+ * much work. A worker whose steals keep finding it none at home is needed, and waits ever less. */
+static uint64_t patience_ns(const pw_task_worker *worker, int victim)
 {
     const pw_task_runtime *runtime = worker->runtime;
-    const double size_bytes =
-        (double)pw_task_load_relaxed(&runtime->nodes[victim_node].steal_bytes);
-    const double remoteness =
-        (double)pw_task_distance(&runtime->topology, worker->node, victim_node) /
-        pw_task_distance(&runtime->topology, worker->node, worker->node);
-    const double wait_ns = PATIENCE_IN_COPIES * size_bytes * runtime->copy_ns_per_byte * remoteness;
-    return (wait_ns < LONGEST_PATIENCE_NS ? (uint64_t)wait_ns : LONGEST_PATIENCE_NS) >>
-           worker->remote_streak;
+    const pw_task_topology *topology = &runtime->topology;
+    pw_task_node *node = &runtime->nodes[victim];
+    const double remoteness = (double)pw_task_distance(topology, worker->node, victim) /
+                              pw_task_distance(topology, worker->node, worker->node);
+    const double copy_ns =
+        (double)pw_task_load_relaxed(&node->steal_bytes) * runtime->copy_ns_per_byte * remoteness;
+    const double noise_ns = PATIENCE_IN_OVERRUNS * (double)pw_task_load_relaxed(&node->overrun_ns);
+    const double wait_ns = lesser(PATIENCE_IN_COPIES * copy_ns + noise_ns, MOST_COPIES * copy_ns);
+    return (uint64_t)lesser(wait_ns, LONGEST_PATIENCE_NS) >> worker->remote_streak;
 }
 
 static pw_task_source look_in_other_nodes(pw_task_worker *worker)
@@ -166,17 +197,11 @@ static pw_task_source look_in_other_nodes(pw_task_worker *worker)
     return (pw_task_source){.retry_ns = retry_ns};
 }
 
-static int random_below(pw_task_worker *worker, int bound)
-{
-    worker->random_state = worker->random_state * 6364136223846793005u + 1442695040888963407u;
-    return (int)(((worker->random_state >> 32) * (uint64_t)bound) >> 32);
-}
-
 static pw_task_source look_at_random(pw_task_worker *worker)
 {
     pw_task_runtime *runtime = worker->runtime;
     const int count = runtime->topology.worker_count;
-    const int first = random_below(worker, count);
+    const int first = pw_task_random_below(worker, count);
     for (int step = 0; step < count; step++) {
         pw_task_worker *victim = &runtime->workers[(first + step) % count];
         if (!pw_task_deque_is_empty(&victim->deque)) {

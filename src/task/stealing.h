@@ -19,6 +19,10 @@ static inline bool pw_task_source_exists(pw_task_source source)
 /* Orders each worker's victims, and learns what a copy costs. */
 bool pw_task_stealing_prepare(pw_task_runtime *runtime);
 
+/* Tells the policy how long one of the worker's tasks took. */
+void pw_task_note_duration(pw_task_worker *worker, pw_task_function *function,
+                           uint64_t duration_ns);
+
 /* Looks without taking: the pushed queue, the worker's own deque, then ever farther. */
 pw_task_source pw_task_look(pw_task_worker *worker);
 

@@ -53,9 +53,10 @@ typedef struct pw_task_info {
     uint64_t rank;   /* how many children the parent spawned before it */
     uint32_t piece;  /* how many times it has been suspended */
     bool finished;   /* in task_end: false when it is only suspended */
-    /* In the last task_end, for a tool that wants them. The memory is still in place. */
+    /* In task_end, for a tool that wants them. The memory is still in place. */
     const pw_task_transfer *transfers;
     size_t transfer_count;
+    bool has_spawner; /* task_spawn was called for it */
 } pw_task_info;
 
 /* Each function is called on the worker's own thread, and any may be NULL. On one thread tasks
@@ -71,6 +72,10 @@ typedef struct pw_task_tool {
     void (*task_begin)(void *worker, const pw_task_info *task);
     void (*task_end)(void *worker, const pw_task_info *task);
     void (*state_change)(void *worker, pw_task_state state);
+    /* The task that is running has spawned the one with this label. */
+    void (*task_spawn)(void *worker, uint64_t label);
+    /* The program has waited for the tasks that it spawned. */
+    void (*join)(void *worker);
 } pw_task_tool;
 
 /* Defined by the tool, and called once by each runtime that starts. NULL declines. */

@@ -20,6 +20,7 @@ static inline pw_task_version *pw_task_version_create(pw_task_worker *worker, si
                                  .data = is_inline ? version->inline_data : NULL,
                                  .producer = producer,
                                  .node = PW_TASK_NO_NODE,
+                                 .home = PW_TASK_NO_NODE,
                                  .is_inline = is_inline};
     return version;
 }

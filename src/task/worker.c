@@ -21,8 +21,6 @@
 #define ACTIVE_MASK (ONE_HELD - 1)
 #define HELD_MASK (ONE_EPOCH - ONE_HELD)
 
-/* Tasks that a worker may stack up by running them inside each other's spawns. */
-#define DEEPEST_NESTING 16
 #define DEEP_POLL_NS 100000
 #define SPIN_NS 50000
 
@@ -39,6 +37,7 @@ static bool is_reached(pw_task_runtime *runtime, pw_task_goal goal)
     case PW_TASK_GOAL_SHUTDOWN:
         return atomic_load(&runtime->is_stopping);
     case PW_TASK_GOAL_QUIET:
+    case PW_TASK_GOAL_CATCH_UP:
         return is_stalled(runtime, ACTIVE_MASK | HELD_MASK);
     case PW_TASK_GOAL_ROOM:
         return pw_task_load_has_room(runtime, goal) || is_stalled(runtime, ACTIVE_MASK | HELD_MASK);
@@ -49,12 +48,14 @@ static bool is_reached(pw_task_runtime *runtime, pw_task_goal goal)
 
 static void become_active(pw_task_worker *worker, uint64_t held)
 {
+    worker->is_active = true;
     atomic_fetch_add(&worker->runtime->activity, ONE_EPOCH + ONE_ACTIVE - held);
 }
 
 static void become_inactive(pw_task_worker *worker, uint64_t held)
 {
     pw_task_runtime *runtime = worker->runtime;
+    worker->is_active = false;
     if (worker->unreported_load != 0) {
         pw_task_load_report(worker);
     }
@@ -136,6 +137,8 @@ static void work(pw_task_worker *worker, pw_task_goal goal)
         if (now_ns - idle_since_ns < SPIN_NS) {
             pw_task_observe_state(worker, PW_TASK_STATE_SEARCHING);
             spin(worker);
+        } else if (goal == PW_TASK_GOAL_CATCH_UP) {
+            break;
         } else {
             rest(worker, goal, source.retry_ns);
         }
@@ -159,15 +162,23 @@ static void wait_for_others(pw_task_worker *worker)
 
 static void work_inside_task(pw_task_worker *worker)
 {
+    /* A brief task runs inside the program's spawn without being counted as active. */
+    const bool was_active = worker->is_active;
+    if (!was_active) {
+        become_active(worker, 0);
+    }
     pw_task_observe_end(worker, false);
     become_inactive(worker, ONE_HELD);
-    if (worker->frame->depth < DEEPEST_NESTING) {
+    if (worker->frame->depth < PW_TASK_DEEPEST_NESTING) {
         work(worker, PW_TASK_GOAL_NESTED_ROOM);
     } else {
         wait_for_others(worker);
     }
     become_active(worker, ONE_HELD);
-    pw_task_observe_state(worker, PW_TASK_STATE_WORKING);
+    if (!was_active) {
+        become_inactive(worker, 0);
+    }
+    pw_task_observe_state(worker, was_active ? PW_TASK_STATE_WORKING : PW_TASK_STATE_PROGRAM);
     pw_task_observe_begin(worker);
 }
 
@@ -206,6 +217,7 @@ bool pw_task_wait(pw_task_runtime *runtime, pw_task_error *error)
     } else if (worker) {
         pw_task_load_report(worker);
         runtime->machine->work_until(worker, PW_TASK_GOAL_QUIET);
+        pw_task_observe_join(worker);
         if (atomic_load(&runtime->load) != 0) {
             pw_task_report_stall(runtime);
         }

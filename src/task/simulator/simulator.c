@@ -15,6 +15,7 @@
 typedef struct simulated_core {
     pw_task_record *task; /* that it is running */
     double event_ns;      /* when that ends, or it next looks for one */
+    double start_ns;
     double busy_ns;
 } simulated_core;
 
@@ -74,6 +75,7 @@ static void start_task(pw_simulation *simulation, pw_task_worker *worker, pw_tas
     const size_t transfer_count = is_prepared ? pw_task_list_transfers(worker, task) : 0;
     const double compute_ns = simulation->cost(task->type, simulation->context);
     core->task = task;
+    core->start_ns = simulation->now_ns;
     core->event_ns = pw_traffic_run_task(&simulation->traffic, worker->node, simulation->now_ns,
                                          compute_ns, worker->transfers, transfer_count);
     core->busy_ns += core->event_ns - simulation->now_ns;
@@ -88,6 +90,8 @@ static void advance_core(pw_simulation *simulation, int index)
     pw_task_record *task = NULL;
     pw_task_rest_end(worker);
     if (core->task) {
+        pw_task_note_duration(worker, core->task->function,
+                              (uint64_t)(simulation->now_ns - core->start_ns));
         pw_task_finish(worker, core->task);
         core->task = NULL;
         task = pw_task_take_own(worker);
@@ -140,7 +144,7 @@ pw_simulation *pw_simulation_create(const pw_simulated_machine *machine, const c
              "package:%d [numa] core:%d pu:1", machine->node_count, machine->cores_per_node);
     simulation->hooks = (pw_task_machine){.description = simulation->description,
                                           .distances = machine->distances,
-                                          .copy_ns_per_byte = machine->cached_copy_ns_per_byte,
+                                          .copy_ns_per_byte = machine->copy_ns_per_byte,
                                           .now_ns = read_clock,
                                           .place = place_nothing,
                                           .copy = copy_nothing,

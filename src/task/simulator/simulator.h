@@ -13,7 +13,7 @@ typedef struct pw_simulated_machine {
     double node_bytes_per_ns;  /* of a node's memory */
     double link_bytes_per_ns;  /* into a node from the others, and out of it */
     size_t node_memory_bytes;
-    double cached_copy_ns_per_byte; /* what the runtime would measure as it starts */
+    double copy_ns_per_byte; /* what the runtime would measure as it starts */
     double task_overhead_ns;
     double wake_ns;
     /* The kernel's balancing looks at a block at most this often, and then costs this much. */

@@ -1,0 +1,1 @@
+target_link_libraries(pw_record PUBLIC pw_task_launch)

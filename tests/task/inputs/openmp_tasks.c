@@ -1,0 +1,75 @@
+/* An ordinary OpenMP program. Its argument picks the shape of its tasks. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void diamond(void)
+{
+    int a = 0, b = 0, c = 0, d = 0;
+#pragma omp task depend(out : a) shared(a) /* top */
+    a = 1;
+#pragma omp task depend(in : a) depend(out : b) shared(a, b) /* slow */
+    b = a + 1, usleep(100000);
+#pragma omp task depend(in : a) depend(out : c) shared(a, c) /* quick */
+    c = a + 2;
+#pragma omp task depend(in : b, c) depend(out : d) shared(b, c, d) /* bottom */
+    d = b + c;
+#pragma omp task depend(out : a) shared(a) /* overwrite */
+    a = 0;
+#pragma omp taskwait
+    printf("%d\n", d);
+}
+
+static long fibonacci(int n)
+{
+    long x, y;
+    if (n < 2)
+        return n;
+#pragma omp task shared(x)
+    x = fibonacci(n - 1);
+#pragma omp task shared(y) untied
+    y = fibonacci(n - 2);
+#pragma omp taskwait
+    return x + y;
+}
+
+static void mixture(void)
+{
+    int sum = 0;
+#pragma omp taskloop num_tasks(100) shared(sum) /* loop */
+    for (int i = 0; i < 1000; i++) {
+#pragma omp atomic
+        sum++;
+    }
+#pragma omp taskgroup
+    {
+#pragma omp task if (0) depend(inout : sum) shared(sum)
+        sum++;
+#pragma omp task shared(sum)
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp task final(1)
+        {
+#pragma omp taskyield
+            sum++;
+        }
+    }
+#pragma omp taskwait depend(in : sum)
+    printf("%d\n", sum);
+}
+
+int main(int argc, char **argv)
+{
+    const char *shape = argc > 1 ? argv[1] : "";
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+        if (strcmp(shape, "diamond") == 0)
+            diamond();
+        else if (strcmp(shape, "fibonacci") == 0)
+            printf("%ld\n", fibonacci(15));
+        else if (strcmp(shape, "mixture") == 0)
+            mixture();
+    }
+    return 0;
+}

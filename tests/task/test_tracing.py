@@ -1,0 +1,119 @@
+"""`record --tasks` and `report` on the runtime's examples and on unmodified OpenMP programs."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+FOUR_NODES = {**os.environ, "HWLOC_SYNTHETIC": "package:4 [numa] core:1 pu:1"}
+
+
+def record(perfwright, name, *command, **options):
+    return perfwright("record", "--tasks", "-o", name, "--", *command, **options)
+
+
+def summary(perfwright, name, *options):
+    return perfwright.json("report", name, "--by", "task", "--json", *options)["tasks"]
+
+
+def counts(tasks):
+    return {each["name"]: each["count"] for each in tasks["types"]}
+
+
+def edge_count(tasks):
+    return sum(pair["count"] for pair in tasks["worker_edges"])
+
+
+def labelled_tasks(perfwright, name):
+    """The type of each label."""
+    perfwright("export", name, "--to", "chrome", "-o", f"{name}.json")
+    events = json.loads((perfwright.folder / f"{name}.json").read_text())["traceEvents"]
+    return {each["args"]["label"]: each["name"] for each in events if "label" in each.get("args", {})}
+
+
+def test_tasks_dependences_and_bytes_are_all_recorded(perfwright, build_dir):
+    tile_bytes = 56 * 56 * 8
+    record(perfwright, "c.pwr", build_dir / "examples/task/cholesky", 6, 56, env=FOUR_NODES)
+    tasks = summary(perfwright, "c.pwr")
+    assert counts(tasks) == {"initialise_matrix": 21, "potrf": 6, "trsm": 15, "syrk": 15, "gemm": 20}
+    assert edge_count(tasks) == 6 + 2 * 15 + 2 * 15 + 3 * 20
+    assert tasks["bytes"] == tile_bytes * (21 + 2 * 6 + 3 * 15 + 3 * 15 + 4 * 20)
+    assert [worker["node"] for worker in tasks["workers"]] == [0, 1, 2, 3]
+
+    remote = [cell for cell in tasks["traffic"] if cell["task_node"] != cell["memory_node"]]
+    assert sum(cell["read_bytes"] for cell in remote) == tasks["remote_bytes"]
+    assert sum(cell["written_bytes"] for cell in remote) == 0
+    assert tasks["critical_path"]["steps"][0]["name"] == "initialise_matrix"
+    assert tasks["critical_path"]["steps"][-1]["name"] == "potrf"
+
+    text = perfwright("report", "c.pwr").stdout
+    assert "Tasks: 77 on 4 workers" in text and "Locality:" in text
+    assert "Critical path" in perfwright("report", "c.pwr", "--by", "task").stdout
+
+
+def test_a_plain_recording_has_no_tasks(perfwright, build_dir):
+    perfwright("record", "-o", "c.pwr", "--", build_dir / "examples/task/cholesky", 2, 8)
+    assert "record with --tasks" in perfwright("report", "c.pwr", "--by", "task").stdout
+
+
+def test_a_program_without_tasks_is_explained(perfwright):
+    assert "--tasks saw no tasks" in record(perfwright, "t.pwr", "true").stderr
+
+
+def test_tasks_spawned_by_tasks_keep_their_labels(perfwright, build_dir):
+    for name in ("a.pwr", "b.pwr"):
+        assert "= 144" in record(perfwright, name, build_dir / "examples/task/fibonacci", 12).stdout
+    tasks = summary(perfwright, "a.pwr")
+    assert counts(tasks) == {"fibonacci": 465, "constant": 233, "add": 232, "keep": 1}
+    assert len(labelled_tasks(perfwright, "a.pwr")) == 931
+    assert labelled_tasks(perfwright, "a.pwr") == labelled_tasks(perfwright, "b.pwr")
+
+
+@pytest.fixture(scope="module", params=["gcc", "clang"])
+def openmp_program(request, tmp_path_factory, source_dir, build_dir):
+    if not (build_dir / "lib/perfwright/openmp.so").exists():
+        pytest.skip("this build cannot follow OpenMP")
+    compiler = shutil.which(request.param) or shutil.which(f"{request.param}-14")
+    if not compiler:
+        pytest.skip(f"{request.param} is not installed")
+    program = tmp_path_factory.mktemp("openmp") / "program"
+    source = source_dir / "tests/task/inputs/openmp_tasks.c"
+    subprocess.run([compiler, "-g", "-O1", "-fopenmp", source, "-o", program], check=True)
+    return program
+
+
+def test_openmp_dependences_give_the_critical_path(perfwright, openmp_program):
+    assert record(perfwright, "d.pwr", openmp_program, "diamond").stdout == "5\n"
+    report = perfwright.json("report", "d.pwr", "--json")
+    tasks = report["tasks"]
+    assert len(tasks["types"]) == 5
+    assert edge_count(tasks) == 6
+    names = [step["name"] for step in tasks["critical_path"]["steps"]]
+    assert len(names) == 3
+    assert names[1] == "diamond (openmp_tasks.c:11)"
+    assert tasks["critical_path"]["time_ns"] >= 100e6
+    findings = {each["topic"]: each for each in report["findings"]}
+    assert findings["task_granularity"]["line"] == 11
+    assert "task_imbalance" in findings
+
+
+def test_suspended_openmp_tasks_count_once_and_keep_their_labels(perfwright, openmp_program):
+    for name in ("a.pwr", "b.pwr"):
+        assert record(perfwright, name, openmp_program, "fibonacci").stdout == "610\n"
+    assert list(counts(summary(perfwright, "a.pwr")).values()) == [986, 986]
+    calls = perfwright.json("report", "a.pwr", "--by", "function", "--metric", "calls", "--json")
+    assert calls["total"] == 1972
+    assert len(labelled_tasks(perfwright, "a.pwr")) == 1972
+    assert labelled_tasks(perfwright, "a.pwr") == labelled_tasks(perfwright, "b.pwr")
+
+
+def test_other_openmp_constructs(perfwright, openmp_program):
+    assert record(perfwright, "m.pwr", openmp_program, "mixture").stdout == "1002\n"
+    found = counts(summary(perfwright, "m.pwr"))
+    by_line = {int(re.search(r":(\d+)\)", name)[1]): count for name, count in found.items()}
+    # libomp splits a long taskloop with a few tasks of its own.
+    assert 100 <= by_line.pop(39) <= 110
+    assert list(by_line.values()) == [1, 1, 1]
