@@ -1,0 +1,304 @@
+/* Times blocks in spaced passes, and accepts a block once two undisturbed timings agree. */
+#include <math.h>
+#include <sched.h>
+
+#include "base/clock.h"
+#include "base/progress.h"
+#include "block/cycle_clock.h"
+#include "block/options.h"
+#include "block/sandbox.h"
+
+enum {
+    MAX_PASSES = 16,
+    GROUP_SIZE = 250,
+    /* Timings of nothing, taken first, to learn what the probe takes on an undisturbed core. */
+    SURVEY_TIMINGS = 40,
+    SURVEY_PAUSE_NS = 2000000,
+    LONGEST_PAUSE_NS = 40000000,
+};
+
+/* The probe of an undisturbed core is taken to be this quantile of those that held still. */
+static const double quiet_quantile = 0.03;
+
+typedef struct {
+    size_t index;
+    pw_block_needs needs;
+    float cycles[MAX_PASSES];
+    float probes[MAX_PASSES];
+    uint8_t timing_count;
+    uint8_t failed_passes;
+    bool is_final;
+} history;
+
+typedef struct {
+    const pw_block_code *blocks;
+    size_t count;
+    pw_block_measure_options options;
+    pw_block_measurement *measurements;
+    float *quiet_limits; /* that each block was judged by */
+    PW_ARRAY(history) group;
+    pw_sandbox *sandbox;
+    pw_body body;
+    PW_ARRAY(float) probes;
+    size_t probes_when_ranked;
+    double quiet_limit;
+    int64_t pause_ns;
+    cpu_set_t allowed_cpus;
+    int cpu;
+} session;
+
+static void pause_for(int64_t duration_ns)
+{
+    nanosleep(&(struct timespec){.tv_nsec = duration_ns}, NULL);
+}
+
+/* Children inherit the CPU. Another may have its core to itself when this one has not. */
+static void move_to_next_cpu(session *self)
+{
+    if (CPU_COUNT(&self->allowed_cpus) == 0)
+        return;
+    do
+        self->cpu = (self->cpu + 1) % CPU_SETSIZE;
+    while (!CPU_ISSET(self->cpu, &self->allowed_cpus));
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(self->cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+static bool is_stopped(const session *self)
+{
+    return self->options.stop && *self->options.stop;
+}
+
+static int compare_floats(const void *left, const void *right)
+{
+    return PW_COMPARE(*(const float *)left, *(const float *)right);
+}
+
+static void note_probe(session *self, double probe_cycles)
+{
+    /* Once the survey is over, disturbed probes are left out, or a long disturbance would become
+     * the norm. */
+    bool is_known_slow =
+        self->probes.count >= SURVEY_TIMINGS / 2 && probe_cycles > self->quiet_limit;
+    if (!isfinite(probe_cycles) || probe_cycles <= 0 || is_known_slow)
+        return;
+    pw_array_push(&self->probes, (float)probe_cycles);
+    if (self->probes.count <= self->probes_when_ranked + self->probes_when_ranked / 16)
+        return;
+    pw_array_sort(&self->probes, compare_floats);
+    self->probes_when_ranked = self->probes.count;
+    size_t rank = (size_t)(quiet_quantile * (double)self->probes.count) + (self->probes.count > 4);
+    self->quiet_limit = self->probes.items[rank] * PW_PROBE_MARGIN;
+}
+
+static bool survey(session *self, pw_error *error)
+{
+    static const uint8_t nop[] = {0x90};
+    pw_block_needs needs = {0};
+    pw_body_prepare(&self->body, (pw_block_code){nop, sizeof nop});
+    for (int i = 0; i < SURVEY_TIMINGS; i++) {
+        pw_timing timing;
+        if (!pw_sandbox_time(self->sandbox, &self->body, &needs, 0, &timing, error))
+            return false;
+        note_probe(self, timing.probe_cycles);
+        pause_for(SURVEY_PAUSE_NS);
+        move_to_next_cpu(self);
+    }
+    return true;
+}
+
+/* Disturbance lasts from microseconds to minutes, so the pauses grow while it does. */
+static bool time_when_quiet(session *self, history *block, pw_timing *timing, pw_error *error)
+{
+    for (;;) {
+        int64_t start_ns = pw_now_ns();
+        if (!pw_sandbox_time(self->sandbox, &self->body, &block->needs, self->quiet_limit, timing,
+                             error))
+            return false;
+        if (timing->outcome != PW_BLOCK_MEASURED)
+            return true;
+        note_probe(self, timing->probe_cycles);
+        if (timing->probe_cycles <= self->quiet_limit) {
+            self->pause_ns = 0;
+            return true;
+        }
+        move_to_next_cpu(self);
+        /* The block itself may be what upsets the probe, so others get their turn. */
+        if (self->options.patience_ns <= 0 || self->pause_ns > LONGEST_PAUSE_NS ||
+            is_stopped(self)) {
+            self->pause_ns /= 2;
+            timing->outcome = PW_BLOCK_UNSTABLE;
+            return true;
+        }
+        pause_for(self->pause_ns);
+        self->pause_ns += self->pause_ns / 4 + 20000;
+        self->options.patience_ns -= pw_now_ns() - start_ns;
+    }
+}
+
+/* Forgets timings that a better idea of an undisturbed core has shown to be disturbed. */
+static void drop_disturbed(const session *self, history *block)
+{
+    uint8_t kept = 0;
+    for (size_t i = 0; i < block->timing_count; i++) {
+        block->cycles[kept] = block->cycles[i];
+        block->probes[kept] = block->probes[i];
+        kept += block->probes[i] <= self->quiet_limit * PW_PROBE_MARGIN;
+    }
+    block->timing_count = kept;
+}
+
+/* The mean of the quickest two timings that agree, or NaN. */
+static double agreed_cycles(const history *block, double tolerance)
+{
+    float sorted[MAX_PASSES];
+    memcpy(sorted, block->cycles, sizeof sorted);
+    pw_sort(sorted, block->timing_count, sizeof *sorted, compare_floats);
+    /* One stray low timing is forgiven. Two that disagree mean that the block has no one speed. */
+    for (size_t i = 1; i < block->timing_count && i <= 2; i++)
+        if (sorted[i - 1] > 0 && sorted[i] <= sorted[i - 1] * (1 + tolerance))
+            return ((double)sorted[i - 1] + sorted[i]) / 2;
+    return NAN;
+}
+
+/* Brings a block's measurement up to date, and says whether it needs another timing. */
+static bool needs_timing(session *self, history *block)
+{
+    pw_block_measurement *result = &self->measurements[block->index];
+    if (block->is_final)
+        return false;
+    drop_disturbed(self, block);
+    result->cycles = agreed_cycles(block, self->options.tolerance);
+    self->quiet_limits[block->index] = (float)self->quiet_limit;
+    if (!isnan(result->cycles))
+        result->outcome = PW_BLOCK_MEASURED;
+    else if (block->timing_count + block->failed_passes >= self->options.pass_count)
+        result->outcome = PW_BLOCK_UNSTABLE;
+    else
+        result->outcome = PW_BLOCK_NOT_TRIED;
+    return result->outcome == PW_BLOCK_NOT_TRIED;
+}
+
+static bool time_block(session *self, history *block, pw_error *error)
+{
+    pw_timing timing = {.outcome = PW_BLOCK_INVALID};
+    if (pw_body_prepare(&self->body, self->blocks[block->index]) &&
+        !time_when_quiet(self, block, &timing, error))
+        return false;
+    if (timing.outcome == PW_BLOCK_MEASURED) {
+        block->cycles[block->timing_count] = (float)timing.cycles;
+        block->probes[block->timing_count++] = (float)timing.probe_cycles;
+    } else if (timing.outcome == PW_BLOCK_UNSTABLE) {
+        block->failed_passes++;
+    } else {
+        block->is_final = true;
+        self->measurements[block->index] = (pw_block_measurement){NAN, timing.outcome};
+    }
+    return true;
+}
+
+/* Passes go over a group at a time, so that an interrupted run leaves finished blocks. */
+static bool finish_group(session *self, pw_error *error)
+{
+    for (bool has_work = true; has_work;) {
+        has_work = false;
+        PW_EACH (block, &self->group) {
+            if (!needs_timing(self, block) || is_stopped(self))
+                continue;
+            has_work = true;
+            if (!time_block(self, block, error))
+                return false;
+        }
+        pause_for(SURVEY_PAUSE_NS);
+    }
+    self->group.count = 0;
+    return true;
+}
+
+/* A block is timed again if the core has since proved quicker than it seemed at the time. */
+static bool is_due(const session *self, size_t index)
+{
+    pw_block_outcome outcome = self->measurements[index].outcome;
+    bool was_timed = outcome == PW_BLOCK_MEASURED || outcome == PW_BLOCK_UNSTABLE;
+    return outcome == PW_BLOCK_NOT_TRIED ||
+           (was_timed && self->quiet_limits[index] > self->quiet_limit * PW_PROBE_MARGIN);
+}
+
+static bool time_due_blocks(session *self, const char *label, pw_error *error)
+{
+    bool ok = true;
+    pw_progress progress = pw_progress_begin(label, (double)self->count);
+    for (size_t i = 0; ok && i < self->count && !is_stopped(self); i++) {
+        if (is_due(self, i))
+            pw_array_push(&self->group, (history){.index = i});
+        if (self->group.count == GROUP_SIZE || i + 1 == self->count) {
+            ok = finish_group(self, error);
+            pw_progress_update(&progress, (double)i + 1);
+        }
+    }
+    pw_progress_end(&progress);
+    return ok;
+}
+
+static bool measure_all(void *argument, pw_error *error)
+{
+    session *self = argument;
+    self->quiet_limits = PW_NEW(float, self->count);
+    return survey(self, error) && time_due_blocks(self, "measuring", error) &&
+           time_due_blocks(self, "measuring again", error);
+}
+
+static bool choose_clock(pw_block_clock wanted, bool *uses_counter, pw_error *error)
+{
+    pw_cycle_clock clock = {0};
+    *uses_counter = wanted != PW_BLOCK_CLOCK_TIMESTAMP && pw_cycle_clock_open_counter(&clock);
+    pw_cycle_clock_close(&clock);
+    if (*uses_counter || wanted != PW_BLOCK_CLOCK_COUNTER)
+        return true;
+    pw_error_set_errno(error, "cannot read the hardware's cycle counter, which needs a CPU that "
+                              "shows it and kernel.perf_event_paranoid at most 2");
+    if (error)
+        error->code = PW_ERROR_UNSUPPORTED;
+    return false;
+}
+
+static void fill_defaults(pw_block_measure_options *options, size_t count)
+{
+    options->pass_count = options->pass_count ? options->pass_count : 5;
+    options->pass_count = PW_MAX(PW_MIN(options->pass_count, MAX_PASSES), 2);
+    if (!(options->tolerance > 0))
+        options->tolerance = 0.03;
+    if (options->time_limit_ns <= 0)
+        options->time_limit_ns = 1000000000;
+    if (options->patience_ns == 0)
+        options->patience_ns = 3000000000 + 10000000 * (int64_t)count;
+}
+
+bool pw_block_measure(const pw_block_code *blocks, size_t count,
+                      const pw_block_measure_options *options, pw_block_measurement *measurements,
+                      pw_error *error)
+{
+    session self = {.blocks = blocks, .count = count, .measurements = measurements};
+    pw_copy_options(&self.options, sizeof self.options, options);
+    fill_defaults(&self.options, count);
+    for (size_t i = 0; i < count; i++)
+        measurements[i] = (pw_block_measurement){NAN, PW_BLOCK_NOT_TRIED};
+    bool uses_counter;
+    if (!choose_clock(self.options.clock, &uses_counter, error))
+        return false;
+    self.sandbox = pw_sandbox_create(uses_counter, self.options.time_limit_ns, error);
+    if (!self.sandbox)
+        return false;
+    bool knows_cpus = sched_getaffinity(0, sizeof self.allowed_cpus, &self.allowed_cpus) == 0;
+    bool ok = pw_guard(measure_all, &self, error);
+    if (knows_cpus)
+        sched_setaffinity(0, sizeof self.allowed_cpus, &self.allowed_cpus);
+    pw_sandbox_destroy(self.sandbox);
+    pw_body_free(&self.body);
+    pw_array_free(&self.probes);
+    pw_array_free(&self.group);
+    free(self.quiet_limits);
+    return ok;
+}

@@ -1,0 +1,7 @@
+/* What can be known of a training before its labels exist. */
+#pragma once
+
+#include "perfwright/block.h"
+
+/* Checks the options, that the output can be written, and that OpenBLAS is there. */
+bool pw_check_train_options(const pw_block_train_options *options, pw_error *error);

@@ -1,0 +1,202 @@
+"""`perfwright block predict`, with the shipped models."""
+
+import csv
+import io
+import subprocess
+
+import pytest
+
+CPUS = ["haswell", "skylake", "ivybridge"]
+
+
+@pytest.fixture
+def predict(perfwright):
+    """Returns the blocks that are predicted for the arguments."""
+
+    def run(*arguments, cpu="skylake", **options):
+        command = ["block", "predict", "--cpu", cpu, "--json", *arguments]
+        return perfwright.json(*command, **options)["blocks"]
+
+    return run
+
+
+def hex_of(block):
+    return "".join(instruction["hex"] for instruction in block["instructions"])
+
+
+def mnemonics(block):
+    return [instruction["text"].split()[0] for instruction in block["instructions"]]
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_latencies_from_the_manuals(predict, cpu):
+    multiply = predict("--hex", "480fafc34883c101", cpu=cpu)[0]
+    assert multiply["predicted_cycles"] == pytest.approx(3, rel=0.15)
+    assert multiply["instructions"][0]["on_chain"]
+    assert multiply["instructions"][0]["cycles"] > 2.5
+    long_chain = predict("--hex", "480fafc34801c8" * 150, cpu=cpu)[0]
+    assert long_chain["predicted_cycles"] == pytest.approx(600, rel=0.3)
+
+
+def test_output_for_people(perfwright):
+    output = perfwright("block", "predict", "-c", "Haswell", "--hex", "0x48 0F AF C3").stdout
+    assert "cycles an iteration on haswell, 1 instruction\n" in output
+    assert "100%        0  imul %rbx, %rax  chain" in output
+    arguments = ["block", "predict", "-c", "haswell", "--syntax", "intel", "--hex", "480fafc3"]
+    assert "imul rax, rbx" in perfwright(*arguments).stdout
+
+
+def test_five_pops(predict):
+    cycles = predict("--hex", "5b5d415c415d415e")[0]["predicted_cycles"]
+    assert cycles == pytest.approx(2.5, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "source, code",
+    [
+        ("movsx rax, r10d", "4963c2"),
+        ("mov eax, [rcx + 4*rax] ; a comment", "8b0481"),
+        ("inc rax // a comment", "48ffc0"),
+        ("vmovups [rdi]{k1}, zmm0", "62f17c491107"),
+        ("vmovups %zmm0, (%rdi){%k1}", "62f17c491107"),
+        ("movl %fs:sym@TPOFF, %eax", "648b0425"),
+        ("mov rax, qword ptr fs:sym@TPOFF", "64488b0425"),
+        ("vaddsd .LC0(%rip), %xmm0, %xmm0", "c5fb5805"),
+        (".intel_syntax noprefix\nadd rax, rbx", "4801d8"),
+        (".loc 1 7 3\n.cfi_offset 6, -16\nnegq %rax\n.addrsig", "48f7d8"),
+        ("\ufeffaddq\u00a0%rbx, %rax\r\n", "4801d8"),
+    ],
+)
+def test_assembly_that_broke_other_analysers(predict, source, code):
+    (block,) = predict("-", input=source, encoding="utf-8")
+    assert hex_of(block).startswith(code)
+    assert 0.2 < block["predicted_cycles"] < 6
+
+
+def test_unlinked_globals_stay_apart(predict):
+    listing = "movl a(%rip), %eax\nimull %eax, %eax\nmovl %eax, {}(%rip)\n"
+    (same,) = predict("-", input=listing.format("a"))
+    (different,) = predict("-", input=listing.format("b"))
+    assert same["instructions"][1]["on_chain"]
+    assert not different["instructions"][1]["on_chain"]
+
+
+def test_markers(predict):
+    listing = """
+        nop
+        # LLVM-MCA-BEGIN outer
+        incq %rax
+        # LLVM-MCA-BEGIN inner
+        decq %rbx
+        # LLVM-MCA-END outer
+        negq %rcx  # LLVM-MCA-END inner
+        movl $111, %ebx
+        .byte 100, 103, 144
+        notq %rdx
+        movl $222, %ebx
+        .byte 100, 103, 144
+    """
+    found = [(block["name"], mnemonics(block)) for block in predict("-", input=listing)]
+    assert found == [("outer", ["inc", "dec"]), ("inner", ["dec", "neg"]), (None, ["not"])]
+
+
+def test_markers_that_stop_vectorisation(perfwright, predict, compiled):
+    assert "remove them" in perfwright("block", "predict", compiled / "att.s").stdout
+    assert not predict(compiled / "vector.o", "marked")[0]["vectorized"]
+    loop = predict(compiled / "vector.o", "scale")[0]
+    assert (loop["vectorized"], loop["vector_bits"]) == (True, 256)
+
+
+@pytest.mark.parametrize(
+    "name", ["att.s", "intel.s", "loops.o", "program", "libloops.a", "libloops.so"]
+)
+def test_innermost_loop_of_a_function(predict, compiled, name):
+    (loop,) = predict(compiled / name, "--function", "multiply")
+    assert loop["name"] == "multiply" and loop["loop"] and not loop["vectorized"]
+    assert {"mulsd", "addsd"} < set(mnemonics(loop)) and len(mnemonics(loop)) < 9
+    assert loop["predicted_cycles"] == pytest.approx(4, rel=0.15)
+
+
+def test_binary_without_markers_or_symbols(perfwright, predict, compiled):
+    loops = {loop["name"]: loop for loop in predict(compiled / "program")}
+    assert {"scale", "multiply", "marked"} <= set(loops)
+    inner = loops["multiply"]
+    inside = f"{inner['instructions'][2]['address']:x}"
+    assert hex_of(predict(compiled / "stripped", "--address", inside)[0]) == hex_of(inner)
+    (outer,) = predict(compiled / "stripped", "--address", f"{inner['address'] - 1:#x}")
+    assert hex_of(inner) in hex_of(outer) and outer["branches"]
+    (straight,) = predict(compiled / "program", "straight")
+    assert not straight["loop"]
+    arguments = [compiled / "program", "--address", f"{straight['address']:x}"]
+    assert "is in no loop" in perfwright.error("block", "predict", *arguments)
+
+
+def test_a_jump_back_from_cold_code_is_no_loop(predict):
+    listing = "jz 2f\n1: incq %rax\nret\n2: decq %rax\njmp 1b\n"
+    assert not predict("-", input=listing)[0]["loop"]
+    (loop,) = predict("-", input="1: decq %rcx\njnz 1b\n")
+    assert loop["loop"] and loop["predicted_cycles"] >= 1
+
+
+def test_a_function_in_cpp(predict, tmp_path):
+    source = "namespace math { long sum(long *p, long n) { long s = 1; while (n--) s *= *p++; return s; } }"  # noqa: E501
+    command = ["g++", "-O1", "-xc++", "-c", "-", "-o", tmp_path / "sum.o"]
+    subprocess.run(command, input=source, text=True, check=True)
+    assert predict("sum.o", "math::sum")[0]["name"] == "math::sum"
+
+
+def test_unseen_instructions_get_a_warning(perfwright):
+    masked_store = ["block", "predict", "--cpu", "ivybridge", "--hex", "62f17c491107"]
+    result = perfwright(*masked_store)
+    assert "never saw" in result.stderr and "vmovups" in result.stderr
+    assert "never seen" in result.stdout
+    assert perfwright("block", "predict", "--cpu", "ivybridge", "--hex", "4801d8").stderr == ""
+
+
+def test_warning_when_no_model_matches(perfwright):
+    result = perfwright("block", "predict", "--hex", "4801d8")
+    models = perfwright.json("block", "models", "--json")["models"]
+    assert set(CPUS) == {model["name"] for model in models}
+    has_match = any(model["matches_host"] for model in models)
+    assert ("no model matches this CPU" in result.stderr) != has_match
+
+
+def test_batch_goes_on_after_bad_rows(perfwright, predict, tmp_path):
+    (tmp_path / "blocks.csv").write_text(
+        'id,hex,predicted_cycles\n"a,b",480fafc3,9\n=1+1,9006,9\nc,zz,9\nd,,9\ne,48,9\nf,90,9\n'
+    )
+    result = perfwright("block", "predict", "--cpu", "skylake", "--batch", "blocks.csv")
+    rows = list(csv.reader(io.StringIO(result.stdout)))
+    assert rows[0] == ["id", "hex", "predicted_cycles"]
+    assert [row[0] for row in rows[1:3]] == ["a,b", "'=1+1"]
+    assert [bool(row[2]) for row in rows[1:]] == [True, False, False, False, False, True]
+    assert float(rows[1][2]) == predict("--hex", "480fafc3")[0]["predicted_cycles"]
+    assert "blocks.csv:3: offset 1: cannot decode 06" in result.stderr
+    assert "blocks.csv:4: offset 0: 'z' is not a hex digit" in result.stderr
+    assert "blocks.csv:5: the block has no instructions" in result.stderr
+    assert "blocks.csv:6: offset 0" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, listing, message",
+    [
+        (["--hex", "4801d806"], "", "offset 3: cannot decode 06"),
+        (["--hex", "4801d"], "", "offset 2: the byte has only one hex digit"),
+        (["--cpu", "skylaek", "--hex", "90"], "", "did you mean 'skylake'"),
+        (["missing.s"], "", "missing.s"),
+        (["-"], "nop\nfrobnicate %rax\n", "standard input:2: Error: no such instruction"),
+        (["-"], "nop\n# LLVM-MCA-END\n", "standard input:2: this marker ends a region"),
+        (["-"], "# LLVM-MCA-BEGIN\n# LLVM-MCA-END\nnop\n", ":1: the marked region holds no"),
+        (["-"], "# nothing\n", "no instructions"),
+        (["-", "mian"], "main: nop\n", "did you mean 'main'"),
+    ],
+)
+def test_errors(perfwright, tmp_path, arguments, listing, message):
+    assert message in perfwright.error("block", "predict", "-o", "out", *arguments, input=listing)
+    assert not (tmp_path / "out").exists()
+
+
+def test_wrong_usage_and_damaged_binaries(perfwright, compiled, tmp_path):
+    assert "give one of" in perfwright.error("block", "predict", status=2)
+    (tmp_path / "cut").write_bytes((compiled / "program").read_bytes()[:3000])
+    assert "cut: " in perfwright.error("block", "predict", "cut", "multiply")
