@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
+#include "store/brief.h"
 
 typedef struct tally {
     const pw_run *run;
@@ -39,41 +40,67 @@ static bool add_stored_value(const pw_context_value *value, void *data)
     return true;
 }
 
-/* A slice's self time is its duration less that of the slices nested in it. */
-static void add_totals(const pw_total *totals, size_t count, void *data)
+static bool add_stored_values(pw_run *run, pw_id metric, tally *state, pw_error *error)
+{
+    return state->selection->threads
+               ? pw_run_visit_values(run, metric, add_stored_value, state, error)
+               : pw_run_visit_sums(run, metric, false, add_stored_value, state, error);
+}
+
+static void add_samples(const pw_total *totals, size_t count, void *data)
 {
     tally *state = data;
-    for (const pw_total *total = totals; total < totals + count; total++) {
+    for (const pw_total *total = totals; total < totals + count; total++)
         state->values[total->context] += state->counts_events ? (double)total->count : total->sum;
-        if (total->nested && total->context && !state->counts_events)
-            state->values[pw_run_context(state->run, total->context)->parent] -= total->sum;
+}
+
+/* A slice's self time is its duration less that of the slices nested in it. Under a band of
+ * durations its children may be left out, so each then brings its own self time. */
+static void add_slices(const pw_slice_total *totals, size_t count, void *data)
+{
+    tally *state = data;
+    bool has_band = has_duration_band(&state->selection->events);
+    for (const pw_slice_total *total = totals; total < totals + count; total++) {
+        if (state->counts_events) {
+            state->values[total->context] += (double)total->count;
+        } else if (has_band) {
+            state->values[total->context] += total->self_ns;
+        } else {
+            state->values[total->context] += total->sum_ns;
+            if (total->nested && total->context)
+                state->values[pw_run_context(state->run, total->context)->parent] -= total->sum_ns;
+        }
     }
 }
 
-/* Under a band of durations a slice's children may be left out, so each brings its own self time.
- */
-static bool add_events_one_by_one(pw_run *run, pw_id track, tally *state, pw_error *error)
+/* Adds the chosen tracks that count their events in the metric, or else those that weigh them. */
+static bool add_tracks_that(pw_run *run, pw_id metric, bool count, tally *state, pw_error *error)
 {
-    const pw_event_filter *filter = &state->selection->events;
-    pw_event_cursor *cursor = pw_event_cursor_open(run, track, PW_ALL_LANES, filter, false);
-    for (const pw_event *event; (event = pw_event_cursor_next(cursor));) {
-        int64_t inside_ns = PW_MIN(event->start_ns + event->duration_ns, filter->to_ns) -
-                            PW_MAX(event->start_ns, filter->from_ns);
-        double share = event->duration_ns ? (double)inside_ns / (double)event->duration_ns : 1;
-        state->values[event->context] += share * event->value;
-    }
-    return pw_event_cursor_close(cursor, error);
-}
-
-static bool add_track(pw_run *run, pw_id track, tally *state, pw_error *error)
-{
+    pw_id track_count = pw_run_about(run)->track_count;
     pw_event_filter filter = state->selection->events;
-    if (has_duration_band(&filter) && !state->counts_events)
-        return add_events_one_by_one(run, track, state, error);
+    bool *slice_tracks = PW_NEW(bool, (size_t)track_count + 1);
+    bool has_slices = false;
+    bool added = true;
+    state->counts_events = count;
+    for (pw_id id = 1; added && id <= track_count; id++) {
+        const pw_track *track = pw_run_track(run, id);
+        if ((track->metric == metric) == count || (count && track->count_metric != metric) ||
+            !pw_selection_has_track(state->selection, run, id))
+            continue;
+        if (track->kind == PW_TRACK_SAMPLES)
+            added = pw_run_visit_totals(run, id, &filter, add_samples, state, error);
+        else
+            has_slices = slice_tracks[id] = true;
+    }
     /* Children outside the chosen contexts still take their time from parents inside them. */
-    if (!state->counts_events && pw_run_track(run, track)->kind == PW_TRACK_SLICES)
+    bool needs_self = !count && has_duration_band(&filter);
+    if (!count && !needs_self)
         filter.contexts = NULL;
-    return pw_run_visit_totals(run, track, &filter, add_totals, state, error);
+    if (added && has_slices)
+        added = pw_run_visit_slice_totals(run, slice_tracks, &filter, needs_self, add_slices, state,
+                                          error);
+    free(slice_tracks);
+    return added;
 }
 
 static bool add_tracks(pw_run *run, pw_id metric, tally *state, pw_error *error)
@@ -87,10 +114,10 @@ static bool add_tracks(pw_run *run, pw_id metric, tally *state, pw_error *error)
             continue;
         has_events = true;
         has_slices |= track->kind == PW_TRACK_SLICES;
-        state->counts_events = track->metric != metric;
-        if (pw_selection_has_track(state->selection, run, id) && !add_track(run, id, state, error))
-            return false;
     }
+    if (!add_tracks_that(run, metric, false, state, error) ||
+        !add_tracks_that(run, metric, true, state, error))
+        return false;
     const bool *contexts = state->selection->events.contexts;
     for (pw_id context = 0; context <= info->context_count; context++) {
         /* A child that outlasts its parent can take more than the parent has. */
@@ -112,9 +139,8 @@ double *pw_context_values(pw_run *run, pw_id metric, const pw_selection *selecti
     };
     if (!pw_run_metric(run, metric))
         return state.values;
-    bool added = needs_events(run, state.selection)
-                     ? add_tracks(run, metric, &state, error)
-                     : pw_run_visit_values(run, metric, add_stored_value, &state, error);
+    bool added = needs_events(run, state.selection) ? add_tracks(run, metric, &state, error)
+                                                    : add_stored_values(run, metric, &state, error);
     if (added)
         return state.values;
     free(state.values);
@@ -169,7 +195,7 @@ bool pw_values_by_thread(pw_run *run, pw_id metric, const pw_selection *selectio
     pw_array_resize(rows, (size_t)pw_run_about(run)->thread_count + 1);
     if (needs_events(run, selection)
             ? !add_tracks_to_threads(run, metric, selection, rows, error)
-            : !pw_run_visit_values(run, metric, add_to_thread, rows, error)) {
+            : !pw_run_visit_sums(run, metric, true, add_to_thread, rows, error)) {
         pw_array_free(rows);
         return false;
     }

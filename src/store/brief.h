@@ -11,3 +11,9 @@ bool pw_run_load(pw_run *run, pw_error *error);
 
 /* The sum of a metric over all contexts. Works on a brief run. */
 bool pw_run_metric_total(pw_run *run, pw_id metric, double *total, pw_error *error);
+
+/* Like pw_run_visit_values for one metric, for those who add up all the values of each context, or
+ * with `by_thread` of each thread. A large run has such sums ready, with 0 for the other number. */
+bool pw_run_visit_sums(pw_run *run, pw_id metric, bool by_thread,
+                       bool (*visit)(const pw_context_value *value, void *data), void *data,
+                       pw_error *error);

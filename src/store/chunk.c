@@ -99,15 +99,52 @@ void pw_encode_events(pw_buffer *out, pw_lane_kind kind, const pw_chunk_events *
 static void decode_times(pw_bytes *in, pw_lane_kind kind, int64_t tick_ns, pw_chunk_events *events)
 {
     int64_t previous_end_ns = pw_get_time(in, 0);
-    PW_EACH (event, events)
-        event->start_ns = pw_get_signed(in);
-    PW_EACH (event, events) {
-        int64_t gap = event->start_ns;
-        int64_t duration = kind == PW_LANE_OF_SLICES ? pw_get_signed(in) : 0;
-        in->damaged |= gap < 0 || duration < 0;
-        event->start_ns = pw_checked_time(in, previous_end_ns, gap, tick_ns);
-        previous_end_ns = pw_checked_time(in, event->start_ns, duration, tick_ns);
-        event->duration_ns = previous_end_ns - event->start_ns;
+    uint64_t gaps[PW_CHUNK_EVENTS];
+    uint64_t durations[PW_CHUNK_EVENTS];
+    size_t count = events->count;
+    pw_get_column(in, gaps, count);
+    if (kind == PW_LANE_OF_SLICES)
+        pw_get_column(in, durations, count);
+    else
+        memset(durations, 0, count * sizeof *durations);
+    /* Times only grow, so if the last is in range then all are. */
+    uint64_t signs = 0;
+    unsigned __int128 length = 0;
+    for (size_t i = 0; i < count; i++) {
+        signs |= gaps[i] | durations[i];
+        length += (gaps[i] >> 1) + (durations[i] >> 1);
+    }
+    in->damaged |= signs & 1 || length > INT64_MAX;
+    pw_checked_time(in, previous_end_ns, (int64_t)(length & INT64_MAX), tick_ns);
+    for (size_t i = 0; i < count && !in->damaged; i++) {
+        pw_chunk_event *event = &events->items[i];
+        event->start_ns = previous_end_ns + (int64_t)(gaps[i] >> 1) * tick_ns;
+        event->duration_ns = (int64_t)(durations[i] >> 1) * tick_ns;
+        previous_end_ns = end_of(event);
+    }
+}
+
+static void decode_contexts(pw_bytes *in, pw_id last_id, pw_chunk_events *events)
+{
+    uint64_t column[PW_CHUNK_EVENTS];
+    uint64_t highest = 0;
+    pw_get_column(in, column, events->count);
+    for (size_t i = 0; i < events->count; i++) {
+        highest = PW_MAX(highest, column[i]);
+        events->items[i].context = (pw_id)(column[i] >> 1);
+        events->items[i].nested = column[i] & 1;
+    }
+    checked_id(in, highest >> 1, last_id);
+}
+
+static void decode_self_times(pw_bytes *in, int64_t tick_ns, pw_chunk_events *events)
+{
+    uint64_t column[PW_CHUNK_EVENTS];
+    pw_get_column(in, column, events->count);
+    for (size_t i = 0; i < events->count; i++) {
+        pw_chunk_event *event = &events->items[i];
+        event->value =
+            (double)event->duration_ns - (double)pw_unzigzag(column[i]) * (double)tick_ns;
     }
 }
 
@@ -121,16 +158,15 @@ bool pw_decode_events(pw_bytes in, pw_lane_kind kind, pw_id last_id, pw_chunk_ev
     pw_array_reserve(events, count);
     events->count = count;
     decode_times(&in, kind, tick_ns, events);
-    PW_EACH (event, events) {
-        uint64_t bits = pw_get_unsigned(&in);
-        event->context = checked_id(&in, bits >> 1, last_id);
-        event->nested = bits & 1;
+    if (in.damaged)
+        return false;
+    decode_contexts(&in, last_id, events);
+    if (kind == PW_LANE_OF_SLICES) {
+        decode_self_times(&in, tick_ns, events);
+        return !in.damaged;
     }
     PW_EACH (event, events) {
-        if (kind == PW_LANE_OF_SLICES)
-            event->value =
-                (double)event->duration_ns - (double)pw_get_signed(&in) * (double)tick_ns;
-        else if (kind == PW_LANE_OF_FLOWS)
+        if (kind == PW_LANE_OF_FLOWS)
             event->peer_ns = pw_checked_time(&in, event->start_ns, pw_get_signed(&in), tick_ns);
         else
             event->value = pw_get_number(&in);

@@ -1,6 +1,7 @@
 /* Values as bytes, and compression. */
 #include "store/encoding.h"
 
+#include <endian.h>
 #include <zstd.h>
 
 static const unsigned long long LARGEST_PLAIN_BYTES = 1ULL << 31;
@@ -83,4 +84,52 @@ void pw_codec_free(pw_codec *codec)
     ZSTD_freeCCtx(codec->compressor);
     ZSTD_freeDCtx(codec->decompressor);
     *codec = (pw_codec){0};
+}
+
+static uint64_t word_at(const char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+/* A bit for each of 64 bytes that is the last of a number. */
+static uint64_t find_last_bytes(const char *bytes)
+{
+    uint64_t lasts = 0;
+    for (unsigned i = 0; i < 8; i++)
+        lasts |= ((~word_at(bytes + 8 * i) & 0x8080808080808080) * 0x0002040810204081 >> 56)
+                 << 8 * i;
+    return lasts;
+}
+
+/* Closes the gaps between a word's groups of seven bits. */
+static uint64_t join_groups(uint64_t word)
+{
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
+/* Finds the ends of all numbers in 64 bytes first, so that no branch depends on their lengths. */
+void pw_get_column(pw_bytes *in, uint64_t *values, size_t count)
+{
+    size_t done = 0;
+    while (done < count) {
+        const char *block = in->next;
+        unsigned used = 0;
+        for (uint64_t lasts = in->left >= 72 ? find_last_bytes(block) : 0; lasts && done < count;
+             lasts &= lasts - 1) {
+            unsigned end = (unsigned)__builtin_ctzll(lasts) + 1;
+            if (end - used > 8)
+                break;
+            values[done++] =
+                join_groups(word_at(block + used) & UINT64_MAX >> (64 - 8 * (end - used)));
+            used = end;
+        }
+        if (used)
+            pw_get_bytes(in, used);
+        else
+            values[done++] = pw_get_unsigned(in);
+    }
 }

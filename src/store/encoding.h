@@ -73,6 +73,9 @@ static inline uint64_t pw_get_unsigned(pw_bytes *in)
     return 0;
 }
 
+/* The same for many at once, several times faster. */
+void pw_get_column(pw_bytes *in, uint64_t *values, size_t count);
+
 static inline int64_t pw_get_signed(pw_bytes *in)
 {
     return pw_unzigzag(pw_get_unsigned(in));

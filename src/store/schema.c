@@ -46,6 +46,10 @@ static const struct {
     [PW_TABLE_CHUNKS] = {"chunks", 5,
                          "(id INTEGER PRIMARY KEY, cells BLOB, totals BLOB, events BLOB, "
                          "attributes BLOB)"},
+    [PW_TABLE_POOLS] = {"pools", 2, "(start_ns INTEGER PRIMARY KEY, totals BLOB)"},
+    [PW_TABLE_VALUE_SUMS] = {"value_sums", 4,
+                             "(metric INT, by_thread INT, id INT, value NUMERIC, "
+                             "PRIMARY KEY (metric, by_thread, id)) WITHOUT ROWID"},
 };
 
 int pw_table_column_count(pw_run_table table)

@@ -31,9 +31,10 @@ bool pw_run_visit_cells(pw_run *run, pw_id track, uint32_t lane, int64_t from_ns
 typedef struct pw_event_filter {
     int64_t from_ns; /* events that overlap from here up to, but not including, `to_ns` */
     int64_t to_ns;
-    int64_t shortest_ns;  /* durations from here up to, but not including, `too_long_ns`; */
-    int64_t too_long_ns;  /* bounds that are powers of two are the quickest */
-    const bool *contexts; /* by context number; NULL for all */
+    int64_t shortest_ns;      /* durations from here up to, but not including, `too_long_ns`; */
+    int64_t too_long_ns;      /* bounds that are powers of two are the quickest */
+    const bool *contexts;     /* by context number; NULL for all */
+    const bool *barren_pools; /* optional: see pw_run_find_barren_pools */
 } pw_event_filter;
 
 #define PW_ALL_EVENTS ((pw_event_filter){INT64_MIN, INT64_MAX, 0, INT64_MAX, NULL})
@@ -58,6 +59,29 @@ typedef struct pw_total {
 bool pw_run_visit_totals(pw_run *run, pw_id track, const pw_event_filter *filter,
                          void (*visit)(const pw_total *totals, size_t count, void *data),
                          void *data, pw_error *error);
+
+/* The same for slices on many tracks. Any of its figures may be negative, to take back part of an
+ * earlier one: only their sums mean anything. */
+typedef struct pw_slice_total {
+    pw_id context;
+    bool nested;
+    uint8_t duration_class;
+    int64_t count;
+    double sum_ns;
+    double self_ns; /* only if asked for; a slice that is cut brings that share of its own */
+} pw_slice_total;
+
+/* Visits totals that add up to the matching slices of `tracks`, which is by track number. This is
+ * much quicker than asking track by track where many tracks share many contexts. */
+bool pw_run_visit_slice_totals(pw_run *run, const bool *tracks, const pw_event_filter *filter,
+                               bool needs_self,
+                               void (*visit)(const pw_slice_total *totals, size_t count,
+                                             void *data),
+                               void *data, pw_error *error);
+
+/* Finds the parts of the run with none of the filter's contexts and durations, for the caller to
+ * free. As that filter's `barren_pools` it lets cursors on many tracks skip those parts. */
+bool *pw_run_find_barren_pools(pw_run *run, const pw_event_filter *filter);
 
 #define PW_ALL_LANES UINT32_MAX
 

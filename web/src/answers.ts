@@ -125,6 +125,7 @@ export interface Outlier {
   threshold: number;
   typical: number;
   excess: number;
+  longest_from: number;
   longest: Place | null;
 }
 

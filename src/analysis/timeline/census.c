@@ -5,31 +5,49 @@
 
 #include "base/map.h"
 
+enum {
+    CLASSES_IN_A_BLOCK = 8,
+    BLOCK_COUNT = PW_DURATION_CLASS_COUNT / CLASSES_IN_A_BLOCK,
+};
+
+/* A name gets its entries a block of classes at a time, so that adding seldom needs a search. */
 typedef struct census_taker {
     const pw_tree *tree;
-    pw_id track;
-    pw_map positions; /* of entries, by function and class */
+    const bool *named;
+    uint32_t *blocks; /* by context and block: the position of its entries plus one, or 0 */
+    pw_map blocks_of_functions;
+    int64_t candidate_count;
     pw_census *census;
 } census_taker;
 
-static void add_totals(const pw_total *totals, size_t count, void *data)
+static uint32_t find_block(census_taker *taker, pw_id context, unsigned block)
+{
+    pw_id function = taker->tree->nodes.items[taker->tree->node_of_context[context]].function;
+    uint64_t *first = pw_map_slot(&taker->blocks_of_functions, pw_map_pair(function, block), NULL);
+    if (!*first) {
+        *first = taker->census->entries.count + 1;
+        for (unsigned i = 0; i < CLASSES_IN_A_BLOCK; i++)
+            pw_array_push(&taker->census->entries,
+                          (pw_census_entry){function, block * CLASSES_IN_A_BLOCK + i});
+    }
+    return (uint32_t)*first;
+}
+
+static void add_totals(const pw_slice_total *totals, size_t count, void *data)
 {
     census_taker *taker = data;
-    const pw_tree *tree = taker->tree;
-    for (const pw_total *total = totals; total < totals + count; total++) {
-        pw_id function = tree->nodes.items[tree->node_of_context[total->context]].function;
-        bool added;
-        uint64_t *position =
-            pw_map_slot(&taker->positions, pw_map_pair(function, total->duration_class), &added);
-        if (added) {
-            *position = taker->census->count;
-            pw_array_push(taker->census, (pw_census_entry){function, total->duration_class,
-                                                           .first_track = taker->track});
-        }
-        pw_census_entry *entry = &taker->census->items[*position];
+    for (const pw_slice_total *total = totals; total < totals + count; total++) {
+        taker->candidate_count += total->count;
+        if (taker->named && !taker->named[total->context])
+            continue;
+        unsigned block = total->duration_class / CLASSES_IN_A_BLOCK;
+        uint32_t *first = &taker->blocks[(size_t)total->context * BLOCK_COUNT + block];
+        if (!*first)
+            *first = find_block(taker, total->context, block);
+        pw_census_entry *entry =
+            &taker->census->entries.items[*first - 1 + total->duration_class % CLASSES_IN_A_BLOCK];
         entry->count += total->count;
-        entry->sum_ns += total->sum;
-        entry->last_track = taker->track;
+        entry->sum_ns += total->sum_ns;
     }
 }
 
@@ -41,27 +59,64 @@ static int compare_entries(const void *left, const void *right)
                                       : PW_COMPARE(a->duration_class, b->duration_class);
 }
 
-static bool has_chosen_slices(const pw_run *run, const pw_scope *scope, pw_id track)
+/* Drops the entries that are empty or outside the classes given, and counts the rest. */
+static void tidy(pw_census *census, unsigned first_class, unsigned end_class)
 {
-    return pw_track_has_slices(pw_run_track(run, track)) &&
-           pw_selection_has_track(&scope->selection, run, track);
+    size_t kept = 0;
+    census->count = 0;
+    PW_EACH (entry, &census->entries) {
+        if (entry->count <= 0 || entry->duration_class < first_class ||
+            entry->duration_class >= end_class)
+            continue;
+        census->count += (uint64_t)entry->count;
+        census->entries.items[kept++] = *entry;
+    }
+    census->entries.count = kept;
+    pw_array_sort(&census->entries, compare_entries);
 }
 
 bool pw_census_take(pw_run *run, const pw_tree *tree, const pw_scope *scope, pw_census *census,
                     pw_error *error)
 {
-    census_taker taker = {.tree = tree, .census = census};
-    bool read = true;
-    for (pw_id track = 1; read && track <= pw_run_about(run)->track_count; track++) {
-        if (!has_chosen_slices(run, scope, track))
-            continue;
-        taker.track = track;
-        pw_event_filter filter = pw_scope_filter(scope, pw_run_track(run, track));
-        read = pw_run_visit_totals(run, track, &filter, add_totals, &taker, error);
-    }
-    pw_map_free(&taker.positions);
-    pw_array_sort(census, compare_entries);
+    const pw_run_info *info = pw_run_about(run);
+    bool *tracks = PW_NEW(bool, (size_t)info->track_count + 1);
+    for (pw_id track = 1; track <= info->track_count; track++)
+        tracks[track] = pw_scope_has_slices_on(scope, run, track);
+    census_taker taker = {tree, scope->named,
+                          PW_NEW(uint32_t, ((size_t)info->context_count + 1) * BLOCK_COUNT),
+                          .census = census};
+    bool read = pw_run_visit_slice_totals(run, tracks, &scope->selection.events, false, add_totals,
+                                          &taker, error);
+    census->candidate_count = (uint64_t)taker.candidate_count;
+    tidy(census, 0, PW_DURATION_CLASS_COUNT);
+    pw_map_free(&taker.blocks_of_functions);
+    free(taker.blocks);
+    free(tracks);
     return read;
+}
+
+static bool starts_a_class(int64_t duration_ns)
+{
+    return (duration_ns & (duration_ns - 1)) == 0;
+}
+
+bool pw_census_narrow(pw_run *run, const pw_tree *tree, const pw_scope *scope, pw_census *census,
+                      pw_error *error)
+{
+    const pw_event_filter *band = &scope->selection.events;
+    bool has_end = band->too_long_ns < INT64_MAX;
+    if (!starts_a_class(band->shortest_ns) || (has_end && !starts_a_class(band->too_long_ns))) {
+        census->entries.count = 0;
+        return pw_census_take(run, tree, scope, census, error);
+    }
+    tidy(census, pw_duration_class(band->shortest_ns),
+         has_end ? pw_duration_class(band->too_long_ns) : PW_DURATION_CLASS_COUNT);
+    return true;
+}
+
+void pw_census_free(pw_census *census)
+{
+    pw_array_free(&census->entries);
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -75,10 +130,10 @@ static int compare_totals(const void *left, const void *right)
 pw_name_totals pw_census_totals(const pw_census *census)
 {
     pw_name_totals totals = {0};
-    PW_EACH (entry, census) {
+    PW_EACH (entry, &census->entries) {
         if (!totals.count || pw_array_last(&totals).function != entry->function)
             pw_array_push(&totals, (pw_name_total){entry->function});
-        pw_array_last(&totals).count += entry->count;
+        pw_array_last(&totals).count += (uint64_t)entry->count;
         pw_array_last(&totals).sum_ns += entry->sum_ns;
     }
     pw_array_sort(&totals, compare_totals);
@@ -102,7 +157,7 @@ static bool count_finely(pw_run *run, const pw_scope *scope, uint64_t *counts, p
     for (size_t bin = 0; bin <= FINE_BIN_COUNT; bin++)
         starts[bin] = bin_start(bin, PW_BINS_IN_AN_OCTAVE);
     for (pw_id track = 1; track <= pw_run_about(run)->track_count; track++) {
-        if (!has_chosen_slices(run, scope, track))
+        if (!pw_scope_has_slices_on(scope, run, track))
             continue;
         pw_event_filter filter = pw_scope_filter(scope, pw_run_track(run, track));
         pw_event_cursor *cursor = pw_event_cursor_open(run, track, PW_ALL_LANES, &filter, false);
@@ -124,13 +179,10 @@ bool pw_histogram_of(pw_run *run, const pw_scope *scope, const pw_census *census
 {
     uint64_t coarse[FINE_BIN_COUNT] = {0};
     uint64_t fine[FINE_BIN_COUNT] = {0};
-    uint64_t population = 0;
-    PW_EACH (entry, census) {
-        coarse[entry->duration_class] += entry->count;
-        population += entry->count;
-    }
-    bool is_fine = population <= scan_limit;
-    if (is_fine && population && !count_finely(run, scope, fine, error))
+    PW_EACH (entry, &census->entries)
+        coarse[entry->duration_class] += (uint64_t)entry->count;
+    bool is_fine = census->candidate_count <= scan_limit;
+    if (is_fine && census->count && !count_finely(run, scope, fine, error))
         return false;
 
     const uint64_t *counts = is_fine ? fine : coarse;

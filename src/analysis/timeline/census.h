@@ -13,17 +13,23 @@ enum {
 typedef struct pw_census_entry {
     pw_id function;
     unsigned duration_class;
-    uint64_t count;
+    int64_t count;
     double sum_ns;
-    pw_id first_track; /* they all lie on the tracks from here */
-    pw_id last_track;  /* to here */
 } pw_census_entry;
 
-typedef PW_ARRAY(pw_census_entry) pw_census;
+typedef struct pw_census {
+    PW_ARRAY(pw_census_entry) entries; /* sorted by function, and then by class */
+    uint64_t count;                    /* of the slices in them */
+    uint64_t candidate_count;          /* the same with any name: what reading them all takes */
+} pw_census;
 
-/* Fills `census`, sorted by function and then by class, from the pyramid's totals. */
+/* Fills a zeroed census from the pyramid's totals. */
 bool pw_census_take(pw_run *run, const pw_tree *tree, const pw_scope *scope, pw_census *census,
                     pw_error *error);
+/* Keeps only the slices in the scope's band of durations, which the census was taken without. */
+bool pw_census_narrow(pw_run *run, const pw_tree *tree, const pw_scope *scope, pw_census *census,
+                      pw_error *error);
+void pw_census_free(pw_census *census);
 
 typedef struct pw_name_total {
     pw_id function;
@@ -45,7 +51,7 @@ typedef struct pw_duration_bin {
 typedef PW_ARRAY(pw_duration_bin) pw_histogram;
 
 /* Bins that touch, from the shortest slice to the longest: one an octave, or PW_BINS_IN_AN_OCTAVE
- * where the census of `scope` shows at most `scan_limit` slices. */
+ * where the census of `scope` has at most `scan_limit` candidates. */
 bool pw_histogram_of(pw_run *run, const pw_scope *scope, const pw_census *census,
                      uint64_t scan_limit, pw_histogram *histogram, pw_error *error);
 
@@ -56,12 +62,14 @@ typedef struct pw_outlier {
     uint64_t population;
     int64_t threshold_ns; /* they last at least this long */
     double typical_ns;
-    double excess_ns; /* their time beyond the typical */
-    pw_place longest;
+    double excess_ns;        /* their time beyond the typical */
+    int64_t longest_from_ns; /* the longest lasts from this up to twice this */
+    pw_place longest;        /* found only where the census has at most `scan_limit` candidates */
 } pw_outlier;
 
 typedef PW_ARRAY(pw_outlier) pw_outliers;
 
 /* Finds up to `limit` names with outliers, by their excess, in the census of `scope`. */
 bool pw_outliers_of(pw_run *run, const pw_tree *tree, const pw_scope *scope,
-                    const pw_census *census, size_t limit, pw_outliers *outliers, pw_error *error);
+                    const pw_census *census, size_t limit, uint64_t scan_limit,
+                    pw_outliers *outliers, pw_error *error);

@@ -10,15 +10,10 @@ enum {
 /* More than this are a second kind of slice, and no exception. */
 static const double largest_outlying_share = 0.1;
 
-typedef struct candidate {
-    pw_outlier outlier;
-    pw_census_entry longest_class;
-} candidate;
-
 static const pw_census_entry *entry_at_rank(const pw_census_entry *entry, uint64_t rank)
 {
-    for (; rank >= entry->count; entry++)
-        rank -= entry->count;
+    for (; rank >= (uint64_t)entry->count; entry++)
+        rank -= (uint64_t)entry->count;
     return entry;
 }
 
@@ -35,9 +30,10 @@ static pw_outlier judge(const pw_census_entry *first, const pw_census_entry *end
     const pw_census_entry *median = entry_at_rank(first, outlier.population / 2);
     unsigned fence =
         upper + PW_MAX(FENCE_IN_QUARTILE_RANGES * (upper - lower), LEAST_OCTAVES_ABOVE_QUARTILE);
-    if (!median->duration_class || fence >= PW_DURATION_CLASS_COUNT)
+    if (!median->duration_class || fence > end[-1].duration_class)
         return outlier;
     outlier.threshold_ns = INT64_C(1) << (fence - 1);
+    outlier.longest_from_ns = INT64_C(1) << (end[-1].duration_class - 1);
     outlier.typical_ns = median->sum_ns / (double)median->count;
     for (const pw_census_entry *entry = first; entry < end; entry++) {
         if (entry->duration_class >= fence) {
@@ -50,60 +46,67 @@ static pw_outlier judge(const pw_census_entry *first, const pw_census_entry *end
     return outlier;
 }
 
-static bool find_longest(pw_run *run, const pw_tree *tree, const pw_scope *scope,
-                         const pw_census_entry *entry, pw_place *longest, pw_error *error)
+static pw_id function_of(const pw_tree *tree, pw_id context)
 {
-    pw_id context_count = pw_run_about(run)->context_count;
-    bool *contexts = PW_NEW(bool, (size_t)context_count + 1);
-    for (pw_id id = 1; id <= context_count; id++)
-        contexts[id] = tree->nodes.items[tree->node_of_context[id]].function == entry->function;
+    return tree->nodes.items[tree->node_of_context[context]].function;
+}
+
+/* Reads the slices that may be the longest of any of the names, in one pass. */
+static bool find_longest(pw_run *run, const pw_tree *tree, const pw_scope *scope,
+                         pw_outliers *outliers, pw_error *error)
+{
+    const pw_run_info *info = pw_run_about(run);
+    pw_outlier **of_function = PW_NEW(pw_outlier *, (size_t)info->function_count + 1);
+    bool *contexts = PW_NEW(bool, (size_t)info->context_count + 1);
     pw_event_filter filter = scope->selection.events;
     filter.contexts = contexts;
-    filter.shortest_ns = INT64_C(1) << (entry->duration_class - 1);
+    filter.shortest_ns = INT64_MAX;
+    PW_EACH (outlier, outliers) {
+        of_function[outlier->function] = outlier;
+        filter.shortest_ns = PW_MIN(filter.shortest_ns, outlier->longest_from_ns);
+    }
+    for (pw_id id = 1; id <= info->context_count; id++)
+        contexts[id] = of_function[function_of(tree, id)] != NULL;
 
     bool read = true;
-    for (pw_id track = entry->first_track; read && track <= entry->last_track; track++) {
-        if (!pw_track_has_slices(pw_run_track(run, track)) ||
-            !pw_selection_has_track(&scope->selection, run, track))
+    for (pw_id track = 1; read && track <= info->track_count; track++) {
+        if (!pw_scope_has_slices_on(scope, run, track))
             continue;
         pw_event_cursor *cursor = pw_event_cursor_open(run, track, PW_ALL_LANES, &filter, false);
         for (const pw_event *event; (event = pw_event_cursor_next(cursor));) {
-            if (event->duration_ns > longest->duration_ns)
-                *longest = pw_place_of(event);
+            pw_outlier *outlier = of_function[function_of(tree, event->context)];
+            if (outlier && event->duration_ns > outlier->longest.duration_ns)
+                outlier->longest = pw_place_of(event);
         }
         read = pw_event_cursor_close(cursor, error);
     }
     free(contexts);
+    free(of_function);
     return read;
 }
 
-static int compare_candidates(const void *left, const void *right)
+static int compare_outliers(const void *left, const void *right)
 {
-    const pw_outlier *a = &((const candidate *)left)->outlier;
-    const pw_outlier *b = &((const candidate *)right)->outlier;
+    const pw_outlier *a = left;
+    const pw_outlier *b = right;
     return a->excess_ns != b->excess_ns ? PW_COMPARE(b->excess_ns, a->excess_ns)
                                         : PW_COMPARE(a->function, b->function);
 }
 
 bool pw_outliers_of(pw_run *run, const pw_tree *tree, const pw_scope *scope,
-                    const pw_census *census, size_t limit, pw_outliers *outliers, pw_error *error)
+                    const pw_census *census, size_t limit, uint64_t scan_limit,
+                    pw_outliers *outliers, pw_error *error)
 {
-    PW_ARRAY(candidate) candidates = {0};
-    for (size_t first = 0, end = 0; first < census->count; first = end) {
-        while (end < census->count && census->items[end].function == census->items[first].function)
+    const pw_census_entry *entries = census->entries.items;
+    for (size_t first = 0, end = 0; first < census->entries.count; first = end) {
+        while (end < census->entries.count && entries[end].function == entries[first].function)
             end++;
-        pw_outlier outlier = judge(&census->items[first], &census->items[end]);
+        pw_outlier outlier = judge(&entries[first], &entries[end]);
         if (outlier.count)
-            pw_array_push(&candidates, (candidate){outlier, census->items[end - 1]});
+            pw_array_push(outliers, outlier);
     }
-    pw_array_sort(&candidates, compare_candidates);
-    bool read = true;
-    for (size_t i = 0; read && i < PW_MIN(candidates.count, limit); i++) {
-        candidate *chosen = &candidates.items[i];
-        read =
-            find_longest(run, tree, scope, &chosen->longest_class, &chosen->outlier.longest, error);
-        pw_array_push(outliers, chosen->outlier);
-    }
-    pw_array_free(&candidates);
-    return read;
+    pw_array_sort(outliers, compare_outliers);
+    outliers->count = PW_MIN(outliers->count, limit);
+    return !outliers->count || census->candidate_count > scan_limit ||
+           find_longest(run, tree, scope, outliers, error);
 }

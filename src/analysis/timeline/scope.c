@@ -40,6 +40,12 @@ bool pw_scope_has_duration_band(const pw_scope *scope)
     return events->shortest_ns > 0 || events->too_long_ns < INT64_MAX;
 }
 
+bool pw_scope_has_slices_on(const pw_scope *scope, const pw_run *run, pw_id track)
+{
+    return pw_track_has_slices(pw_run_track(run, track)) &&
+           pw_selection_has_track(&scope->selection, run, track);
+}
+
 pw_event_filter pw_scope_filter(const pw_scope *scope, const pw_track *track)
 {
     pw_event_filter filter = scope->selection.events;

@@ -17,6 +17,8 @@ typedef struct pw_scope {
 void pw_scope_choose_name(pw_scope *scope, const pw_run *run, const char *name, bool exact,
                           pw_arena *arena);
 bool pw_scope_has_duration_band(const pw_scope *scope);
+/* Whether the track is chosen, and holds slices. */
+bool pw_scope_has_slices_on(const pw_scope *scope, const pw_run *run, pw_id track);
 
 /* A slice matches by its own name and duration; a sample, by any name in its stack. */
 pw_event_filter pw_scope_filter(const pw_scope *scope, const pw_track *track);

@@ -2,8 +2,8 @@
 #include "analysis/timeline/search.h"
 
 enum {
-    FIRST_REACH_NS = 1024,
-    REACH_GROWTH = 32,
+    FIRST_REACH_PARTS = 64, /* of the run */
+    REACH_GROWTH = 4,
     FLOWS_TRIED_FOR_A_SLICE = 2000,
 };
 
@@ -56,25 +56,45 @@ static bool search_tracks(pw_run *run, const pw_scope *scope, pw_place origin, b
     return true;
 }
 
+/* Looks over ever longer stretches, since a rare match would otherwise have the first tracks read
+ * to their ends, and since events can only be read forwards. */
+static bool search_outwards(pw_run *run, const pw_scope *scope, pw_place origin, bool backwards,
+                            pw_place *found, pw_error *error)
+{
+    const pw_run_info *info = pw_run_about(run);
+    int64_t first_ns = PW_MAX(info->start_ns, scope->selection.events.from_ns);
+    int64_t end_ns = PW_MIN(info->end_ns + 1, scope->selection.events.to_ns);
+    int64_t near_ns =
+        backwards ? PW_MIN(origin.start_ns + 1, end_ns) : PW_MAX(origin.start_ns, first_ns);
+    double reach_ns = ((double)end_ns - (double)first_ns) / FIRST_REACH_PARTS + 1;
+    for (bool is_first = true, is_last = false; !is_last && !found->track; is_first = false) {
+        is_last = reach_ns >= (backwards ? (double)near_ns - (double)first_ns
+                                         : (double)end_ns - (double)near_ns);
+        int64_t from_ns = is_first ? origin.start_ns : near_ns;
+        int64_t to_ns = is_last ? INT64_MAX : near_ns + (int64_t)reach_ns;
+        if (backwards) {
+            from_ns = is_last ? INT64_MIN : near_ns - (int64_t)reach_ns;
+            to_ns = near_ns;
+        }
+        if (!search_tracks(run, scope, origin, backwards, from_ns, to_ns, found, error))
+            return false;
+        near_ns = backwards ? from_ns : to_ns;
+        reach_ns *= REACH_GROWTH;
+    }
+    return true;
+}
+
 bool pw_find_next_event(pw_run *run, const pw_scope *scope, pw_place origin, bool backwards,
                         pw_place *found, pw_error *error)
 {
+    pw_event_filter slices = pw_scope_filter(scope, &(pw_track){.kind = PW_TRACK_SLICES});
+    bool *barren_pools = pw_run_find_barren_pools(run, &slices);
+    pw_scope hinted = *scope;
+    hinted.selection.events.barren_pools = barren_pools;
     *found = (pw_place){0};
-    if (!backwards)
-        return search_tracks(run, scope, origin, false, origin.start_ns, INT64_MAX, found, error);
-
-    /* Events can only be read forwards, so look back over ever longer stretches. */
-    int64_t first_ns = pw_run_about(run)->start_ns;
-    int64_t to_ns = origin.start_ns + 1;
-    for (double reach_ns = FIRST_REACH_NS; !found->track && to_ns > first_ns;
-         reach_ns *= REACH_GROWTH) {
-        bool is_last = reach_ns >= (double)to_ns - (double)first_ns;
-        int64_t from_ns = is_last ? first_ns : to_ns - (int64_t)reach_ns;
-        if (!search_tracks(run, scope, origin, true, from_ns, origin.start_ns + 1, found, error))
-            return false;
-        to_ns = from_ns;
-    }
-    return true;
+    bool read = search_outwards(run, &hinted, origin, backwards, found, error);
+    free(barren_pools);
+    return read;
 }
 
 static pw_event_cursor *open_between(pw_run *run, pw_id track, uint32_t lane, int64_t from_ns,

@@ -5,20 +5,16 @@
 enum {
     NAME_LIMIT = 500,
     OUTLIER_LIMIT = 12,
-    FINE_HISTOGRAM_LIMIT = 1000000,
+    SCAN_LIMIT = 1500000, /* slices that may be read one by one for finer answers */
 };
 
 static void add_totals(pw_request *request, const pw_census *census)
 {
     pw_json *json = &request->json;
     pw_name_totals totals = pw_census_totals(census);
-    uint64_t count = 0;
     pw_json_begin_array(json, "names");
-    for (size_t i = 0; i < totals.count; i++) {
+    for (size_t i = 0; i < PW_MIN(totals.count, NAME_LIMIT); i++) {
         const pw_name_total *total = &totals.items[i];
-        count += total->count;
-        if (i >= NAME_LIMIT)
-            continue;
         pw_json_begin_object(json, NULL);
         pw_json_integer(json, "function", pw_reply_mention(request, total->function));
         pw_json_integer(json, "count", (int64_t)total->count);
@@ -27,7 +23,7 @@ static void add_totals(pw_request *request, const pw_census *census)
     }
     pw_json_end_array(json);
     pw_json_integer(json, "name_count", (int64_t)totals.count);
-    pw_json_integer(json, "count", (int64_t)count);
+    pw_json_integer(json, "count", (int64_t)census->count);
     pw_array_free(&totals);
 }
 
@@ -35,8 +31,8 @@ static bool add_histogram(pw_request *request, const pw_scope *scope, const pw_c
 {
     pw_json *json = &request->json;
     pw_histogram histogram = {0};
-    bool read = pw_histogram_of(request->run, scope, census, FINE_HISTOGRAM_LIMIT, &histogram,
-                                &request->error);
+    bool read =
+        pw_histogram_of(request->run, scope, census, SCAN_LIMIT, &histogram, &request->error);
     pw_json_begin_array(json, "histogram");
     PW_EACH (bin, &histogram) {
         pw_json_begin_object(json, NULL);
@@ -55,7 +51,7 @@ static bool add_outliers(pw_request *request, const pw_scope *scope, const pw_ce
     pw_json *json = &request->json;
     pw_outliers outliers = {0};
     bool read = pw_outliers_of(request->run, pw_shown_tree(request->shown), scope, census,
-                               OUTLIER_LIMIT, &outliers, &request->error);
+                               OUTLIER_LIMIT, SCAN_LIMIT, &outliers, &request->error);
     pw_json_begin_array(json, "outliers");
     PW_EACH (outlier, &outliers) {
         pw_json_begin_object(json, NULL);
@@ -65,6 +61,7 @@ static bool add_outliers(pw_request *request, const pw_scope *scope, const pw_ce
         pw_json_integer(json, "threshold", outlier->threshold_ns);
         pw_json_real(json, "typical", outlier->typical_ns);
         pw_json_real(json, "excess", outlier->excess_ns);
+        pw_json_integer(json, "longest_from", outlier->longest_from_ns);
         pw_reply_place(request, "longest", outlier->longest);
         pw_json_end_object(json);
     }
@@ -87,11 +84,8 @@ bool pw_answer_statistics(pw_request *request)
     bool read = pw_census_take(request->run, tree, &any_length, &census, &request->error) &&
                 add_histogram(request, &any_length, &census) &&
                 add_outliers(request, &any_length, &census);
-    if (read && pw_scope_has_duration_band(&scope)) {
-        census.count = 0;
-        read = pw_census_take(request->run, tree, &scope, &census, &request->error);
-    }
+    read = read && pw_census_narrow(request->run, tree, &scope, &census, &request->error);
     add_totals(request, &census);
-    pw_array_free(&census);
+    pw_census_free(&census);
     return read;
 }

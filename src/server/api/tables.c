@@ -39,9 +39,8 @@ static bool count_slices(pw_request *request, const pw_scope *scope, uint64_t *c
     pw_census census = {0};
     bool read = pw_census_take(request->run, pw_shown_tree(request->shown), scope, &census,
                                &request->error);
-    PW_EACH (entry, &census)
-        *count += entry->count;
-    pw_array_free(&census);
+    *count = census.count;
+    pw_census_free(&census);
     return read;
 }
 
@@ -79,8 +78,7 @@ bool pw_answer_slices(pw_request *request)
     pw_json_begin_array(&request->json, "slices");
     pw_random random = {1};
     for (pw_id track = 1; count && track <= request->shown->info->track_count; track++) {
-        if (pw_track_has_slices(pw_run_track(request->run, track)) &&
-            pw_selection_has_track(&scope.selection, request->run, track) &&
+        if (pw_scope_has_slices_on(&scope, request->run, track) &&
             !add_some_slices(request, &scope, track, SLICE_ROW_LIMIT / (double)count, &random))
             return false;
     }

@@ -27,27 +27,19 @@ struct pw_event_cursor {
     pw_event event;
 };
 
-static bool may_match(pw_event_cursor *cursor, const pw_node *node)
-{
-    const pw_event_filter *filter = &cursor->filter;
-    if (!pw_node_overlaps(node, filter))
-        return false;
-    bool selective = filter->contexts || filter->shortest_ns > 0 || filter->too_long_ns < INT64_MAX;
-    if (!selective || !node->has_totals || !pw_node_totals(cursor->run, node, &cursor->totals))
-        return true;
-    PW_EACH (total, &cursor->totals) {
-        if (pw_total_match(total, filter) != PW_MATCH_NONE)
-            return true;
-    }
-    return false;
-}
-
 /* How many chunks from `index` on are ruled out by a node that starts there. */
-static size_t chunks_ruled_out(pw_event_cursor *cursor, const pw_pyramid *pyramid, size_t index)
+static size_t chunks_ruled_out(pw_event_cursor *cursor, const pw_lane *lane, size_t index)
 {
+    const pw_pyramid *pyramid = lane->pyramid;
+    const bool *barren = cursor->filter.barren_pools;
+    if (barren && pw_lane_has_pools(cursor->run, lane) &&
+        barren[pw_pool_of_chunk(cursor->run, &pyramid->levels[0].items[index])])
+        return 1;
     for (int level = pyramid->level_count - 1; level >= 0; level--) {
         size_t span = (size_t)1 << (level * PW_FAN_OUT_BITS);
-        if (index % span == 0 && !may_match(cursor, &pyramid->levels[level].items[index / span]))
+        if (index % span == 0 &&
+            !pw_node_may_match(cursor->run, &pyramid->levels[level].items[index / span],
+                               &cursor->filter, &cursor->totals))
             return span;
     }
     return 0;
@@ -58,7 +50,7 @@ static bool read_next_chunk(pw_event_cursor *cursor, lane_reader *reader)
     const pw_nodes *chunks = &reader->lane->pyramid->levels[0];
     size_t skipped;
     while (reader->next_chunk < chunks->count &&
-           (skipped = chunks_ruled_out(cursor, reader->lane->pyramid, reader->next_chunk)))
+           (skipped = chunks_ruled_out(cursor, reader->lane, reader->next_chunk)))
         reader->next_chunk += skipped;
     if (reader->next_chunk >= chunks->count)
         return false;

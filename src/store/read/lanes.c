@@ -7,10 +7,10 @@ static const char *const blob_sql[PW_BLOB_KINDS] = {
     [PW_BLOB_EVENTS] = "SELECT events FROM chunks WHERE id = ?",
     [PW_BLOB_ATTRIBUTES] = "SELECT attributes FROM chunks WHERE id = ?",
     [PW_BLOB_NODES] = "SELECT nodes FROM lanes WHERE id = ?",
+    [PW_BLOB_POOL] = "SELECT totals FROM pools WHERE start_ns = ?",
 };
 
-/* The bytes last until the next fetch of the same kind. They are marked damaged if absent. */
-static pw_bytes fetch(pw_run *run, pw_blob kind, int64_t row)
+pw_bytes pw_fetch_blob(pw_run *run, pw_blob kind, int64_t row)
 {
     sqlite3_stmt **query = &run->blob_queries[kind];
     if (!*query &&
@@ -38,7 +38,7 @@ bool pw_lane_load(pw_run *run, pw_lane *lane)
 {
     if (!lane->pyramid) {
         lane->pyramid = PW_NEW(pw_pyramid, 1);
-        if (!pw_decode_pyramid(fetch(run, PW_BLOB_NODES, lane->row), lane->pyramid))
+        if (!pw_decode_pyramid(pw_fetch_blob(run, PW_BLOB_NODES, lane->row), lane->pyramid))
             pw_pyramid_free(lane->pyramid);
     }
     return lane->pyramid->level_count > 0;
@@ -48,22 +48,39 @@ bool pw_node_events(pw_run *run, const pw_lane *lane, const pw_node *node, pw_ch
 {
     pw_id last_id =
         lane->kind == PW_LANE_OF_FLOWS ? run->info.track_count : run->info.context_count;
-    return pw_decompress(&run->codec, fetch(run, PW_BLOB_EVENTS, node->row), &run->plain) &&
+    return pw_decompress(&run->codec, pw_fetch_blob(run, PW_BLOB_EVENTS, node->row), &run->plain) &&
            pw_decode_events(pw_bytes_of(&run->plain), lane->kind, last_id, events);
 }
 
 bool pw_node_attributes(pw_run *run, const pw_node *node, pw_buffer *attributes)
 {
-    pw_bytes packed = fetch(run, PW_BLOB_ATTRIBUTES, node->row);
+    pw_bytes packed = pw_fetch_blob(run, PW_BLOB_ATTRIBUTES, node->row);
     return !packed.damaged && pw_decompress(&run->codec, packed, attributes);
 }
 
 bool pw_node_cells(pw_run *run, const pw_node *node, pw_cells *cells)
 {
-    return pw_decode_cells(fetch(run, PW_BLOB_CELLS, node->row), run->info.context_count, cells);
+    return pw_decode_cells(pw_fetch_blob(run, PW_BLOB_CELLS, node->row), run->info.context_count,
+                           cells);
 }
 
 bool pw_node_totals(pw_run *run, const pw_node *node, pw_totals *totals)
 {
-    return pw_decode_totals(fetch(run, PW_BLOB_TOTALS, node->row), run->info.context_count, totals);
+    return pw_decode_totals(pw_fetch_blob(run, PW_BLOB_TOTALS, node->row), run->info.context_count,
+                            totals);
+}
+
+bool pw_node_may_match(pw_run *run, const pw_node *node, const pw_event_filter *filter,
+                       pw_totals *scratch)
+{
+    if (!pw_node_overlaps(node, filter))
+        return false;
+    bool selective = filter->contexts || filter->shortest_ns > 0 || filter->too_long_ns < INT64_MAX;
+    if (!selective || !node->has_totals || !pw_node_totals(run, node, scratch))
+        return true;
+    PW_EACH (total, scratch) {
+        if (pw_total_match(total, filter) != PW_MATCH_NONE)
+            return true;
+    }
+    return false;
 }

@@ -180,6 +180,7 @@ void pw_run_close(pw_run *run)
     pw_array_free(&run->frames);
     pw_array_free(&run->contexts);
     pw_array_free(&run->attribute_keys);
+    pw_array_free(&run->pools);
     pw_arena_free(&run->strings);
     pw_codec_free(&run->codec);
     pw_buffer_free(&run->plain);

@@ -25,8 +25,14 @@ typedef enum pw_blob {
     PW_BLOB_EVENTS,
     PW_BLOB_ATTRIBUTES,
     PW_BLOB_NODES,
+    PW_BLOB_POOL,
     PW_BLOB_KINDS,
 } pw_blob;
+
+typedef struct pw_pool {
+    int64_t start_ns;
+    int64_t size; /* of its totals, in bytes */
+} pw_pool;
 
 typedef PW_ARRAY(pw_attribute) pw_attribute_list;
 
@@ -50,6 +56,8 @@ struct pw_run {
     PW_ARRAY(pw_frame) frames;
     PW_ARRAY(pw_context) contexts;
     PW_ARRAY(const char *) attribute_keys;
+    PW_ARRAY(pw_pool) pools; /* read at first use */
+    bool pools_are_loaded;
 
     sqlite3_stmt *blob_queries[PW_BLOB_KINDS];
     pw_codec codec;
@@ -71,6 +79,21 @@ bool pw_node_attributes(pw_run *run, const pw_node *node, pw_buffer *attributes)
 bool pw_node_cells(pw_run *run, const pw_node *node, pw_cells *cells);
 bool pw_node_totals(pw_run *run, const pw_node *node, pw_totals *totals);
 
+/* False only where the node's times or totals show that no event of it matches. */
+bool pw_node_may_match(pw_run *run, const pw_node *node, const pw_event_filter *filter,
+                       pw_totals *scratch);
+/* The bytes last until the next fetch of the same kind. They are marked damaged if absent. */
+pw_bytes pw_fetch_blob(pw_run *run, pw_blob kind, int64_t row);
+
+/* totals.c: pw_run_visit_totals for one lane, which is loaded. */
+bool pw_lane_visit_totals(pw_run *run, const pw_lane *lane, const pw_event_filter *filter,
+                          void (*visit)(const pw_total *totals, size_t count, void *data),
+                          void *data);
+
+/* pools.c: whether a loaded lane's chunks are in pools, and which one a chunk of it is in. */
+bool pw_lane_has_pools(const pw_run *run, const pw_lane *lane);
+size_t pw_pool_of_chunk(const pw_run *run, const pw_node *chunk);
+
 /* The children of node `index` are those from `index * PW_FAN_OUT` up to this. */
 static inline size_t pw_children_end(const pw_pyramid *pyramid, int level, size_t index)
 {
@@ -81,6 +104,12 @@ static inline bool pw_node_overlaps(const pw_node *node, const pw_event_filter *
 {
     return node->start_ns < filter->to_ns &&
            (node->end_ns > filter->from_ns || node->last_start_ns >= filter->from_ns);
+}
+
+static inline bool pw_node_lies_inside(const pw_node *node, const pw_event_filter *filter)
+{
+    return node->start_ns >= filter->from_ns && node->last_start_ns < filter->to_ns &&
+           node->end_ns <= filter->to_ns;
 }
 
 static inline bool pw_event_matches(const pw_chunk_event *event, const pw_event_filter *filter)

@@ -11,12 +11,6 @@ typedef struct total_query {
     pw_totals totals;
 } total_query;
 
-static bool lies_inside(const pw_node *node, const pw_event_filter *filter)
-{
-    return node->start_ns >= filter->from_ns && node->last_start_ns < filter->to_ns &&
-           node->end_ns <= filter->to_ns;
-}
-
 /* Keeps the totals that match. Returns false if one matches only in part. */
 static bool keep_matching(pw_totals *totals, const pw_event_filter *filter)
 {
@@ -58,7 +52,7 @@ static bool descend(total_query *query, int level, size_t index)
     const pw_node *node = &pyramid->levels[level].items[index];
     if (!pw_node_overlaps(node, query->filter))
         return true;
-    bool inside = lies_inside(node, query->filter);
+    bool inside = pw_node_lies_inside(node, query->filter);
     if (node->has_totals && (inside || query->filter->contexts)) {
         if (!pw_node_totals(query->run, node, &query->totals))
             return false;
@@ -77,6 +71,17 @@ static bool descend(total_query *query, int level, size_t index)
     return true;
 }
 
+bool pw_lane_visit_totals(pw_run *run, const pw_lane *lane, const pw_event_filter *filter,
+                          void (*visit)(const pw_total *totals, size_t count, void *data),
+                          void *data)
+{
+    total_query query = {run, lane, filter, visit, data};
+    bool sound = descend(&query, lane->pyramid->level_count - 1, 0);
+    pw_array_free(&query.events);
+    pw_array_free(&query.totals);
+    return sound;
+}
+
 bool pw_run_visit_totals(pw_run *run, pw_id track, const pw_event_filter *filter,
                          void (*visit)(const pw_total *totals, size_t count, void *data),
                          void *data, pw_error *error)
@@ -84,15 +89,11 @@ bool pw_run_visit_totals(pw_run *run, pw_id track, const pw_event_filter *filter
     const pw_track *about = pw_run_track(run, track);
     if (!about || about->kind == PW_TRACK_COUNTER || filter->from_ns >= filter->to_ns)
         return true;
-    total_query query = {.run = run, .filter = filter, .visit = visit, .data = data};
     bool sound = true;
     for (uint32_t number = 0; sound && number < about->lane_count; number++) {
         pw_lane *lane = pw_run_lane(run, track, number);
-        query.lane = lane;
         if (lane)
-            sound = pw_lane_load(run, lane) && descend(&query, lane->pyramid->level_count - 1, 0);
+            sound = pw_lane_load(run, lane) && pw_lane_visit_totals(run, lane, filter, visit, data);
     }
-    pw_array_free(&query.events);
-    pw_array_free(&query.totals);
     return sound || pw_run_damaged(run, "timeline", error);
 }

@@ -47,12 +47,45 @@ bool pw_run_visit_values(pw_run *run, pw_id metric,
     return status == SQLITE_DONE || pw_run_damaged(run, "values", error);
 }
 
+/* NULL if the run keeps no sums of the metric; otherwise on its first row. */
+static sqlite3_stmt *select_sums(pw_run *run, pw_id metric, bool by_thread)
+{
+    char sql[160];
+    snprintf(sql, sizeof sql,
+             "SELECT metric, %s, value FROM value_sums WHERE metric = %u AND by_thread = %d",
+             by_thread ? "0, id" : "id, 0", metric, by_thread);
+    sqlite3_stmt *statement = prepare(run, sql);
+    if (sqlite3_step(statement) == SQLITE_ROW)
+        return statement;
+    sqlite3_finalize(statement);
+    return NULL;
+}
+
+bool pw_run_visit_sums(pw_run *run, pw_id metric, bool by_thread,
+                       bool (*visit)(const pw_context_value *value, void *data), void *data,
+                       pw_error *error)
+{
+    sqlite3_stmt *statement = select_sums(run, metric, by_thread);
+    if (!statement)
+        return pw_run_visit_values(run, metric, visit, data, error);
+    int status = SQLITE_ROW;
+    pw_context_value value;
+    while (status == SQLITE_ROW && read_value(run, statement, &value))
+        status = visit(&value, data) ? sqlite3_step(statement) : SQLITE_DONE;
+    sqlite3_finalize(statement);
+    return status == SQLITE_DONE || pw_run_damaged(run, "values", error);
+}
+
 bool pw_run_metric_total(pw_run *run, pw_id metric, double *total, pw_error *error)
 {
-    sqlite3_stmt *statement = select_metric(run, "total(value) FROM context_values", metric);
+    sqlite3_stmt *sums = select_sums(run, metric, true);
+    sqlite3_stmt *statement = select_metric(
+        run, sums ? "total(value * by_thread) FROM value_sums" : "total(value) FROM context_values",
+        metric);
     bool found = sqlite3_step(statement) == SQLITE_ROW;
     *total = found ? sqlite3_column_double(statement, 0) : 0;
     sqlite3_finalize(statement);
+    sqlite3_finalize(sums);
     return found || pw_run_damaged(run, "values", error);
 }
 

@@ -185,6 +185,7 @@ static void build_tracks(pw_builder *builder)
         build_series(builder, id, PW_SERIES_LEAVING);
         build_series(builder, id, PW_SERIES_ARRIVING);
     }
+    pw_write_pools(&builder->lanes);
     pw_progress_end(&progress);
 }
 

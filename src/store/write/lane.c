@@ -1,6 +1,8 @@
 /* Writes one lane's events as chunks under their pyramid. */
 #include "store/write/lane.h"
 
+#include "store/pool.h"
+
 enum {
     CELLS_BLOB,
     TOTALS_BLOB,
@@ -213,6 +215,10 @@ static void insert_lane(pw_lane_writer *writer)
     if (!insert)
         return;
     const pw_node *top = writer->pyramid.levels[writer->pyramid.level_count - 1].items;
+    if (pw_lane_is_pooled(writer->kind, top)) {
+        PW_EACH (chunk, &writer->pyramid.levels[0])
+            pw_array_push(&output->pooled, (pw_pooled_chunk){chunk->start_ns, chunk->row});
+    }
     output->plain.size = 0;
     pw_encode_pyramid(&output->plain, &writer->pyramid);
     sqlite3_bind_int64(insert, 2, writer->track);
@@ -251,6 +257,7 @@ void pw_lane_output_free(pw_lane_output *output)
 {
     pw_codec_free(&output->codec);
     pw_map_free(&output->total_index);
+    pw_array_free(&output->pooled);
     pw_array_free(&output->cells);
     pw_array_free(&output->totals);
     pw_buffer_free(&output->plain);

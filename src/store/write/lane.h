@@ -5,6 +5,11 @@
 #include "store/chunk.h"
 #include "store/schema.h"
 
+typedef struct pw_pooled_chunk {
+    int64_t start_ns;
+    int64_t row;
+} pw_pooled_chunk;
+
 /* Where all lanes go, and the working memory that they share. */
 typedef struct pw_lane_output {
     pw_database *database;
@@ -15,6 +20,7 @@ typedef struct pw_lane_output {
     pw_totals totals;
     pw_buffer plain;
     pw_buffer blobs[4]; /* the columns of a row of `chunks` */
+    PW_ARRAY(pw_pooled_chunk) pooled;
 } pw_lane_output;
 
 typedef struct pw_lane_writer pw_lane_writer;
@@ -25,5 +31,8 @@ pw_lane_writer *pw_lane_writer_create(pw_lane_output *output, pw_id track, int l
 void pw_lane_writer_add(pw_lane_writer *writer, const pw_chunk_event *event, pw_bytes attributes);
 /* Also destroys the writer. NULL is allowed. */
 void pw_lane_writer_finish(pw_lane_writer *writer);
+
+/* pools.c: once all lanes are finished. */
+void pw_write_pools(pw_lane_output *output);
 
 void pw_lane_output_free(pw_lane_output *output);

@@ -2,7 +2,10 @@
 #include "store/write/builder.h"
 
 enum {
-    FEWEST_TO_COMBINE = 64 * 1024
+    FEWEST_TO_COMBINE = 64 * 1024,
+    /* A metric gets rows in `value_sums` if it has this many values, and far fewer sums. */
+    FEWEST_TO_SUM = 64 * 1024,
+    VALUES_PER_SUM = 4,
 };
 
 static int compare_keys(const void *left, const void *right)
@@ -62,6 +65,47 @@ void pw_sums_end_track(pw_sums *sums, const pw_track *track)
     sums->touched.count = 0;
 }
 
+static void write_axis(pw_database *database, const pw_context_value *values, size_t count,
+                       bool by_thread)
+{
+    pw_map positions = {0};
+    PW_ARRAY(pw_context_value) sums = {0};
+    pw_array_reserve(&sums, 1);
+    for (const pw_context_value *value = values; value < values + count; value++) {
+        bool added;
+        uint64_t *position =
+            pw_map_slot(&positions, by_thread ? value->thread : value->context, &added);
+        if (added) {
+            *position = sums.count;
+            pw_array_push(&sums, *value);
+        } else {
+            sums.items[*position].value += value->value;
+        }
+    }
+    for (size_t i = 0; sums.count * VALUES_PER_SUM <= count && i < sums.count; i++) {
+        const pw_context_value *sum = &sums.items[i];
+        pw_database_insert(database, PW_TABLE_VALUE_SUMS,
+                           (pw_value[]){pw_integer(sum->metric), pw_integer(by_thread),
+                                        pw_integer(by_thread ? sum->thread : sum->context),
+                                        pw_real(sum->value)});
+    }
+    pw_array_free(&sums);
+    pw_map_free(&positions);
+}
+
+static void write_value_sums(const pw_sums *sums, pw_database *database)
+{
+    const pw_context_value *values = sums->values.items;
+    for (size_t first = 0, end = 0; first < sums->values.count; first = end) {
+        while (end < sums->values.count && values[end].metric == values[first].metric)
+            end++;
+        if (end - first < FEWEST_TO_SUM)
+            continue;
+        write_axis(database, values + first, end - first, false);
+        write_axis(database, values + first, end - first, true);
+    }
+}
+
 pw_id pw_sums_write(pw_sums *sums, pw_database *database, pw_id preferred)
 {
     combine(sums);
@@ -75,6 +119,7 @@ pw_id pw_sums_write(pw_sums *sums, pw_database *database, pw_id preferred)
                            (pw_value[]){pw_integer(sum->metric), pw_integer(sum->context),
                                         pw_integer(sum->thread), pw_real(sum->value)});
     }
+    write_value_sums(sums, database);
     return chosen;
 }
 

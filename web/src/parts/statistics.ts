@@ -1,15 +1,15 @@
 // The pieces that describe a selection's slices: a histogram, totals by name, and outliers.
 import type { Bin, Outlier, Run, Statistics } from "../answers";
-import { functionInfo } from "../api";
+import { ask, functionInfo, messageOf } from "../api";
 import { ink } from "../colors";
 import { button, clamp, emptyState, h, meter, onDrag } from "../dom";
 import { extentOf, formatBrief, formatCount, formatDuration, plural } from "../format";
 import { reveal, selectName } from "../run";
-import { defaultsOf, state, update } from "../state";
+import { defaultsOf, selection, state, update } from "../state";
 import { nameTag } from "./names";
 import { Surface } from "./surface";
 import { table } from "./table";
-import { addTooltip } from "./tooltip";
+import { addTooltip, toast } from "./tooltip";
 
 const axisPx = 20;
 const marginPx = 10;
@@ -112,6 +112,16 @@ function outlierItem(run: Run, outlier: Outlier): HTMLElement {
     const name = functionInfo(outlier.function).name;
     update({ name, exact: true, shortest: outlier.threshold, too_long: null });
   };
+  // In a large run the server has not looked for the longest, but knows how long it is.
+  const showLongest = async (): Promise<void> => {
+    const name = functionInfo(outlier.function).name;
+    const band = { name, exact: true, shortest: outlier.longest_from, too_long: null };
+    const place = longest ?? (await ask("search", { ...selection(), ...band })).place;
+    if (place) reveal(run, place);
+  };
+  const length = longest
+    ? formatDuration(longest.duration)
+    : `over ${formatDuration(outlier.longest_from)}`;
   const text =
     `${formatCount(outlier.count)} of ${formatCount(outlier.population)} took over ` +
     `${formatDuration(outlier.threshold)}; typically ${formatDuration(outlier.typical)}`;
@@ -119,13 +129,12 @@ function outlierItem(run: Run, outlier: Outlier): HTMLElement {
     "li",
     h("div", nameTag(outlier.function), h("div.muted", text)),
     outlier.count > 1 && button("Select", selectAll, "link", "Select them in every view"),
-    longest &&
-      button(
-        `${formatDuration(longest.duration)} →`,
-        () => reveal(run, longest),
-        "plain",
-        "Show the longest on the timeline",
-      ),
+    button(
+      `${length} →`,
+      () => void showLongest().catch((problem: unknown) => toast(messageOf(problem))),
+      "plain",
+      "Show the longest on the timeline",
+    ),
   );
 }
 

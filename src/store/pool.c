@@ -1,0 +1,53 @@
+/* Encodes and decodes a pool's totals. */
+#include "store/pool.h"
+
+enum {
+    BATCH = 1024
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    return PW_COMPARE(pw_slice_total_key(left), pw_slice_total_key(right));
+}
+
+void pw_encode_pool(pw_buffer *out, pw_slice_totals *totals)
+{
+    pw_array_sort(totals, compare_keys);
+    pw_put_unsigned(out, totals->count);
+    uint64_t previous_key = 0;
+    PW_EACH (total, totals) {
+        pw_put_unsigned(out, pw_slice_total_key(total) - previous_key);
+        previous_key = pw_slice_total_key(total);
+    }
+    PW_EACH (total, totals) {
+        pw_put_unsigned(out, (uint64_t)total->count);
+        pw_put_number(out, total->sum_ns);
+        pw_put_number(out, total->self_ns);
+    }
+}
+
+bool pw_decode_pool(pw_bytes in, pw_id last_context, bool keys_only, pw_slice_totals *totals)
+{
+    uint64_t count = pw_get_unsigned(&in);
+    if (count > in.left || count > (uint64_t)2 * PW_POOL_CHUNKS * PW_CHUNK_EVENTS)
+        return false;
+    pw_slice_total *items = pw_array_reserve(totals, count);
+    totals->count = count;
+    uint64_t key = 0;
+    uint64_t steps[BATCH];
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t size = PW_MIN(count - first, BATCH);
+        pw_get_column(&in, steps, size);
+        for (size_t i = 0; i < size; i++) {
+            key += steps[i];
+            in.damaged |= key >> 7 > last_context;
+            items[first + i] = (pw_slice_total){(pw_id)(key >> 7), key >> 6 & 1, key & 63};
+        }
+    }
+    for (size_t i = 0; i < count && !keys_only; i++) {
+        items[i].count = (uint32_t)pw_get_unsigned(&in);
+        items[i].sum_ns = pw_get_number(&in);
+        items[i].self_ns = pw_get_number(&in);
+    }
+    return !in.damaged;
+}

@@ -1,0 +1,42 @@
+/* Pools: totals across tracks, for lanes whose contexts are too varied for totals of their own.
+ *
+ * One thread of a large program may have nearly as many distinct call paths as slices, but a
+ * thousand threads share those paths. So the chunks of all such lanes are put in order of start and
+ * cut into pools, each of which keeps the totals of its chunks. A pool holds the chunks that start
+ * from its own start up to the next pool's. */
+#pragma once
+
+#include "store/chunk.h"
+
+enum {
+    PW_POOL_CHUNKS = 2048
+};
+
+typedef PW_ARRAY(pw_slice_total) pw_slice_totals;
+
+/* `top` is the last node of the lane's pyramid. */
+static inline bool pw_lane_is_pooled(pw_lane_kind kind, const pw_node *top)
+{
+    return kind == PW_LANE_OF_SLICES && !top->has_totals;
+}
+
+static inline uint64_t pw_slice_total_key(const pw_slice_total *total)
+{
+    return pw_total_key(&(pw_total){total->context, total->nested, total->duration_class});
+}
+
+static inline pw_slice_total pw_slice_total_of(const pw_chunk_event *slice)
+{
+    return (pw_slice_total){.context = slice->context,
+                            .nested = slice->nested,
+                            .duration_class = (uint8_t)pw_duration_class(slice->duration_ns),
+                            .count = 1,
+                            .sum_ns = (double)slice->duration_ns,
+                            .self_ns = slice->value};
+}
+
+/* Sorts the totals, and appends them in columns. */
+void pw_encode_pool(pw_buffer *out, pw_slice_totals *totals);
+/* Replaces `totals`. With `keys_only` they get just their contexts and classes, which is quicker.
+ */
+bool pw_decode_pool(pw_bytes in, pw_id last_context, bool keys_only, pw_slice_totals *totals);
