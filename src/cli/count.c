@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/count_print.h"
 #include "counters/cluster.h"
+#include "counters/gomp.h"
 #include "counters/group.h"
 #include "counters/save.h"
 #include "provenance/provenance.h"
@@ -240,6 +241,8 @@ static int dispatch(counting *state)
     int status = check_program(arguments->rest[0]);
     if (status != PW_EXIT_SUCCESS)
         return status;
+    state->session.options.replace_libgomp =
+        pw_option_given(arguments, "tasks") || pw_program_has_gomp_tasks(arguments->rest[0]);
     pw_catch_interrupts();
     return pw_option_given(arguments, "make-references") ? make_references(state)
                                                          : count_program(state);
@@ -283,6 +286,7 @@ static const pw_option options[] = {
     {"list", 0, NULL, "list what this machine can count; a word after it narrows the list"},
     {"dry-run", 0, NULL, "show the plan for a program with no regions or tasks, and run nothing"},
     {"whole-program", 0, NULL, "leave regions and tasks alone, for fewer runs and no overhead"},
+    {"tasks", 0, NULL, "count the OpenMP tasks of a GCC-built program that a script starts"},
     {"merge", 0, "behavior|label|multiplex", "how instances get every event [behavior]"},
     {"links", 0, "N", "link events in each later run, from 1 to 3 [chosen]"},
     {"survey", 0, NULL, "first count every pair of events together, to choose better groups"},

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/map.h"
 
 enum {
@@ -62,7 +63,7 @@ static uint64_t cell_of(const point *each, double cells)
 {
     uint64_t key = 0;
     for (size_t axis = 0; axis < PW_LINK_LIMIT; axis++)
-        key = key << BITS_AN_AXIS | (uint64_t)(each->at[axis] * cells);
+        key = key << BITS_AN_AXIS | (uint32_t)(each->at[axis] * cells);
     return key;
 }
 
@@ -76,20 +77,63 @@ static void remove_paired(point_list *points)
     points->count = kept;
 }
 
+/* A bit for each hash of a cell that has a member. It is small enough to stay in the cache, and
+ * keeps the many instances that have no partner yet away from the map, which is not. */
+typedef struct occupancy {
+    uint64_t *words;
+    uint64_t mask;
+} occupancy;
+
+static occupancy make_occupancy(size_t members)
+{
+    uint64_t bits = 64;
+    while (bits < 16 * members)
+        bits *= 2;
+    return (occupancy){PW_NEW(uint64_t, bits / 64), bits - 1};
+}
+
+static void occupy(occupancy set, uint64_t cell)
+{
+    uint64_t bit = pw_hash_integer(cell) >> 16 & set.mask;
+    set.words[bit / 64] |= UINT64_C(1) << bit % 64;
+}
+
+static bool may_be_occupied(occupancy set, uint64_t cell)
+{
+    uint64_t bit = pw_hash_integer(cell) >> 16 & set.mask;
+    return set.words[bit / 64] >> bit % 64 & 1;
+}
+
+/* Chains, in label order, the right side's members of the cells that the left may share. */
+static occupancy index_right(clustering *state, double cells, pw_map *first_in_cell)
+{
+    occupancy on_left = make_occupancy(state->left.count);
+    occupancy on_both = make_occupancy(state->right.count);
+    PW_EACH (each, &state->left)
+        occupy(on_left, cell_of(each, cells));
+    for (size_t i = state->right.count; i-- > 0;) {
+        uint64_t cell = cell_of(&state->right.items[i], cells);
+        if (!may_be_occupied(on_left, cell))
+            continue;
+        occupy(on_both, cell);
+        bool added = false;
+        uint64_t *first = pw_map_slot(first_in_cell, cell, &added);
+        state->next_in_cell[i] = added ? PW_NO_PARTNER : (uint32_t)*first;
+        *first = i;
+    }
+    free(on_left.words);
+    return on_both;
+}
+
 /* Both lists stay in label order, so each cell pairs its members in that order. */
 static void pair_within_cells(clustering *state, double cell_size)
 {
     double cells = 1 / cell_size;
     pw_map first_in_cell = {0};
-    for (size_t i = state->right.count; i-- > 0;) {
-        bool added = false;
-        uint64_t *first =
-            pw_map_slot(&first_in_cell, cell_of(&state->right.items[i], cells), &added);
-        state->next_in_cell[i] = added ? PW_NO_PARTNER : (uint32_t)*first;
-        *first = i;
-    }
+    occupancy shared = index_right(state, cells, &first_in_cell);
     PW_EACH (each, &state->left) {
-        uint64_t *first = pw_map_find(&first_in_cell, cell_of(each, cells));
+        uint64_t cell = cell_of(each, cells);
+        uint64_t *first = may_be_occupied(shared, cell) ? pw_map_find(&first_in_cell, cell) : NULL;
         if (!first || *first == PW_NO_PARTNER)
             continue;
         point *partner = &state->right.items[*first];
@@ -97,6 +141,7 @@ static void pair_within_cells(clustering *state, double cell_size)
         state->partners[each->instance] = partner->instance;
         each->instance = partner->instance = PW_NO_PARTNER;
     }
+    free(shared.words);
     pw_map_free(&first_in_cell);
     remove_paired(&state->left);
     remove_paired(&state->right);

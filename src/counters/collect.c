@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "counters/logs.h"
-#include "task/tool.h"
+#include "task/launch/environment.h"
 
 typedef struct collection {
     const pw_collect_options *options;
@@ -23,8 +23,28 @@ typedef struct collection {
     int64_t next_turn_ns;
 } collection;
 
-/* Nothing is preloaded: the annotation library and the task runtimes load the probe themselves,
- * so any other program runs exactly as it would under perf. */
+static void set_variable(void *environment, const char *name, const char *value)
+{
+    pw_array_push((pw_path_list *)environment, pw_format("%s=%s", name, value));
+}
+
+static void follow_tasks(collection *run, const char *probe)
+{
+    char *libomp = pw_task_tool_environment(probe, set_variable, &run->environment);
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (run->options->replace_libgomp && libomp)
+        pw_array_push(&run->environment, pw_format("LD_PRELOAD=%s%s%s", preloaded ? preloaded : "",
+                                                   preloaded ? ":" : "", libomp));
+    if (run->options->replace_libgomp && run->options->warn)
+        pw_warn(libomp ? "GCC's OpenMP runtime shows no tasks, so the program runs on LLVM's; "
+                         "--whole-program leaves it on its own"
+                       : "GCC's OpenMP runtime shows no tasks; install LLVM's (libomp-dev) to "
+                         "count them");
+    free(libomp);
+}
+
+/* The probe is not preloaded: the annotation library and the task runtimes load it themselves, so
+ * any other program runs exactly as it would under perf. */
 static void make_environment(collection *run)
 {
     for (const char *const *each = run->options->launch.environment; each && *each; each++)
@@ -32,9 +52,9 @@ static void make_environment(collection *run)
     if (run->logs) {
         char *probe = pw_module_path("count-probe.so");
         pw_array_push(&run->environment, pw_strdup(pw_logs_variable(run->logs)));
-        pw_array_push(&run->environment, pw_format("%s=%s", PW_ANNOTATE_TOOL_VARIABLE, probe));
+        set_variable(&run->environment, PW_ANNOTATE_TOOL_VARIABLE, probe);
         if (run->options->tasks)
-            pw_array_push(&run->environment, pw_format("%s=%s", PW_TASK_TOOL_VARIABLE, probe));
+            follow_tasks(run, probe);
         free(probe);
     }
     pw_array_push(&run->environment, NULL);

@@ -67,6 +67,7 @@ static bool run_once(pw_session *session, const pw_event_set *set, const pw_plan
         .turns = turns,
         .names = session->options.whole_program ? NULL : &session->names,
         .tasks = true,
+        .replace_libgomp = session->options.replace_libgomp,
         .warn = session->runs == 0,
     };
     pw_collect_result result;

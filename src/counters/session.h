@@ -20,6 +20,7 @@ typedef struct pw_session_options {
     pw_merge_method method;
     size_t link_count;  /* 0 lets the planner choose */
     bool whole_program; /* leave regions and tasks alone */
+    bool replace_libgomp; /* run GCC's OpenMP programs on the runtime that shows their tasks */
     bool survey;        /* first count every pair together, to choose groups by */
     int output;         /* a descriptor for the program's standard output, or 0 for ours */
     void *context;

@@ -196,3 +196,18 @@ def test_derived_metrics_follow_their_events(perfwright):
     result = count(perfwright, ["faults", "major-faults"], "--", "true")
     faults, major = totals(result)
     assert result["derived"] == {"major_fault_rate": major / faults}
+
+
+def test_openmp_tasks_are_counted_across_suspensions(perfwright, build_dir, events):
+    program = build_dir / "tests" / "counters" / "watched_openmp"
+    if not program.exists():
+        pytest.skip("this compiler has no OpenMP")
+    own = subprocess.check_output([program, "events"], text=True).split()
+    done = perfwright("count", "--json", "-e", ",".join(own + events[:4]), "--", program)
+    if "install LLVM's" in done.stderr:
+        pytest.skip("libomp is not installed")
+    found = regions(json.loads(done.stdout))
+    assert sorted((count, counts[:2]) for count, counts in found.values()) == [
+        (6, [0, 18]),
+        (6, [12, 0]),
+    ]
