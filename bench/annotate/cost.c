@@ -8,8 +8,8 @@
 #include "base/clock.h"
 
 enum {
-    BURSTS = 101,
-    PAIRS = 2000
+    BURSTS = 31,
+    PAIRS = 10000
 };
 
 static int compare_doubles(const void *left, const void *right)
@@ -36,7 +36,7 @@ int main(void)
             work();
         }
         costs[burst] = (double)(pw_now_ns() - start_ns) / (2 * PAIRS);
-        usleep(5000);
+        usleep(20000);
     }
     qsort(costs, BURSTS, sizeof *costs, compare_doubles);
     printf("{\"ns\": %.2f, \"regions\": %d}\n", costs[BURSTS / 2], BURSTS * PAIRS);
