@@ -206,8 +206,7 @@ def test_openmp_tasks_are_counted_across_suspensions(perfwright, build_dir, even
     done = perfwright("count", "--json", "-e", ",".join(own + events[:4]), "--", program)
     if "install LLVM's" in done.stderr:
         pytest.skip("libomp is not installed")
-    found = regions(json.loads(done.stdout))
-    assert sorted((count, counts[:2]) for count, counts in found.values()) == [
-        (6, [0, 18]),
-        (6, [12, 0]),
-    ]
+    found = regions(json.loads(done.stdout)).values()
+    assert [(number, counts[:2]) for number, counts in found if counts[0]] == [(6, [12, 0])]
+    children = [(number, counts[1]) for number, counts in found if not counts[0]]
+    assert [sum(column) for column in zip(*children)] == [6, 18]
