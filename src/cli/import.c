@@ -81,6 +81,10 @@ static int run_import(const pw_arguments *arguments)
     pw_error error = {0};
     bool succeeded = pw_import_run(&options, &error) &&
                      summarize(output, pw_option_given(arguments, "json"), &error);
+    if (!succeeded && error.code == PW_ERROR_EXISTS)
+        pw_error_set(&error, PW_ERROR_EXISTS,
+                     "%s exists already; add --force to replace it, or choose another name with -o",
+                     output);
     pw_array_free(&metadata);
     pw_arena_free(&storage);
     return succeeded ? PW_EXIT_SUCCESS : pw_report_failure(&error);

@@ -31,11 +31,11 @@ static const struct {
     {"csv", pw_export_csv},       {"json", pw_export_json},         {"svg", pw_export_svg},
 };
 
-bool pw_export_run(pw_run *run, const char *format, const char *metric, FILE *file, pw_error *error)
+bool pw_export_run(const pw_export *export, const char *format, pw_error *error)
 {
     for (size_t index = 0; index < PW_COUNT_OF(exporters); index++) {
         if (pw_equal(exporters[index].name, format))
-            return exporters[index].write(&(pw_export){run, metric, file}, error);
+            return exporters[index].write(export, error);
     }
     return pw_fail(error, PW_ERROR_USAGE, "cannot export to '%s'; choose from %s", format,
                    PW_EXPORT_FORMATS);

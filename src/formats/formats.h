@@ -3,8 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/array.h"
-#include "perfwright/run.h"
+#include "analysis/selection.h"
 
 /* What --format and --to accept, in the order of the table in formats.c. */
 #define PW_IMPORT_FORMATS                                                                          \
@@ -25,8 +24,13 @@ typedef struct pw_import_options {
 /* Makes one run of all the inputs. A failure leaves no output. */
 bool pw_import_run(const pw_import_options *options, pw_error *error);
 
-/* `metric` is NULL for the format's default. The caller checks `file` for failed writes. */
-bool pw_export_run(pw_run *run, const char *format, const char *metric, FILE *file,
-                   pw_error *error);
+typedef struct pw_export {
+    pw_run *run;
+    const char *metric;            /* NULL for the format's default */
+    const pw_selection *selection; /* NULL for the whole run */
+    FILE *file;                    /* the caller checks it for failed writes */
+} pw_export;
+
+bool pw_export_run(const pw_export *export, const char *format, pw_error *error);
 /* Whether the format is bytes, which a terminal should not be sent. */
 bool pw_export_is_binary(const char *format);

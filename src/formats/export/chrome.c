@@ -24,6 +24,7 @@ typedef struct row {
 typedef struct chrome_writer {
     pw_run *run;
     FILE *file;
+    pw_selection selection;
     pw_json json; /* one event at a time */
     uint64_t event_count;
     int64_t next_made_up_id;
@@ -277,19 +278,20 @@ static bool write_track(chrome_writer *writer, pw_id id, pw_error *error)
 {
     const pw_track *track = writer->track = pw_run_track(writer->run, id);
     const pw_metric *metric = pw_run_metric(writer->run, track->metric);
+    const pw_event_filter *range = &writer->selection.events;
     writer->row = writer->rows[id];
     writer->chart_end_ns = track->start_ns;
     /* Samples that are not weighed in time share the track's time equally. */
     double spacing_ns =
         ((double)track->end_ns - (double)track->start_ns) / (double)PW_MAX(track->event_count, 1);
     writer->sample_ns = metric && !pw_equal(metric->unit, "ns") ? fmax(spacing_ns, 1) : 0;
-    bool succeeded = pw_run_visit_events(writer->run, id, INT64_MIN, INT64_MAX,
+    bool succeeded = pw_run_visit_events(writer->run, id, range->from_ns, range->to_ns,
                                          track->kind == PW_TRACK_SAMPLES   ? write_sample
                                          : track->kind == PW_TRACK_COUNTER ? write_counter
                                                                            : write_slice,
                                          writer, error) &&
-                     pw_run_visit_flows(writer->run, id, PW_FLOWS_LEAVING, INT64_MIN, INT64_MAX,
-                                        write_flow, writer, error);
+                     pw_run_visit_flows(writer->run, id, PW_FLOWS_LEAVING, range->from_ns,
+                                        range->to_ns, write_flow, writer, error);
     close_frames(writer, 0);
     return succeeded;
 }
@@ -333,7 +335,8 @@ static bool write_events(chrome_writer *writer, pw_error *error)
     assign_rows(writer);
     bool succeeded = true;
     for (pw_id id = 1; succeeded && id <= info->track_count; id++)
-        succeeded = write_track(writer, id, error);
+        succeeded = !pw_selection_has_track(&writer->selection, writer->run, id) ||
+                    write_track(writer, id, error);
     free(writer->rows);
     return succeeded;
 }
@@ -345,7 +348,7 @@ bool pw_export_chrome(const pw_export *export, pw_error *error)
         return false;
     bool timed = has_timeline(export->run, metric);
     pw_measured_tree measured;
-    if (!timed && !pw_measured_tree_create(&measured, export->run, export->metric, error))
+    if (!timed && !pw_measured_tree_create(&measured, export, error))
         return false;
     /* With "schemaVersion", categories mean what they do in PyTorch's traces. */
     fputs(pw_run_find_metric(export->run, PW_METRIC_GPU_TIME) ||
@@ -357,7 +360,9 @@ bool pw_export_chrome(const pw_export *export, pw_error *error)
     if (base_ns)
         fprintf(export->file, "\"baseTimeNanoseconds\":%" PRId64 ",", base_ns);
     fputs("\"displayTimeUnit\":\"ns\",\"traceEvents\":[", export->file);
-    chrome_writer writer = {export->run, export->file, .next_made_up_id = FIRST_MADE_UP_ID};
+    chrome_writer writer = {export->run, export->file,
+                            export->selection ? *export->selection : PW_WHOLE_RUN,
+                            .next_made_up_id = FIRST_MADE_UP_ID};
     bool succeeded = !timed || write_events(&writer, error);
     if (!timed) {
         write_flame_graph(&writer, &measured);

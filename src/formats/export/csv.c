@@ -25,7 +25,7 @@ static void write_row(const pw_tree_visit *node, void *data)
 bool pw_export_csv(const pw_export *export, pw_error *error)
 {
     pw_measured_tree measured;
-    if (!pw_measured_tree_create(&measured, export->run, export->metric, error))
+    if (!pw_measured_tree_create(&measured, export, error))
         return false;
     fputs("name,self,total,metric,unit,module,file,stack\n", export->file);
     pw_measured_tree_walk(&measured, write_row, &(table_writer){{export->file}, measured.metric});

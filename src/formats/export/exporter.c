@@ -10,11 +10,11 @@ typedef struct pending_node {
 
 typedef PW_ARRAY(pending_node) pending_list;
 
-bool pw_measured_tree_create(pw_measured_tree *measured, pw_run *run, const char *metric,
-                             pw_error *error)
+bool pw_measured_tree_create(pw_measured_tree *measured, const pw_export *export, pw_error *error)
 {
-    pw_id id = pw_choose_metric(run, metric, error);
-    double *by_context = id ? pw_context_values(run, id, NULL, error) : NULL;
+    pw_run *run = export->run;
+    pw_id id = pw_choose_metric(run, export->metric, error);
+    double *by_context = id ? pw_context_values(run, id, export->selection, error) : NULL;
     if (!by_context)
         return false;
     *measured = (pw_measured_tree){.metric = pw_run_metric(run, id)};

@@ -1,18 +1,10 @@
 /* What an exporter is, and what all exporters share. */
 #pragma once
 
-#include <stdio.h>
-
-#include "analysis/selection.h"
 #include "analysis/tree.h"
 #include "base/buffer.h"
+#include "formats/formats.h"
 #include "store/names.h"
-
-typedef struct pw_export {
-    pw_run *run;
-    const char *metric; /* NULL for the default */
-    FILE *file;
-} pw_export;
 
 bool pw_export_chrome(const pw_export *export, pw_error *error);
 bool pw_export_csv(const pw_export *export, pw_error *error);
@@ -28,9 +20,7 @@ typedef struct pw_measured_tree {
     pw_tree_values values;
 } pw_measured_tree;
 
-/* A NULL `metric` is the run's default. */
-bool pw_measured_tree_create(pw_measured_tree *measured, pw_run *run, const char *metric,
-                             pw_error *error);
+bool pw_measured_tree_create(pw_measured_tree *measured, const pw_export *export, pw_error *error);
 void pw_measured_tree_free(pw_measured_tree *measured);
 
 typedef struct pw_tree_visit {

@@ -36,8 +36,9 @@ static const char *default_metric(const pw_run *run)
 bool pw_export_folded(const pw_export *export, pw_error *error)
 {
     pw_measured_tree measured;
-    const char *metric = export->metric ? export->metric : default_metric(export->run);
-    if (!pw_measured_tree_create(&measured, export->run, metric, error))
+    pw_export chosen = *export;
+    chosen.metric = export->metric ? export->metric : default_metric(export->run);
+    if (!pw_measured_tree_create(&measured, &chosen, error))
         return false;
     bool imported = pw_equal(pw_run_about(export->run)->origin, "import");
     folded_writer writer = {export->file,

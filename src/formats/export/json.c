@@ -97,6 +97,24 @@ static bool write_value(const pw_context_value *value, void *json)
     return true;
 }
 
+/* A selection is summed over its threads. */
+static bool write_selected_values(const pw_export *export, pw_id only, pw_json *json,
+                                  pw_error *error)
+{
+    const pw_run_info *info = pw_run_about(export->run);
+    for (pw_id metric = only ? only : 1; metric <= (only ? only : info->metric_count); metric++) {
+        double *values = pw_context_values(export->run, metric, export->selection, error);
+        if (!values)
+            return false;
+        for (pw_id context = 0; context <= info->context_count; context++) {
+            if (values[context] != 0)
+                write_value(&(pw_context_value){metric, context, 0, values[context]}, json);
+        }
+        free(values);
+    }
+    return true;
+}
+
 static bool write_result(const pw_result_row *row, void *json)
 {
     pw_json_begin_object(json, NULL);
@@ -122,7 +140,9 @@ bool pw_export_json(const pw_export *export, pw_error *error)
     write_list(&json, run, "functions", info->function_count, write_function);
     write_list(&json, run, "contexts", info->context_count, write_context);
     pw_json_begin_array(&json, "values");
-    bool succeeded = pw_run_visit_values(run, metric, write_value, &json, error);
+    bool succeeded = export->selection
+                         ? write_selected_values(export, metric, &json, error)
+                         : pw_run_visit_values(run, metric, write_value, &json, error);
     pw_json_end_array(&json);
     pw_json_begin_array(&json, "results");
     succeeded = succeeded && pw_run_visit_results(run, NULL, write_result, &json, error);

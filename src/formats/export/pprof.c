@@ -185,7 +185,8 @@ static bool load_columns(pprof_writer *writer, const pw_export *export, pw_id ch
     for (pw_id id = 1; id <= pw_run_about(export->run)->metric_count; id++) {
         if (export->metric && id != chosen)
             continue;
-        pw_array_push(&writer->columns, (column){pw_context_values(export->run, id, NULL, error)});
+        pw_array_push(&writer->columns,
+                      (column){pw_context_values(export->run, id, export->selection, error)});
         if (!pw_array_last(&writer->columns).values)
             return false;
     }

@@ -136,7 +136,7 @@ bool pw_export_svg(const pw_export *export, pw_error *error)
 {
     static const pw_function everything = {PW_FUNCTION_MARKER, "all"};
     pw_measured_tree measured;
-    if (!pw_measured_tree_create(&measured, export->run, export->metric, error))
+    if (!pw_measured_tree_create(&measured, export, error))
         return false;
     flame_graph graph = {export->file, measured.metric, measured.values.total[0]};
     pw_measured_tree_walk(&measured, measure_depth, &graph);

@@ -16,7 +16,7 @@ typedef struct import_plan {
     pw_path_list files;
 } import_plan;
 
-/* Files that people are likely to try, and what to do about each. */
+/* Files that people are likely to try, and what to do about each; NULL for any other. */
 static const char *advice_for(const pw_probe *probe)
 {
     static const struct {
@@ -33,7 +33,7 @@ static const char *advice_for(const pw_probe *probe)
         if (pw_probe_starts_with(probe, cases[index].magic))
             return cases[index].advice;
     }
-    return "name its format with --format, one of " PW_IMPORT_FORMATS;
+    return NULL;
 }
 
 static const pw_importer *detect_format(pw_stream *stream, pw_error *error)
@@ -44,15 +44,17 @@ static const pw_importer *detect_format(pw_stream *stream, pw_error *error)
     char *text = pw_text_preview(probe.bytes, probe.size);
     probe.text = text;
     probe.whole = probe.size < PROBE_SIZE;
+    const char *advice = advice_for(&probe);
     const pw_importer *const *importer = pw_importers;
-    while (*importer && !(*importer)->recognizes(&probe))
+    while (*importer && ((advice && (*importer)->guessed) || !(*importer)->recognizes(&probe)))
         importer++;
     if (probe.size == 0)
         pw_error_set(error, PW_ERROR_INPUT, "%s: the file is empty; check that the tool finished",
                      pw_stream_name(stream));
     else if (!*importer)
         pw_error_set(error, PW_ERROR_INPUT, "%s: not a profile or trace of a known format; %s",
-                     pw_stream_name(stream), advice_for(&probe));
+                     pw_stream_name(stream),
+                     advice ? advice : "name its format with --format, one of " PW_IMPORT_FORMATS);
     free(text);
     return *importer;
 }

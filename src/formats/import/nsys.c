@@ -154,6 +154,18 @@ static void add_thread_slice(pw_nsys_database *database, pw_slice slice, pw_slic
     (is_open ? pw_writer_begin : pw_writer_slice)(import->writer, track, &slice);
 }
 
+/* Without the CUDA version in "cudaLaunchKernel_v7000", as `nsys stats` shows it. */
+static char *call_name(pw_nsys_database *database)
+{
+    const char *name = pw_nsys_text(database, "nameId");
+    name = name ? name : pw_nsys_text(database, "textId");
+    char *copy = pw_strdup(name ? name : PW_UNKNOWN_NAME);
+    char *suffix = strrchr(copy, '_');
+    if (suffix && suffix[1] == 'v' && strspn(suffix + 2, "0123456789") >= 4)
+        *suffix = '\0';
+    return copy;
+}
+
 static void read_calls(pw_nsys_database *database, const char *table)
 {
     static const char *const columns[] = {"correlationId", "size", "remoteRank", "tag", NULL};
@@ -162,9 +174,9 @@ static void read_calls(pw_nsys_database *database, const char *table)
         pw_slice slice = row_slice(database, columns, attributes);
         if (table == call_tables[0])
             slice.link = row_link(database, pid_in(database, "globalTid"));
-        const char *name = pw_nsys_text(database, "nameId");
-        add_thread_slice(database, slice, PW_ROLE_CALL, PW_FUNCTION_SLICE,
-                         name ? name : pw_nsys_text(database, "textId"));
+        char *name = call_name(database);
+        add_thread_slice(database, slice, PW_ROLE_CALL, PW_FUNCTION_SLICE, name);
+        free(name);
     }
 }
 

@@ -31,6 +31,7 @@ enum {
     PIPE_HEADER_BYTES = 16,
     SECTION_BYTES = 16,
     UPDATE_NAME = 2,
+    FEATURE_DIRECTORY = 24,
     MISC_MMAP_BUILD_ID = 1 << 14
 };
 
@@ -44,7 +45,8 @@ typedef struct data_reader {
     pw_perf_file file;
     PW_ARRAY(timed_record) records;
     pw_buffer compressed;
-    pw_buffer decompressed;
+    PW_ARRAY(pw_whole_file) parts; /* hold the records that are not in the file as they stand */
+    bool has_part_files;
     uint64_t lost_count;
     uint64_t lost_sample_count;
     bool truncated;
@@ -102,6 +104,17 @@ static void sort_records(data_reader *reader, pw_octets records)
     reader->truncated |= records.overrun;
 }
 
+static bool add_part(data_reader *reader, const char *path, pw_stream *stream, bool big_endian,
+                     pw_error *error)
+{
+    pw_whole_file *part = pw_array_add(&reader->parts);
+    if (!pw_whole_file_load(part, path, stream, 4 * PW_IMPORT_SIZE_LIMIT, error))
+        return false;
+    part->contents.big_endian = big_endian;
+    sort_records(reader, part->contents);
+    return true;
+}
+
 /* `perf record -z` writes one zstd stream in pieces, and never ends it. */
 static bool unpack_records(data_reader *reader, bool big_endian, pw_error *error)
 {
@@ -109,18 +122,36 @@ static bool unpack_records(data_reader *reader, bool big_endian, pw_error *error
         return true;
     pw_stream *stream = pw_stream_open_memory(reader->file.import->name, reader->compressed.bytes,
                                               reader->compressed.size, error);
-    bool succeeded = stream && pw_stream_read_all(stream, 4 * PW_IMPORT_SIZE_LIMIT,
-                                                  &reader->decompressed, error);
+    bool succeeded = stream && add_part(reader, "-", stream, big_endian, error);
     pw_stream_close(stream);
-    if (succeeded)
-        sort_records(reader, (pw_octets){(const uint8_t *)reader->decompressed.bytes,
-                                         reader->decompressed.size, big_endian});
+    reader->compressed.size = 0;
     return succeeded;
+}
+
+/* `perf record --threads` writes a folder, with each thread's records in data.0, data.1, ... */
+static bool read_part_files(data_reader *reader, bool big_endian, pw_error *error)
+{
+    pw_import *import = reader->file.import;
+    for (unsigned index = 0; reader->has_part_files; index++) {
+        const char *path = pw_arena_format(&import->storage, "%s.%u", import->path, index);
+        pw_error failure = {0};
+        pw_stream *stream = pw_stream_open(path, &failure);
+        if (!stream)
+            return failure.code == PW_ERROR_NOT_FOUND ||
+                   pw_fail(error, failure.code, "%s", failure.message);
+        bool succeeded = add_part(reader, path, stream, big_endian, error) &&
+                         unpack_records(reader, big_endian, error);
+        pw_stream_close(stream);
+        if (!succeeded)
+            return false;
+    }
+    return true;
 }
 
 static void read_features(data_reader *reader, pw_octets *whole, pw_octets table)
 {
     uint64_t present = pw_octets_integer_at(whole, HEADER_FEATURES, 8);
+    reader->has_part_files = present >> FEATURE_DIRECTORY & 1;
     for (unsigned feature = 0; feature < 64; feature++) {
         if (!(present >> feature & 1))
             continue;
@@ -227,7 +258,8 @@ static bool read_contents(data_reader *reader, pw_octets whole, pw_error *error)
         sort_records(reader, pw_octets_from(&whole, PIPE_HEADER_BYTES));
     else
         read_sections(reader, whole);
-    if (!unpack_records(reader, whole.big_endian, error))
+    if (!unpack_records(reader, whole.big_endian, error) ||
+        !read_part_files(reader, whole.big_endian, error))
         return false;
     if (reader->file.events.count == 0)
         return pw_fail(error, PW_ERROR_INPUT,
@@ -264,7 +296,9 @@ static bool read_perf_data(pw_import *import, pw_error *error)
     pw_map_free(&reader.file.commands);
     pw_array_free(&reader.records);
     pw_buffer_free(&reader.compressed);
-    pw_buffer_free(&reader.decompressed);
+    PW_EACH (part, &reader.parts)
+        pw_whole_file_free(part);
+    pw_array_free(&reader.parts);
     pw_whole_file_free(&whole);
     return succeeded;
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <sys/stat.h>
 
 #include "base/map.h"
 #include "base/strings.h"
@@ -17,6 +18,7 @@
 /* A mapped file, opened when an address first falls in it. */
 typedef struct object {
     char *build_id;
+    bool is_no_file; /* anonymous memory, a device or a pipe, which must not be opened */
     pw_code_module *module;
     pw_binary *binary; /* NULL if it is not here */
 } object;
@@ -131,6 +133,12 @@ void pw_perf_machine_fork(pw_perf_machine *machine, int32_t parent, int32_t chil
 /* Tries the file itself, and then the copy that `perf record` keeps under ~/.debug. */
 static void open_object(pw_perf_machine *machine, object *opened, const char *path)
 {
+    struct stat status;
+    opened->is_no_file =
+        !pw_equal(path, PW_VDSO_PATH) && (*path != '/' || pw_starts_with(path, "//anon") ||
+                                          (stat(path, &status) == 0 && !S_ISREG(status.st_mode)));
+    if (opened->is_no_file)
+        return;
     const char *id = opened->build_id;
     const char *home = getenv("HOME");
     opened->binary = pw_binary_open_for(0, path, id);
@@ -152,11 +160,9 @@ static const mapping *find_mapping(pw_perf_machine *machine, uint64_t address)
             continue;
         object *mapped = &machine->objects.items[found->object];
         const char *path = pw_intern_text(&machine->paths, found->object);
-        if (!pw_equal(path, PW_VDSO_PATH) && (*path != '/' || pw_starts_with(path, "//anon")))
-            return NULL;
-        if (!mapped->module)
+        if (!mapped->module && !mapped->is_no_file)
             open_object(machine, mapped, path);
-        return found;
+        return mapped->is_no_file ? NULL : found;
     }
     return NULL;
 }
