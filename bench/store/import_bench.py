@@ -78,7 +78,8 @@ def measure(perfwright: str, make_trace: str, size: int = FULL_SIZE) -> Figures:
 
 
 def describe(figures: Figures) -> list[str]:
-    lines = [f"{'Chrome JSON import':20}{'MB':>8}{'MB/s':>8}{'peak MB':>9}{'run/file':>10}{'10x costs':>11}"]
+    heading = f"{'MB':>8}{'MB/s':>8}{'peak MB':>9}{'run/file':>10}{'10x costs':>11}"
+    lines = [f"{'Chrome JSON import':20}{heading}"]
     for name, row in figures.items():
         lines.append(
             f"{name:20}{row['bytes'] / 1e6:8.0f}{row['mb_per_second']:8.0f}"

@@ -48,7 +48,7 @@ def imported(perfwright, source, *options):
 
 
 def refusal(perfwright, contents, *options):
-    """Returns the message for contents that must be refused, having checked that nothing is left."""
+    """Returns the message for contents that must be refused and leave nothing behind."""
     source = perfwright.folder / "bad"
     source.write_bytes(contents.encode() if isinstance(contents, str) else contents)
     before = set(perfwright.folder.iterdir())

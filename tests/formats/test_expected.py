@@ -20,7 +20,10 @@ DATA = Path(SHARED) / "data" / "formats"
 # These count the file's own encoding, which a run does not keep.
 NOT_IN_THE_MODEL = {"events", "lines", "rows", "nodes", "functions"}
 # By the start of the mangled name, as c++filt gives them less their parameters and hashes.
-DEMANGLED = {"_Z4betav": "beta", "_RNvXsb_": "<alloc::vec::Vec<f64> as core::ops::index::Index<usize>>::index"}
+DEMANGLED = {
+    "_Z4betav": "beta",
+    "_RNvXsb_": "<alloc::vec::Vec<f64> as core::ops::index::Index<usize>>::index",
+}
 
 
 def expected_figures():
@@ -87,9 +90,13 @@ class Observer:
             "thread_profiles": lambda: len(self.whole["threads"]),
             "load_modules": lambda: self.count("SELECT count(*) FROM modules"),
             "trace_samples": lambda: self.count_events(),
-            "devices": lambda: len({t["name"].split()[1] for t in self.whole["threads"] if t["kind"] == "gpu_stream"}),
+            "devices": lambda: len(
+                {t["name"].split()[1] for t in self.whole["threads"] if t["kind"] == "gpu_stream"}
+            ),
             "rows_CUPTI_ACTIVITY_KIND_RUNTIME": lambda: len(self.slices("slice")),
-            "rows_CUPTI_ACTIVITY_KIND_MEMCPY": lambda: sum(e["name"].startswith("Memcpy") for e in self.slices("gpu_memcpy")),
+            "rows_CUPTI_ACTIVITY_KIND_MEMCPY": lambda: sum(
+                e["name"].startswith("Memcpy") for e in self.slices("gpu_memcpy")
+            ),
             "rows_NVTX_EVENTS": lambda: len(self.slices("user_annotation")),
         }
         if figure in simple:
@@ -137,7 +144,10 @@ class Observer:
             assert self.hot_spot(hot[2], "name") == DEMANGLED.get(value[:8], value)
         elif hot:
             assert float(value) == self.hot_spot(hot[2], "value"), figure
-        elif figure not in NOT_IN_THE_MODEL and (self.format, figure) != ("pprof", "sample_records"):
+        elif figure not in NOT_IN_THE_MODEL and (self.format, figure) != (
+            "pprof",
+            "sample_records",
+        ):
             assert float(value) == self.observe(figure), figure
 
 

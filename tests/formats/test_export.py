@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from formats.support import SAMPLES, imported
 
-NAMES = ["=cmd|' /C calc'!A0", '<script>alert("x")</script>', "a&b, \"c\"", "-1+1", "日本語" * 90]
+NAMES = ["=cmd|' /C calc'!A0", '<script>alert("x")</script>', 'a&b, "c"', "-1+1", "日本語" * 90]
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -57,7 +57,9 @@ def test_a_timeline_survives_a_round_trip(perfwright):
 
 def test_samples_become_a_flame_chart_of_the_same_weight(perfwright):
     leaves = enumerate(["a", "a", "b", "a"] * 5)
-    text = "".join(f"app 1 1.{n * n:03}: 1000000 cpu-clock:\n\t 1 {leaf}\n\t 2 main\n\n" for n, leaf in leaves)
+    text = "".join(
+        f"app 1 1.{n * n:03}: 1000000 cpu-clock:\n\t 1 {leaf}\n\t 2 main\n\n" for n, leaf in leaves
+    )
     run = imported(perfwright, text)
     assert read_back(run, "chrome").stacks() == run.stacks() == {"main;a": 15e6, "main;b": 5e6}
 
@@ -82,7 +84,14 @@ def test_no_cell_of_a_spreadsheet_is_a_formula(awkward):
 
 def test_the_flame_graph_is_to_scale_and_names_are_text(awkward):
     root = ElementTree.fromstring(awkward.export("svg"))
-    assert {element.tag.removeprefix(SVG) for element in root.iter()} == {"svg", "style", "rect", "text", "g", "title"}
+    assert {element.tag.removeprefix(SVG) for element in root.iter()} == {
+        "svg",
+        "style",
+        "rect",
+        "text",
+        "g",
+        "title",
+    }
     frames = {frame[0].text.rsplit(" (", 1)[0]: frame[1].attrib for frame in root.iter(SVG + "g")}
     assert set(frames) == {"all", "main", *NAMES}
     edge = float(frames["main"]["x"])
@@ -103,7 +112,9 @@ def test_a_part_of_a_run(perfwright):
     run = imported(perfwright, SAMPLES / "chrome.json")
     assert run.export("folded", "--thread", "2") == "load 10000\n"
     assert run.export("folded", "--thread", "main", "--until", "1us") == "step 1000\n"
-    assert [value["self"] for value in json.loads(run.export("json", "--thread", "2"))["values"]] == [10000, 1]
+    assert [
+        value["self"] for value in json.loads(run.export("json", "--thread", "2"))["values"]
+    ] == [10000, 1]
     assert "aten::mm" not in run.export("chrome", "--thread", "2")
 
 

@@ -5,7 +5,15 @@ import gzip
 import pytest
 from formats.support import SAMPLES, Run, imported, refusal
 
-TEXT_SAMPLES = ["chrome.json", "folded.txt", "csv.csv", "perf-script.txt", "callgrind.out", "tau.profile", "caliper.json"]
+TEXT_SAMPLES = [
+    "chrome.json",
+    "folded.txt",
+    "csv.csv",
+    "perf-script.txt",
+    "callgrind.out",
+    "tau.profile",
+    "caliper.json",
+]
 
 
 def zstd_frame(data):
@@ -29,13 +37,16 @@ def test_text_reads_the_same_however_it_was_saved(perfwright, name):
 
 
 def test_a_spreadsheet_from_another_country(perfwright):
-    saved = 'Timings;;;\n;;;\nName;RANK;Time (ms);Calls\nsolve;0;1.250,5;3\ndot(a, b);0;0,25;1.000\n\n"solve";1;1300,25;3\nread café;1;12,5;1\n'
+    saved = "Timings;;;\n;;;\nName;RANK;Time (ms);Calls\nsolve;0;1.250,5;3\n"
+    saved += 'dot(a, b);0;0,25;1.000\n\n"solve";1;1300,25;3\nread café;1;12,5;1\n'
     run, clean = imported(perfwright, saved), imported(perfwright, SAMPLES / "csv.csv")
     assert (run.stacks("time"), run.stacks("calls")) == (clean.stacks(), clean.stacks("calls"))
 
 
 def test_standard_input_metadata_and_the_summary(perfwright):
-    summary = perfwright.json("import", "-", "-o", "a.pwr", "--meta", "size=3", "--json", input="a 1")
+    summary = perfwright.json(
+        "import", "-", "-o", "a.pwr", "--meta", "size=3", "--json", input="a 1"
+    )
     assert (summary["format"], summary["metrics"]) == ("folded", ["samples"])
     assert Run(perfwright, "a.pwr").whole()["metadata"] == {"size": 3}
 

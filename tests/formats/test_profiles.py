@@ -6,7 +6,18 @@ import struct
 import pytest
 from formats.support import SAMPLES, imported, message, refusal, varint
 
-STRINGS = [b"", b"alloc", b"bytes", b"cpu", b"milliseconds", b"main", b"outer", b"inner", b"job", b"a"]
+STRINGS = [
+    b"",
+    b"alloc",
+    b"bytes",
+    b"cpu",
+    b"milliseconds",
+    b"main",
+    b"outer",
+    b"inner",
+    b"job",
+    b"a",
+]
 PPROF = message(
     (1, message((1, 1), (2, 2))),
     (1, message((1, 3), (2, 4))),
@@ -31,7 +42,10 @@ def test_pprof_with_inlining_labels_and_mixed_packing(perfwright):
 
 def test_perf_script_with_every_kind_of_line(perfwright):
     run = imported(perfwright, SAMPLES / "perf-script.txt")
-    assert run.stacks() == {"main;step(int, long);app::solve": 1000, "main;Ljava/util/Map:::get": 500}
+    assert run.stacks() == {
+        "main;step(int, long);app::solve": 1000,
+        "main;Ljava/util/Map:::get": 500,
+    }
     assert run.stacks("instructions") == {"memcpy": 30}
     assert run.stacks("sched:sched_switch") == {"[no stack]": 1}
     assert run.self_values("--thread", "Web Content") == {"app::solve": 1000}
@@ -86,7 +100,13 @@ def test_perf_data_in_either_byte_order_and_out_of_order(perfwright, order):
 
 def test_callgrind_shares_a_function_among_its_callers(perfwright):
     run = imported(perfwright, SAMPLES / "callgrind.out")
-    assert run.stacks() == {"main": 20, "main;left": 100, "main;left;shared": 300, "main;right": 500, "main;right;shared": 100}
+    assert run.stacks() == {
+        "main": 20,
+        "main;left": 100,
+        "main;left;shared": 300,
+        "main;right": 500,
+        "main;right;shared": 100,
+    }
     assert run.self_values("--metric", "Dr")["shared"] == 40
     lines = {(row["file"], row["line"]): row["self"] for row in run.report(by="line")["rows"]}
     assert (lines["shared.c", 5], lines["inline.h", 2]) == (150, 250)
@@ -153,10 +173,18 @@ def test_a_table_has_a_metric_for_each_column_and_is_saved(perfwright):
     run = imported(perfwright, SAMPLES / "csv.csv")
     assert run.self_values() == {"solve": 2550.75e6, "read café": 12.5e6, "dot(a, b)": 0.25e6}
     assert run.self_values("--metric", "calls", "--rank", "1") == {"solve": 3, "read café": 1}
-    assert run.whole()["results"][0]["cells"] == {"name": "solve", "rank": 0, "time_ms": 1250.5, "calls": 3}
+    assert run.whole()["results"][0]["cells"] == {
+        "name": "solve",
+        "rank": 0,
+        "time_ms": 1250.5,
+        "calls": 3,
+    }
 
 
 def test_other_shapes_of_table(perfwright):
+    run = imported(perfwright, "name,calls,time_us\ndot,1,\nDot,1,2\n")
+    assert run.stacks() == {"Dot": 2000}
+    assert "letter case" in run.warnings and "no value" in run.warnings
     run = imported(perfwright, "stack,metric,value,unit\na;b,heap,2,KiB\na,wait,3,us\n")
     assert (run.stacks("heap"), run.stacks("wait")) == ({"a;b": 2048}, {"a": 3000})
     run = imported(perfwright, "Kernel,Start (us),Duration (us)\ngemm,5,2.5\n")
@@ -170,6 +198,7 @@ def test_other_shapes_of_table(perfwright):
     [
         ("name;time\na;1,234\n", "bad:2: '1,234' in column 'time' is ambiguous"),
         ("name,time\na,1\nb,#DIV/0!\nc,2\n", "bad:3: '#DIV/0!' in column 'time' is not a number"),
+        ("name,time_ms,calls\na,1 ms,2\n", "'1 ms' in column 'time_ms' is not a number"),
         ("a,1\nb,2\n", "has no header"),
         ("name,time\n", "no rows"),
     ],

@@ -19,7 +19,7 @@ def workload(tmp_path_factory):
 
 
 def tool(folder, *command):
-    """Returns the tool's output. Its home is the test's folder, so that it leaves nothing behind."""
+    """Returns the tool's output. Its home is the test's folder, so it leaves no litter."""
     if not shutil.which(command[0]):
         pytest.skip(f"{command[0]} is not installed")
     environment = {**os.environ, "HOME": str(folder), "DEBUGINFOD_URLS": ""}
@@ -40,7 +40,9 @@ def test_perf_data_and_its_text_agree_with_perf(perfwright, tmp_path, workload, 
     data = tmp_path / "perf.data"
     if piped:
         data.write_bytes(piped)
-    fields = tool(tmp_path, "perf", "script", "-i", data, "-G", "-F", "event,period,ip,sym").decode()
+    fields = tool(
+        tmp_path, "perf", "script", "-i", data, "-G", "-F", "event,period,ip,sym"
+    ).decode()
     periods = re.findall(r"(\d+) +cpu-clock:u: +\w+ (.*)", fields)
     text = tool(tmp_path, "perf", "script", "-i", data, "--no-inline")
     for run in (imported(perfwright, data), imported(perfwright, text)):

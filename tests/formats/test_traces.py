@@ -14,7 +14,12 @@ from formats.support import SAMPLES, imported, refusal
 def test_a_kernel_lies_under_the_operator_that_launched_it(perfwright):
     run = imported(perfwright, SAMPLES / "chrome.json")
     assert run.stacks("gpu_time") == {"step;aten::mm;cudaLaunchKernel;gemm": 30500}
-    assert run.self_values() == {"step": 80000, "aten::mm": 15000, "load": 10000, "cudaLaunchKernel": 5000}
+    assert run.self_values() == {
+        "step": 80000,
+        "aten::mm": 15000,
+        "load": 10000,
+        "cudaLaunchKernel": 5000,
+    }
 
 
 def test_every_kind_of_event_keeps_its_times_and_arguments(perfwright):
@@ -127,7 +132,9 @@ def test_a_folder_of_traces_is_one_run(perfwright, tmp_path):
         text = (SAMPLES / "chrome.json").read_text().replace('"rank": 3', f'"rank": {rank}')
         (folder / f"{rank}.json").write_text(text.replace("aten::mm", f"op{rank}"))
     run = imported(perfwright, folder)
-    assert run.stacks("gpu_time") == {f"step;op{rank};cudaLaunchKernel;gemm": 30500 for rank in "01"}
+    assert run.stacks("gpu_time") == {
+        f"step;op{rank};cudaLaunchKernel;gemm": 30500 for rank in "01"
+    }
     assert run.self_values("--rank", "1")["op1"] == 15000
 
 
@@ -136,8 +143,10 @@ PRAGMA page_size = 512;
 CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
 INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel_v7000'), (3, 'forward'),
     (4, 'HF_TOKEN=hunter2hunter2'), (5, 'main'), (6, '_Z4workv');
-CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL (start, end, deviceId, streamId, correlationId, globalPid, shortName);
-INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES (50, 90, 0, 7, 1, 5 << 24, 1), (50, 60, 1, 7, 1, 6 << 24, 1);
+CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL
+    (start, end, deviceId, streamId, correlationId, globalPid, shortName);
+INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL VALUES
+    (50, 90, 0, 7, 1, 5 << 24, 1), (50, 60, 1, 7, 1, 6 << 24, 1);
 CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME (start, end, globalTid, correlationId, nameId);
 INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES (20, 30, 5 << 24 | 5, 1, 2);
 CREATE TABLE NVTX_EVENTS (start, end, eventType, text, textId, globalTid);
@@ -147,7 +156,8 @@ INSERT INTO COMPOSITE_EVENTS VALUES (1, 15, 5 << 24 | 5, 1), (1, 16, 5 << 24 | 5
 CREATE TABLE SAMPLING_CALLCHAINS (id, symbol, stackDepth);
 INSERT INTO SAMPLING_CALLCHAINS VALUES (1, 6, 0), (1, 5, 1);
 CREATE TABLE META_DATA_CAPTURE (name, value);
-INSERT INTO META_DATA_CAPTURE VALUES ('PROCESS_0:COMMAND', 'train'), ('PROCESS_0:ARGUMENT_0', '--api-key'),
+INSERT INTO META_DATA_CAPTURE VALUES
+    ('PROCESS_0:COMMAND', 'train'), ('PROCESS_0:ARGUMENT_0', '--api-key'),
     ('PROCESS_0:ARGUMENT_1', 'hunter2hunter2'), ('PROCESS_0:ENVIRONMENT_VARIABLE', 'PLAIN=hunter2');
 CREATE TABLE TARGET_INFO_SYSTEM_ENV (name, value);
 INSERT INTO TARGET_INFO_SYSTEM_ENV VALUES ('Hostname', 'node7'), ('DeviceEnvironment', 'A=hunter2');

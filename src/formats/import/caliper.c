@@ -37,6 +37,7 @@ typedef struct caliper_reader {
     column *path;
     pw_function_kind kind;
     const char *problem;
+    bool has_named_cells; /* plain records, and no nodes */
     size_t row;
     pw_buffer scratch;
 } caliper_reader;
@@ -181,7 +182,7 @@ static void assign_roles(caliper_reader *reader)
 static node *node_in(caliper_reader *reader, const column *which)
 {
     int64_t index = -1;
-    if (which->is_value || which->cell.kind != PW_JSON_NUMBER)
+    if (which->is_value || reader->has_named_cells || which->cell.kind == PW_JSON_NULL)
         return NULL;
     if (pw_json_decimal(&which->cell, 0, &index) && index >= 0 &&
         index < (int64_t)reader->nodes.count)
@@ -269,8 +270,9 @@ static void add_row(caliper_reader *reader)
     }
 }
 
-static void read_rows(caliper_reader *reader, const pw_json_span *list, bool named)
+static void read_rows(caliper_reader *reader, const pw_json_span *list)
 {
+    bool named = reader->has_named_cells;
     pw_json_cursor rows = pw_json_inside(list, PW_JSON_ARRAY);
     for (pw_json_span row, key, value; !reader->problem && pw_json_next_value(&rows, &row);) {
         reader->row++;
@@ -303,8 +305,8 @@ static void read_globals(caliper_reader *reader, const pw_json_span *object)
 static void read_document(caliper_reader *reader, const pw_json_span *root)
 {
     pw_json_span rows = root->kind == PW_JSON_ARRAY ? *root : pw_json_member(root, "records");
-    bool named = rows.kind == PW_JSON_ARRAY;
-    if (named) {
+    reader->has_named_cells = rows.kind == PW_JSON_ARRAY;
+    if (reader->has_named_cells) {
         survey_records(reader, &rows);
     } else {
         rows = pw_json_member(root, "data");
@@ -314,7 +316,7 @@ static void read_document(caliper_reader *reader, const pw_json_span *root)
     if (reader->problem)
         return;
     assign_roles(reader);
-    read_rows(reader, &rows, named);
+    read_rows(reader, &rows);
     pw_json_span globals = pw_json_member(root, "globals");
     read_globals(reader, &globals);
     read_globals(reader, root);

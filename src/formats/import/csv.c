@@ -40,12 +40,13 @@ typedef struct table_reader {
     size_t column_count;
     size_t of_role[ROLE_COUNT]; /* the first column that has each role */
     size_t main_figure;
+    bool has_default;
 } table_reader;
 
 /* By role, most fitting first. */
 static const char *const headings[ROLE_COUNT] = {
-    [NUMBER] = " total inclusive percent percentage share id index line end iteration step run "
-               "repeat repetition trial stddev min max median ",
+    [NUMBER] = (" total inclusive percent percentage share id index line end iteration step run "
+               "repeat repetition trial stddev min max median "),
     [NAME] = " function name kernel kernel_name region symbol benchmark command task label test ",
     [STACK] = " stack path call_path callpath call_stack context ",
     [METRIC] = " metric metric_name event counter ",
@@ -111,7 +112,8 @@ static column describe_column(table_reader *reader, size_t index)
     } else if (pw_is_known_unit(name) && strlen(name) > 1) {
         result.unit = name;
     }
-    result.numeric = is_mostly_numbers(reader->csv, index);
+    /* A heading with a unit promises numbers, so text under it is an error and not a label. */
+    result.numeric = result.unit || is_mostly_numbers(reader->csv, index);
     result.role = !result.numeric ? LABEL : *name && !strchr(name, '%') ? FIGURE : NUMBER;
     for (column_role role = NUMBER; role < ROLE_COUNT; role++) {
         bool needs_numbers = role == NUMBER || role == RANK || role == THREAD || role == START;
@@ -273,8 +275,10 @@ static bool add_row(table_reader *reader, size_t row, pw_attribute *cells, pw_er
             continue;
         pw_scaled_metric metric = cell_metric(reader, row, index);
         pw_import_add_value(reader->import, metric, context, thread, value);
-        if (index == reader->main_figure && row == 0)
+        if (index == reader->main_figure && !reader->has_default) {
             pw_writer_default_metric(reader->import->writer, metric.id);
+            reader->has_default = true;
+        }
         if (index == reader->main_figure && metric.is_time &&
             reader->of_role[START] != PW_CSV_NO_COLUMN &&
             !add_slice(reader, row, ids, value * metric.scale, metric.scale, error))
@@ -301,6 +305,32 @@ static bool ends_in_total(const table_reader *reader)
     return fabs(value - sum) <= fabs(sum) / 100;
 }
 
+/* Names are case-sensitive, as in code, but in a typed table such a pair is more often a slip. */
+static void warn_of_near_twins(const table_reader *reader)
+{
+    pw_intern_table keys = {0};
+    PW_ARRAY(const char *) spellings = {0};
+    for (size_t row = 0; row < pw_csv_row_count(reader->csv); row++) {
+        const char *name = role_cell(reader, row, NAME);
+        char *key = pw_strdup(name);
+        for (char *at = key; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        uint32_t number = pw_intern(&keys, key);
+        free(key);
+        if (number >= spellings.count) {
+            pw_array_push(&spellings, name);
+        } else if (!pw_equal(name, spellings.items[number])) {
+            pw_import_caveat(reader->import,
+                             "line %" PRIu64
+                             ": '%s' and '%s' differ only in letter case, and are kept apart",
+                             pw_csv_line(reader->csv, row), name, spellings.items[number]);
+            break;
+        }
+    }
+    pw_array_free(&spellings);
+    pw_intern_free(&keys);
+}
+
 static bool add_rows(table_reader *reader, pw_error *error)
 {
     size_t count = pw_csv_row_count(reader->csv);
@@ -319,12 +349,7 @@ static bool add_rows(table_reader *reader, pw_error *error)
     if (missing)
         pw_import_caveat(reader->import, "rows with no value for '%s': %zu",
                          pw_csv_heading(reader->csv, reader->main_figure), missing);
-    for (size_t index = 0; index < reader->column_count; index++) {
-        if (reader->columns[index].role == LABEL && reader->columns[index].unit)
-            pw_import_caveat(reader->import,
-                             "column '%s' does not hold plain numbers, so it is no metric",
-                             pw_csv_heading(reader->csv, index));
-    }
+    warn_of_near_twins(reader);
     return true;
 }
 

@@ -26,6 +26,7 @@ static const char *advice_for(const pw_probe *probe)
         {"NVIDIA Tegra Profiler Report", "convert it with `nsys export --type sqlite`"},
         {"SQLite format 3", "if it is a run, every command reads it as it is"},
         {"__rec=", "convert it with `cali-query -q 'select * format json-split'`"},
+        {"```json", "remove the Markdown fence from its first and last lines"},
         {"HPCRUN-", "turn the measurements into a database with `hpcprof`"},
         {"\177ELF", "it is a program: use `perfwright record`"},
     };
