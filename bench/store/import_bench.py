@@ -45,8 +45,7 @@ def import_once(perfwright: str, make_trace: str, trace: Path, size: int, order:
     made = subprocess.run([make_trace, trace, str(size), order], check=True, capture_output=True)
     run = trace.with_suffix(".pwr")
     figures, output = timed([perfwright, "import", str(trace), "-o", str(run), "--json"], trace)
-    # Of each eight events, four are whole slices, two the halves of a fifth, and two a flow.
-    if json.loads(output)["events"] != int(made.stdout) // 8 * 5:
+    if json.loads(output)["events"] != int(made.stdout):
         raise RuntimeError(f"the run of {trace} does not hold all its slices")
     figures["size_ratio"] = round(run.stat().st_size / figures["bytes"], 4)
     run.unlink()
@@ -73,7 +72,9 @@ def measure(perfwright: str, make_trace: str, size: int = FULL_SIZE) -> Figures:
             full["tenfold_time_ratio"] = round(full["seconds"] / tenth["seconds"], 2)
             figures[order] = full
             figures[f"{order}_tenth"] = tenth
-        figures.update(measure_peers(trace))
+        peers = measure_peers(trace)
+        figures["bare_tenth"] = import_once(perfwright, make_trace, trace, size // 10, "bare")
+        figures.update(peers)
     return figures
 
 

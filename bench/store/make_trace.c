@@ -1,8 +1,10 @@
-/* Writes a synthetic Chrome trace for the import benchmark: make_trace FILE BYTES sorted|shuffled
+/* Writes a synthetic Chrome trace for the import benchmark: make_trace FILE BYTES
+ * sorted|shuffled|bare
  *
  * It is shaped like a PyTorch trace: operators nested on eight threads, their launches, the kernels
  * and the flows, with arguments, and times that are random to the nanosecond. Each event follows
- * from its number alone, so both orders hold the same events. */
+ * from its number alone, so both orders hold the same events. A bare trace is shuffled, and has
+ * only short slices with no arguments. Prints the number of slices. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -16,6 +18,8 @@ enum {
     KERNELS = 60,
     STEP_NS = 200000,
     TYPICAL_EVENT_BYTES = 173,
+    BARE_EVENT_BYTES = 64,
+    SLICES_PER_STEP = 5,
     PID = 4242,
 };
 
@@ -94,6 +98,15 @@ static void write_event(FILE *file, uint64_t number)
     fputc('}', file);
 }
 
+/* The least that a slice can have, and so the most events for each byte. */
+static void write_bare_event(FILE *file, uint64_t number)
+{
+    fprintf(file,
+            "{\"name\":\"f%u\",\"ph\":\"X\",\"ts\":%" PRIu64 ",\"dur\":%u,\"pid\":1,\"tid\":%u}",
+            (unsigned)noise(number, 0, OPERATORS), number * 25 + noise(number, 1, 50),
+            1 + (unsigned)noise(number, 2, 40), (unsigned)(number % THREADS));
+}
+
 int main(int count, char **words)
 {
     uint64_t bytes = 0;
@@ -101,18 +114,20 @@ int main(int count, char **words)
                      ? fopen(words[1], "w")
                      : NULL;
     if (!file) {
-        fputs("usage: make_trace FILE BYTES sorted|shuffled\n", stderr);
+        fputs("usage: make_trace FILE BYTES sorted|shuffled|bare\n", stderr);
         return 2;
     }
-    uint64_t events = bytes / TYPICAL_EVENT_BYTES / STEP_EVENTS * STEP_EVENTS;
+    bool bare = pw_equal(words[3], "bare");
+    uint64_t steps = bytes / (bare ? BARE_EVENT_BYTES : TYPICAL_EVENT_BYTES) / STEP_EVENTS;
+    uint64_t events = steps * STEP_EVENTS;
     /* Stepping by a prime above the count visits every event once, each far from the last. */
-    uint64_t stride = pw_equal(words[3], "shuffled") ? 2654435761U : 1;
+    uint64_t stride = pw_equal(words[3], "sorted") ? 1 : 2654435761U;
     fputs("{\"schemaVersion\": 1, \"traceEvents\": [", file);
     for (uint64_t index = 0; index < events; index++) {
         fputs(index ? ",\n" : "\n", file);
-        write_event(file, index * stride % events);
+        (bare ? write_bare_event : write_event)(file, index * stride % events);
     }
     fputs("\n]}\n", file);
-    printf("%" PRIu64 "\n", events);
+    printf("%" PRIu64 "\n", bare ? events : steps * SLICES_PER_STEP);
     return fclose(file) != 0;
 }

@@ -11,7 +11,8 @@
 enum {
     EXPONENT_LIMIT = 1000000,
     SIGNIFICANT_DIGITS = 780,
-    GROUP_DIGITS = 3
+    GROUP_DIGITS = 3,
+    DIGITS_THAT_FIT = 19, /* in 64 bits */
 };
 
 /* The parts of a number in scientific notation. */
@@ -170,8 +171,24 @@ bool pw_parse_real(const char *text, size_t length, double *value)
     return true;
 }
 
+/* The usual case, in one pass: digits and perhaps a point, with nothing to round or overflow. */
+static bool parse_short_decimal(const char *at, const char *end, int scale, int64_t *value)
+{
+    uint64_t magnitude = 0;
+    const char *start = at;
+    for (; at < end && is_digit(*at); at++)
+        magnitude = magnitude * 10 + (unsigned)(*at - '0');
+    if (at == start || scale < 0 || at - start + scale > DIGITS_THAT_FIT)
+        return false;
+    for (at += at<end && * at == '.'; scale> 0; scale--)
+        magnitude = magnitude * 10 + (at < end && is_digit(*at) ? (unsigned)(*at++ - '0') : 0);
+    return at == end && apply_sign(magnitude, false, value);
+}
+
 bool pw_parse_decimal(const char *text, size_t length, int scale, int64_t *value)
 {
+    if (parse_short_decimal(text, text + length, scale, value))
+        return true;
     number_parts parts;
     if (!split_number(text, length, &parts))
         return false;

@@ -32,10 +32,11 @@ def tool(folder, *command):
 
 @pytest.mark.parametrize(
     "options",
-    ["-g", "--call-graph dwarf,4096", "-g -z --threads", "-g -o -", "-g -e page-faults:u"],
+    ["--call-graph dwarf,4096", "-g -z", "-g -z --threads", "-g -o -", "-g -e page-faults:u"],
 )
 def test_perf_data_and_its_text_agree_with_perf(perfwright, tmp_path, workload, options):
-    command = ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "2000", *options.split()]
+    command = ["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "2000", "-o", "perf.data"]
+    command += options.split()
     piped = tool(tmp_path, *command, workload, "10000000")
     data = tmp_path / "perf.data"
     if piped:

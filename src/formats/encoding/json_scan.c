@@ -26,7 +26,7 @@ static const char *skip_comment(const char *at)
     return at;
 }
 
-static inline const char *skip_space(const char *at)
+static const char *skip_space_and_comments(const char *at)
 {
     for (;;) {
         while (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')
@@ -36,6 +36,12 @@ static inline const char *skip_space(const char *at)
             return at;
         at = next;
     }
+}
+
+static inline const char *skip_space(const char *at)
+{
+    at += *at == ' ';
+    return (unsigned char)*at > ' ' && *at != '/' ? at : skip_space_and_comments(at);
 }
 
 char pw_json_peek(pw_json_cursor *cursor)
@@ -115,11 +121,11 @@ bool pw_json_next_key(pw_json_cursor *cursor, pw_json_span *key)
 /* Finds where a number ends; whoever converts it checks its spelling. */
 static inline bool scan_number(pw_json_cursor *cursor, pw_json_span *value)
 {
+    static const bool in_number[256] = {
+        ['0' ... '9'] = true, ['.'] = true, ['-'] = true, ['+'] = true, ['e'] = true, ['E'] = true};
     const char *at = cursor->at;
-    while ((*at >= '0' && *at <= '9') || *at == '.' || *at == '-' || *at == '+' || *at == 'e' ||
-           *at == 'E') {
+    while (in_number[(unsigned char)*at])
         at++;
-    }
     if (*at == '\0')
         return fail(cursor, at, "a number is cut short");
     *value = (pw_json_span){cursor->at, (size_t)(at - cursor->at), PW_JSON_NUMBER, false};

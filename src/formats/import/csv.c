@@ -46,7 +46,7 @@ typedef struct table_reader {
 /* By role, most fitting first. */
 static const char *const headings[ROLE_COUNT] = {
     [NUMBER] = (" total inclusive percent percentage share id index line end iteration step run "
-               "repeat repetition trial stddev min max median "),
+                "repeat repetition trial stddev min max median "),
     [NAME] = " function name kernel kernel_name region symbol benchmark command task label test ",
     [STACK] = " stack path call_path callpath call_stack context ",
     [METRIC] = " metric metric_name event counter ",
@@ -161,7 +161,7 @@ static bool assign_roles(table_reader *reader, pw_error *error)
     }
     if (reader->of_role[NAME] == PW_CSV_NO_COLUMN && reader->of_role[STACK] == PW_CSV_NO_COLUMN)
         reader->of_role[NAME] = reader->of_role[LABEL];
-    if (reader->of_role[FIGURE] == PW_CSV_NO_COLUMN)
+    if (reader->of_role[FIGURE] == PW_CSV_NO_COLUMN || pw_csv_row_count(reader->csv) == 0)
         return pw_fail(
             error, PW_ERROR_INPUT,
             "%s: read as CSV, it has no %s; a table of measurements has a header such as "

@@ -5,6 +5,8 @@ enum {
     FULL_EVENTS = 512 * 1024,
     FULL_BYTES = 24 * 1024 * 1024,
     BLOCK_BYTES = 96 * 1024,
+    FEW_ENTRIES = 32,
+    BUCKET_BITS = 8,
     /* An event's first number is its kind, with these bits for the fields that follow. */
     KIND_MASK = 7,
     HAS_PARENT = 8,
@@ -96,6 +98,48 @@ static int compare_entries(const void *left, const void *right)
     return a->rank != b->rank ? PW_COMPARE(b->rank, a->rank) : PW_COMPARE(a->offset, b->offset);
 }
 
+static void insertion_sort(entry *entries, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        entry moved = entries[i];
+        size_t place = i;
+        for (; place > 0 && compare_entries(&entries[place - 1], &moved) > 0; place--)
+            entries[place] = entries[place - 1];
+        entries[place] = moved;
+    }
+}
+
+/* Deals the entries into buckets by start, and sorts each the same way, since qsort would
+ * be the largest cost of an unsorted import. `spare` is as long as `entries`. */
+static void sort_entries(entry *entries, entry *spare, size_t count)
+{
+    if (count <= FEW_ENTRIES) {
+        insertion_sort(entries, count);
+        return;
+    }
+    int64_t first_ns = INT64_MAX;
+    int64_t last_ns = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        first_ns = PW_MIN(first_ns, entries[i].start_ns);
+        last_ns = PW_MAX(last_ns, entries[i].start_ns);
+    }
+    if (first_ns == last_ns) {
+        pw_sort(entries, count, sizeof *entries, compare_entries);
+        return;
+    }
+    int shift = PW_MAX(64 - __builtin_clzll(last_ns - first_ns) - BUCKET_BITS, 0);
+    uint32_t ends[(1 << BUCKET_BITS) + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        ends[((entries[i].start_ns - first_ns) >> shift) + 1]++;
+    for (size_t bucket = 1; bucket < PW_COUNT_OF(ends); bucket++)
+        ends[bucket] += ends[bucket - 1];
+    for (size_t i = 0; i < count; i++)
+        spare[ends[(entries[i].start_ns - first_ns) >> shift]++] = entries[i];
+    memcpy(entries, spare, count * sizeof *entries);
+    for (size_t bucket = 0, start = 0; start < count; start = ends[bucket++])
+        sort_entries(entries + start, spare, ends[bucket] - start);
+}
+
 void pw_sorter_add(pw_sorter *sorter, uint32_t series, const pw_logged_event *event)
 {
     if (series >= sorter->batches.count)
@@ -136,8 +180,11 @@ bool pw_sorter_is_full(const pw_sorter *sorter)
 static void drain_batch(pw_sorter *sorter, uint32_t series, pw_log *log)
 {
     struct pw_batch *batch = &sorter->batches.items[series];
-    if (batch->unsorted)
-        pw_array_sort(&batch->entries, compare_entries);
+    if (batch->unsorted) {
+        entry *spare = pw_resize(NULL, batch->entries.count, sizeof *spare);
+        sort_entries(batch->entries.items, spare, batch->entries.count);
+        free(spare);
+    }
     const entry *next = batch->entries.items;
     const entry *end = next + batch->entries.count;
     while (next < end) {

@@ -196,6 +196,8 @@ static void free_reader(pw_chrome_reader *reader)
     pw_array_free(&reader->string_offsets);
     pw_intern_free(&reader->named_ids);
     pw_map_free(&reader->tracks);
+    pw_intern_free(&reader->names);
+    pw_array_free(&reader->last_frames);
     pw_map_free(&reader->process_labels);
     pw_grouper_destroy(reader->flow_points);
     pw_grouper_destroy(reader->async_halves);

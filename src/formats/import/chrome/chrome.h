@@ -33,6 +33,11 @@ typedef struct pw_chrome_samples {
     PW_ARRAY(struct pw_chrome_chunk) chunks;
 } pw_chrome_samples;
 
+typedef struct pw_chrome_named_frame {
+    pw_function_kind kind;
+    pw_id frame;
+} pw_chrome_named_frame;
+
 typedef struct pw_chrome_reader {
     pw_import *import;
     pw_chrome_event event;
@@ -47,8 +52,10 @@ typedef struct pw_chrome_reader {
     pw_buffer strings; /* of the current event */
     PW_ARRAY(pw_attribute) attributes;
     PW_ARRAY(size_t) string_offsets;
-    pw_intern_table named_ids; /* pids and tids that are not numbers */
-    pw_map tracks;             /* by a hash of pid, tid and role */
+    pw_intern_table named_ids;                   /* pids and tids that are not numbers */
+    pw_map tracks;                               /* by a hash of pid, tid and role */
+    pw_intern_table names;                       /* of events, as written */
+    PW_ARRAY(pw_chrome_named_frame) last_frames; /* by name */
     pw_map process_labels;
     pw_grouper *flow_points;
     pw_grouper *async_halves;

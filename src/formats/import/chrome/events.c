@@ -90,8 +90,19 @@ pw_id pw_chrome_track(pw_chrome_reader *reader, int64_t tid, pw_slice_role role)
 
 pw_id pw_chrome_frame(pw_chrome_reader *reader, pw_function_kind kind)
 {
-    const char *name = pw_chrome_text(reader, &reader->event.fields.name);
-    return pw_writer_named_frame(reader->import->writer, kind, *name ? name : PW_UNKNOWN_NAME);
+    const pw_json_span *span = &reader->event.fields.name;
+    bool added = false;
+    uint32_t number =
+        pw_intern_bytes(&reader->names, span->length ? span->text : "", span->length, &added);
+    if (added)
+        pw_array_resize(&reader->last_frames, number + 1);
+    pw_chrome_named_frame *last = &reader->last_frames.items[number];
+    if (added || last->kind != kind) {
+        const char *name = span->length ? pw_chrome_text(reader, span) : PW_UNKNOWN_NAME;
+        *last = (pw_chrome_named_frame){kind,
+                                        pw_writer_named_frame(reader->import->writer, kind, name)};
+    }
+    return last->frame;
 }
 
 static pw_id category_track(pw_chrome_reader *reader, const category *meaning)
