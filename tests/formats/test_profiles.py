@@ -58,6 +58,7 @@ def test_perf_script_with_every_kind_of_line(perfwright):
         ("app 7 1.5: 9 cycles:", 9),
         ("my app 2 7/8 [001] 1.5: cycles:", 1),
         ("app 7 9 cycles:", 9),
+        ("app 7/7 U 1.5: 9 cycles:", 9),
         ("app 7 [001] cycles:", 1),
         ("app 1.5: 9 cycles:", 9),
         ("app 7 1.5:", 1),
@@ -68,6 +69,12 @@ def test_perf_script_with_every_kind_of_line(perfwright):
 def test_each_field_of_perf_script_is_optional(perfwright, header, weight):
     text = f"{header}\n\t{'1f':>16} leaf\n\t{'2f':>16} main\n\n" * 2
     assert imported(perfwright, text).stacks() == {"main;leaf": 2 * weight}
+
+
+def test_perf_script_with_no_stacks_and_no_times(perfwright):
+    assert imported(perfwright, "app 7 9 cycles: 1f leaf\n" * 2).stacks() == {"leaf": 18}
+    run = imported(perfwright, "   1f leaf\n   2f main\n", "--format", "perf-script")
+    assert run.stacks() == {"leaf": 1, "main": 1}
 
 
 def piped_perf_data(order):

@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "formats/import/perf/events.h"
 
+#define MODE_LETTERS "KUHGgMESp" /* of the field `misc` */
 #define DIGITS "0123456789"
 #define HEX_DIGITS "0123456789abcdef"
 
@@ -33,6 +34,7 @@ typedef struct header {
 typedef struct script_reader {
     pw_import *import;
     bool in_sample;
+    bool is_bare;  /* the sample is one frame and nothing else */
     bool skipping; /* a record that is not a sample */
     pw_perf_sample sample;
     pw_id own_frame; /* on the sample's line */
@@ -98,6 +100,8 @@ static void parse_left_fields(const word *words, size_t end, header *result)
     if (!sample->has_time && end > 1 &&
         (is_cpu(words[end - 2]) || parse_thread(words[end - 2], &ignored)))
         end -= parse_period(words[end - 1], sample);
+    bool has_mode = end > 1 && strspn(words[end - 1].text, MODE_LETTERS) == words[end - 1].length;
+    end -= has_mode && (is_cpu(words[end - 2]) || parse_thread(words[end - 2], &ignored));
     end -= end > 0 && is_cpu(words[end - 1]);
     result->has_thread = end > 0 && parse_thread(words[end - 1], sample);
     end -= result->has_thread;
@@ -155,7 +159,7 @@ static bool recognizes(const pw_probe *probe)
         found = (*line == '\t' && is_frame(line) && strlen(line) > 17 && line[17] == ' ') ||
                 (parsed.sample.has_time && (parsed.has_thread || parsed.event.text)) ||
                 (parsed.has_thread && parsed.event.text && parsed.rest && is_frame(parsed.rest) &&
-                 pw_ends_with(parsed.rest, ")"));
+                 strchr(parsed.rest, ' '));
     }
     free(text);
     return found;
@@ -217,7 +221,7 @@ static void end_sample(script_reader *reader)
         pw_perf_add_sample(reader->import, &reader->sample);
     reader->sample_count += reader->in_sample;
     reader->sample = (pw_perf_sample){0};
-    reader->in_sample = reader->skipping = false;
+    reader->in_sample = reader->is_bare = reader->skipping = false;
     reader->own_frame = 0;
 }
 
@@ -293,6 +297,13 @@ static bool read_line(void *data, pw_line *line, pw_error *error)
         (!indented && (parsed.event.text || !strchr(pw_trim(text), ' ')) &&
          !reader->sample.has_time)) {
         begin_sample(reader, &parsed);
+        return true;
+    }
+    /* With only addresses and symbols, and no stacks, each line is a sample. */
+    if (*text == ' ' && is_frame(text) && !reader->skipping &&
+        (!reader->in_sample || reader->is_bare)) {
+        begin_sample(reader, &(header){.rest = text});
+        reader->is_bare = true;
         return true;
     }
     if (indented && is_frame(text) && !reader->skipping)
