@@ -28,7 +28,7 @@ static const pw_option options[] = {
     {"period", 0, "COUNT", "events between two samples [to suit the event]"},
     {"delay", 0, "TIME", "start sampling this long after the start"},
     {"duration", 0, "TIME", "stop sampling after this long; the program goes on"},
-    {"paused", 0, NULL, "sample nothing until the program calls pw_resume()"},
+    {"paused", 0, NULL, "sample nothing until the program calls pw_recording_resume()"},
     {"pid", 'p', "PID", "sample a running program, until it ends or Ctrl-C"},
     {"sampler", 0, "auto|perf|timer|outside", "how to sample [auto]"},
     {"native", 0, NULL, "show the Python interpreter's own frames, not the program's"},

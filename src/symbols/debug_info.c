@@ -31,6 +31,7 @@ struct pw_debug_info {
     pw_address_ranges ranges;
     pw_intern_table strings;
     pw_map scopes; /* from a function's DIE to its scope's name, where it has no mangled name */
+    pw_map paths;  /* from libdw's name for a file to ours */
     const char *compiler;
 };
 
@@ -130,6 +131,7 @@ void pw_debug_info_close(pw_debug_info *info)
     pw_array_free(&info->ranges);
     pw_intern_free(&info->strings);
     pw_map_free(&info->scopes);
+    pw_map_free(&info->paths);
     dwarf_end(info->dwarf);
     if (info->descriptor >= 0)
         close(info->descriptor);
@@ -204,12 +206,21 @@ static const char *qualified_name(pw_debug_info *info, Dwarf_Die *function)
 
 static const char *absolute_path(pw_debug_info *info, Dwarf_Die *root, const char *path)
 {
-    const char *folder = text_of(root, DW_AT_comp_dir);
-    if (!path || path[0] == '/' || !folder || folder[0] != '/')
-        return path;
-    while (path[0] == '.' && path[1] == '/')
-        path += 2;
-    return keep(info, pw_format("%s/%s", folder, path));
+    if (!path)
+        return NULL;
+    bool is_new;
+    uint64_t *number = pw_map_slot(&info->paths, (uintptr_t)path, &is_new);
+    if (is_new) {
+        const char *folder = text_of(root, DW_AT_comp_dir);
+        bool joins = path[0] != '/' && folder && folder[0] == '/';
+        char *joined = joins ? pw_format("%s/%s", folder, path) : pw_strdup(path);
+        /* Only the file system can say what ".." means. */
+        char *plain = joined[0] == '/' && strstr(joined, "./") ? realpath(joined, NULL) : NULL;
+        *number = pw_intern(&info->strings, plain ? plain : joined);
+        free(plain);
+        free(joined);
+    }
+    return pw_intern_text(&info->strings, *number);
 }
 
 /* A file's number belongs to the unit that holds the attribute, which may not be the DIE's own. */

@@ -1,0 +1,136 @@
+/* Cases that use signals, or stand in their way. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "cases.h"
+
+static volatile sig_atomic_t received[NSIG];
+
+static void count_signal(int number)
+{
+    received[number]++;
+}
+
+static void handle(int number, void (*handler)(int), int flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+    sigfillset(&action.sa_mask);
+    CHECK(sigaction(number, &action, NULL) == 0);
+    CHECK(sigaction(number, NULL, &action) == 0 && action.sa_handler == handler);
+    CHECK(sigismember(&action.sa_mask, SIGURG));
+}
+
+static void work_in_handler(int number)
+{
+    work(WORK_MS);
+    received[number]++;
+}
+
+SEPARATE static void raise_signal(void)
+{
+    raise(SIGUSR2);
+    CHECK(received[SIGUSR2] == 1);
+}
+
+static void in_handler(char **arguments __attribute__((unused)))
+{
+    handle(SIGUSR2, work_in_handler, 0);
+    raise_signal();
+}
+
+static void on_alternate_stack(char **arguments __attribute__((unused)))
+{
+    static char memory[128 * 1024];
+    stack_t old;
+    CHECK(sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = sizeof memory}, &old) == 0);
+    CHECK(old.ss_flags == SS_DISABLE);
+    handle(SIGUSR2, work_in_handler, SA_ONSTACK);
+    raise_signal();
+}
+
+static void block_all(char **arguments __attribute__((unused)))
+{
+    sigset_t set;
+    sigfillset(&set);
+    CHECK(sigprocmask(SIG_SETMASK, &set, NULL) == 0);
+    work(WORK_MS);
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &set) == 0 && sigismember(&set, SIGURG));
+    CHECK(sigpending(&set) == 0 && sigisemptyset(&set));
+}
+
+static void block_behind_libc(char **arguments __attribute__((unused)))
+{
+    unsigned long all = ~0UL;
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all) == 0);
+    work(WORK_MS);
+}
+
+static void reset_all(char **arguments __attribute__((unused)))
+{
+    for (int number = 1; number < SIGRTMIN; number++)
+        signal(number, SIG_DFL);
+    work(WORK_MS);
+}
+
+static void own_profiler(char **arguments __attribute__((unused)))
+{
+    handle(SIGPROF, count_signal, SA_RESTART);
+    CHECK(setitimer(ITIMER_PROF, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL) == 0);
+    work(WORK_MS);
+    CHECK(received[SIGPROF] >= 1 && received[SIGPROF] < WORK_MS / 4);
+}
+
+static void own_urgent_signal(char **arguments __attribute__((unused)))
+{
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    CHECK(signal(SIGURG, count_signal) == SIG_DFL);
+    work(WORK_MS);
+    CHECK(received[SIGURG] == 0);
+    sigprocmask(SIG_BLOCK, &urgent, NULL);
+    kill(getpid(), SIGURG);
+    CHECK(received[SIGURG] == 0);
+    sigprocmask(SIG_UNBLOCK, &urgent, NULL);
+    CHECK(received[SIGURG] == 1);
+}
+
+static void sleeps(char **arguments __attribute__((unused)))
+{
+    for (int i = 0; i < 2 * WORK_MS; i++) {
+        errno = EDOM;
+        work(0.5);
+        CHECK(errno == EDOM);
+        CHECK(nanosleep(&(struct timespec){0, 50000}, NULL) == 0);
+        CHECK(ppoll(NULL, 0, &(struct timespec){0, 50000}, NULL) == 0);
+    }
+}
+
+/* Says when it is ready, waits for a signal and any repeat of it, and prints the counts. */
+static void count_signals(char **arguments __attribute__((unused)))
+{
+    const int counted[] = {SIGINT, SIGTERM, SIGUSR1};
+    for (size_t i = 0; i < 3; i++)
+        handle(counted[i], count_signal, 0);
+    puts("ready");
+    while (received[SIGINT] + received[SIGTERM] + received[SIGUSR1] == 0)
+        usleep(1000);
+    for (int i = 0; i < 15; i++)
+        usleep(10000);
+    printf("%d %d %d\n", received[SIGINT], received[SIGTERM], received[SIGUSR1]);
+}
+
+const test_case signal_cases[] = {{"handler", in_handler},
+                                  {"alternate_stack", on_alternate_stack},
+                                  {"block_all", block_all},
+                                  {"block_behind_libc", block_behind_libc},
+                                  {"reset_all", reset_all},
+                                  {"sigprof", own_profiler},
+                                  {"sigurg", own_urgent_signal},
+                                  {"sleeps", sleeps},
+                                  {"count_signals", count_signals},
+                                  {0}};

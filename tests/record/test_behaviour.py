@@ -1,0 +1,94 @@
+"""Hard programs, under both sources: each behaves as it does alone, and its time lands rightly."""
+
+import pytest
+
+WORK_MS = 120
+
+
+def assert_work(profile, *names, expected=WORK_MS):
+    """The timer gives a sample in 4 to 10 ms, and on a busy machine fewer."""
+    assert 0.5 * expected < profile.milliseconds(*names) < 1.6 * expected, profile.stacks
+    assert profile.value("[incomplete]") <= 0.04 * profile.total, profile.stacks
+
+
+@pytest.mark.parametrize(
+    "case, path",
+    [
+        ("longjmp", ("main", "jump_back", "work")),
+        ("handler", ("main", "raise_signal", "work_in_handler", "work")),
+        ("alternate_stack", ("main", "raise_signal", "work_in_handler", "work")),
+        ("block_all", ("main", "block_all", "work")),
+        ("reset_all", ("main", "work")),
+        ("sigprof", ("main", "own_profiler", "work")),
+        ("sigurg", ("main", "own_urgent_signal", "work")),
+        ("fork", ("main", "by_fork", "work")),
+        ("vfork", ("main", "work")),
+        ("exec", ("main", "work")),
+        ("bare_exec", ("main", "work")),
+        ("bare_spawn", ("main", "work")),
+        ("bare_shell", ("main", "work")),
+        ("close_all", ("main", "close_all", "work")),
+        ("standard_thread", ("run_standard", "work")),
+    ],
+)
+def test_time_lands_in_the_right_function(record, cases, sampler, case, path):
+    profile = record("--sampler", sampler, cases, case)
+    assert profile.process.stdout.endswith("done\n")
+    assert_work(profile, *path)
+
+
+def test_recursion_keeps_every_frame(record, cases, sampler):
+    profile = record("--sampler", sampler, cases, "recursion")
+    assert_work(profile, "_start", "main", *["descend"] * 1000, "work")
+    assert profile.value(*["descend"] * 1001) == 0
+
+
+def test_sleeps_are_never_interrupted(record, cases, sampler):
+    profile = record("--sampler", sampler, cases, "sleeps")
+    assert profile.process.stdout == "done\n"
+    assert sampler == "timer" or profile.milliseconds("sleeps", "work") > WORK_MS / 2
+
+
+def test_exceptions(record, programs, sampler):
+    profile = record("--sampler", sampler, programs / "exceptions")
+    assert_work(profile, "main", "shapes::Solver<double>::relax")
+
+
+def test_replaced_malloc_is_never_called(record, programs, sampler):
+    assert_work(record("--sampler", sampler, programs / "own_malloc"), "main", "malloc")
+
+
+def test_threads_shorter_than_a_period_are_sampled(record, cases, sampler):
+    """Ticks do not find such threads in fair shares once they queue for a CPU."""
+    profile = record("--sampler", sampler, cases, "short_threads")
+    assert profile.value("[incomplete]") <= 0.04 * profile.total
+    if sampler == "perf":
+        assert_work(profile, "work", expected=220)
+    else:
+        assert profile.value("work") > 0.5 * profile.total
+
+
+def test_libraries_that_share_an_address_are_told_apart(record, cases, programs, sampler):
+    plugins = [programs / "first.so", programs / "second.so"]
+    profile = record("--sampler", sampler, cases, "dlopen", *plugins)
+    times = [
+        profile.milliseconds("load_repeatedly", name) for name in ("first_plugin", "second_plugin")
+    ]
+    assert min(times) > 0.15 * sum(times) and sum(times) > 1.5 * WORK_MS, profile.stacks
+    assert profile.value("[incomplete]") <= 0.04 * profile.total, profile.stacks
+
+
+def test_a_tiny_stack_is_not_overrun(record, cases, sampler):
+    profile = record("--sampler", sampler, cases, "fibre")
+    assert profile.milliseconds("descend", "descend", "descend", "work") > WORK_MS / 2
+
+
+def test_kernel_time_is_not_charged_to_user_code(record, cases, sampler):
+    profile = record("--sampler", sampler, cases, "system_calls")
+    assert_work(profile, "[kernel]")
+    assert_work(profile, "work")
+
+
+def test_time_hidden_from_the_sampler_is_not_called_kernel_time(record, cases, sampler):
+    profile = record("--sampler", sampler, cases, "block_behind_libc")
+    assert_work(profile, "[not sampled]")
