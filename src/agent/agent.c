@@ -30,6 +30,8 @@ static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_fexecve] = "fexecve",
     [PW_NEXT_posix_spawn] = "posix_spawn",
     [PW_NEXT_posix_spawnp] = "posix_spawnp",
+    [PW_NEXT_system] = "system",
+    [PW_NEXT_popen] = "popen",
     [PW_NEXT_dlclose] = "dlclose",
     [PW_NEXT__exit] = "_exit",
 };

@@ -32,6 +32,8 @@ typedef enum pw_wrapped_function {
     PW_NEXT_fexecve,
     PW_NEXT_posix_spawn,
     PW_NEXT_posix_spawnp,
+    PW_NEXT_system,
+    PW_NEXT_popen,
     PW_NEXT_dlclose,
     PW_NEXT__exit,
     PW_WRAPPED_FUNCTIONS,

@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD="
@@ -39,6 +41,9 @@ typedef struct launch {
 static char *carried[MOST_CARRIED];
 static size_t carried_count;
 static const char *carried_preload = PRELOAD;
+static size_t most_export_bytes;
+
+static size_t append_export(char *text, size_t size, const char *entry);
 
 void pw_exec_start(void)
 {
@@ -48,6 +53,7 @@ void pw_exec_start(void)
         if (strncmp(entry, PRELOAD, strlen(PRELOAD)) == 0) {
             carried_preload = entry;
         }
+        most_export_bytes = append_export(NULL, most_export_bytes, entry);
     }
 }
 
@@ -238,4 +244,71 @@ PW_AGENT_EXPORT int posix_spawnp(pid_t *pid, const char *file,
 {
     return run(
         (launch){BY_SPAWN_ON_PATH, file, arguments, environment, -1, 0, pid, actions, attributes});
+}
+
+/* Appends to `text` unless it is NULL, and returns the new size. */
+static size_t append(char *text, size_t size, const char *part, size_t part_size)
+{
+    if (text != NULL) {
+        memcpy(text + size, part, part_size);
+    }
+    return size + part_size;
+}
+
+static size_t append_text(char *text, size_t size, const char *part)
+{
+    return append(text, size, part, strlen(part));
+}
+
+static size_t append_export(char *text, size_t size, const char *entry)
+{
+    const char *value = strchr(entry, '=') + 1;
+    size = append_text(text, size, "export ");
+    size = append(text, size, entry, (size_t)(value - entry));
+    size = append_text(text, size, entry == carried_preload ? "\"${LD_PRELOAD:+$LD_PRELOAD:}\"'" : "'");
+    for (; *value != '\0'; value++) {
+        size = *value == '\'' ? append_text(text, size, "'\\''") : append(text, size, value, 1);
+    }
+    return append_text(text, size, "'; ");
+}
+
+/* system() and popen() pass on `environ`, which other threads may be using. So where it has lost
+ * the agent's variables, the shell is told to set them. With NULL, only measures the text. */
+static size_t write_exports(char *text)
+{
+    size_t count = 0;
+    size_t size = 0;
+    while (environ != NULL && environ[count] != NULL) {
+        count++;
+    }
+    for (size_t i = 0; i < carried_count && !pw_agent.channel.shared->stopped; i++) {
+        size_t found = find_same_name(environ, count, carried[i]);
+        if (found == count || (carried[i] == carried_preload &&
+                               strstr(environ[found], carried_preload + strlen(PRELOAD)) == NULL)) {
+            size = append_export(text, size, carried[i]);
+        }
+    }
+    return size;
+}
+
+/* A macro, since the text must live in the caller's frame. */
+#define WITH_EXPORTS(command)                                                                      \
+    ((command) == NULL || write_exports(NULL) == 0                                                 \
+         ? (command)                                                                               \
+         : join_exports(alloca(most_export_bytes + strlen(command) + 1), command))
+
+static const char *join_exports(char *text, const char *command)
+{
+    append(text, write_exports(text), command, strlen(command) + 1);
+    return text;
+}
+
+PW_AGENT_EXPORT int system(const char *command)
+{
+    return PW_AGENT_NEXT(system)(WITH_EXPORTS(command));
+}
+
+PW_AGENT_EXPORT FILE *popen(const char *command, const char *mode)
+{
+    return PW_AGENT_NEXT(popen)(WITH_EXPORTS(command), mode);
 }

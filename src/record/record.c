@@ -99,6 +99,10 @@ static bool create_run(session *state, pw_error *error)
     pw_writer_options file = {state->run_path, "record", .measurement = true,
                               .replace = options->replace};
     recording->writer = pw_writer_create(&file, error);
+    if (!recording->writer && error && error->code == PW_ERROR_EXISTS && !options->replace)
+        return pw_fail(error, PW_ERROR_EXISTS,
+                       "%s exists already; choose another name with -o, or replace it with --force",
+                       state->run_path);
     if (!recording->writer)
         return false;
     recording->symbolizer = pw_symbolizer_create(recording->writer, options->debug_folder);

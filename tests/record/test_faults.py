@@ -133,6 +133,7 @@ def test_installation_in_a_folder_with_a_space(perfwright, profile_of, build_dir
     for name in ("bin/perfwright", "lib/perfwright/agent.so"):
         (prefix / name).parent.mkdir(parents=True)
         shutil.copy(build_dir / name, prefix / name)
+    (prefix / "share/perfwright").mkdir(parents=True)
     command = [prefix / "bin/perfwright", "record", "-o", "run.pwr", cases, "bare_exec"]
     subprocess.run(command, cwd=tmp_path, check=True)
     assert profile_of().milliseconds("work") > 60

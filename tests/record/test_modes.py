@@ -77,12 +77,12 @@ def test_event(record, cases, perf_events, how):
         assert profile.value("main", "touch_pages") == pytest.approx(8000, abs=400)
 
 
-def test_window(record, perfwright, cases, perf_events):
-    profile = record("--delay", "200ms", "--duration", "200ms", cases, "lightly", "600")
+@pytest.mark.parametrize("how", ["perf", "outside"])
+def test_window(record, cases, perf_events, how):
+    profile = record("--delay", "450ms", "--duration", "250ms", "--sampler", how, cases, "phases")
     assert profile.process.stdout == "done\n"
-    assert 0 < profile.total < 40e6
-    about = perfwright.json("report", "run.pwr", "--by", "provenance", "--json")
-    assert about["provenance"]["exit_status"] == 0
+    assert 0 < profile.milliseconds("work_in_middle") < 45
+    assert profile.value("phases") == profile.value("work_in_middle")
 
 
 @pytest.mark.parametrize("case", [["recursion", "100"], ["fork"], ["exec"], ["standard_thread"]])

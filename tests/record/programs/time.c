@@ -86,14 +86,26 @@ static void faults(char **arguments __attribute__((unused)))
     touch_pages();
 }
 
-/* Uses a tenth of a CPU, for this long on the clock on the wall. */
-static void work_lightly(char **arguments)
+/* Uses a tenth of a CPU until that time on the monotonic clock. */
+static inline __attribute__((always_inline)) void work_lightly(double end_ms)
 {
-    double end = clock_ms(CLOCK_MONOTONIC) + strtod(arguments[0], NULL);
-    while (clock_ms(CLOCK_MONOTONIC) < end) {
-        work(1);
+    while (clock_ms(CLOCK_MONOTONIC) < end_ms) {
+        burn(1);
         usleep(9000);
     }
+}
+
+SEPARATE static void work_in_middle(double end_ms)
+{
+    work_lightly(end_ms);
+}
+
+static void phases(char **arguments __attribute__((unused)))
+{
+    double start_ms = clock_ms(CLOCK_MONOTONIC);
+    work_lightly(start_ms + 150);
+    work_in_middle(start_ms + 750);
+    work_lightly(start_ms + 900);
 }
 
 static void *work_until_input(void *unused)
@@ -124,5 +136,5 @@ static void work_on_request(char **arguments)
 
 const test_case time_cases[] = {
     {"work", plain_work}, {"system_calls", system_calls}, {"waits", waits},
-    {"faults", faults},   {"lightly", work_lightly},      {"serve", serve},
+    {"faults", faults},   {"phases", phases},      {"serve", serve},
     {"on_request", work_on_request}, {0}};
