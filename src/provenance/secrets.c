@@ -69,19 +69,22 @@ static bool is_condemned(suspicion name, size_t value_size)
            (name == STRONG || (name == WEAK && value_size >= SHORTEST_WEAK_SECRET));
 }
 
+/* A name such as hf_train_model.py has short words; a token has a long unbroken one. */
+static bool has_long_run(const char *word, size_t size)
+{
+    size_t run = 0;
+    for (size_t i = 0; i < size && run < SHORTEST_TOKEN_BODY; i++)
+        run = isalnum((unsigned char)word[i]) ? run + 1 : 0;
+    return run == SHORTEST_TOKEN_BODY;
+}
+
 static bool has_token_prefix(const char *word, size_t size)
 {
     for (size_t i = 0; i < PW_COUNT_OF(token_prefixes); i++) {
         size_t prefix = strlen(token_prefixes[i]);
-        if (size < prefix + SHORTEST_TOKEN_BODY || strncmp(word, token_prefixes[i], prefix) != 0)
-            continue;
-        /* A file such as hf_train_model.py has short words; a token has a long unbroken one. */
-        size_t run = 0;
-        for (size_t at = prefix; at < size; at++) {
-            run = isalnum((unsigned char)word[at]) ? run + 1 : 0;
-            if (run >= SHORTEST_TOKEN_BODY)
-                return true;
-        }
+        if (size > prefix && strncmp(word, token_prefixes[i], prefix) == 0 &&
+            has_long_run(word + prefix, size - prefix))
+            return true;
     }
     return false;
 }
@@ -106,7 +109,7 @@ static bool looks_random(const char *word, size_t size)
     if (hex_digits == size)
         return size >= SHORTEST_HEX_KEY && size != 40 && size != 64 && counts[3] < size;
     return size >= SHORTEST_RANDOM_WORD && counts[0] * 8 <= size && counts[1] > 0 &&
-           counts[2] * 5 >= size && counts[3] > 0 && changes * 4 >= size;
+           counts[2] * 5 >= size && counts[3] > 0 && changes * 4 >= size && has_long_run(word, size);
 }
 
 static bool looks_secret(const char *word, size_t size)

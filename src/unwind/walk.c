@@ -194,6 +194,11 @@ static bool step_row(pw_walker *walker, const pw_unwind_module *module, uint64_t
             return false;
         }
     }
+    /* After a realigned stack, GCC leaves the frame pointer's rule in force once it is popped. */
+    if (row->registers[PW_REGISTER_FP].kind == PW_RULE_AT_EXPRESSION && !function.is_signal_frame &&
+        registers->value[PW_REGISTER_FP] >= frame) {
+        caller.value[PW_REGISTER_FP] = registers->value[PW_REGISTER_FP];
+    }
     *registers = caller;
     return true;
 }

@@ -64,8 +64,6 @@ static void receive(void *state, const pw_origin *origin, uint16_t type, const v
         seen.stack = pw_recording_stack_context(seen.recording, *(const uint64_t *)payload);
     else if (type == TEST_ADDRESS)
         seen.frame = pw_recording_address_frame(seen.recording, origin, *(const uint64_t *)payload);
-    if (type == TEST_ADDRESS)
-        pw_writer_context(pw_recording_writer(seen.recording), seen.stack, seen.frame);
 }
 
 static void count_sample(void *state, const pw_origin *origin, int64_t time_ns, pw_id context,
@@ -78,6 +76,7 @@ static void count_sample(void *state, const pw_origin *origin, int64_t time_ns, 
 static void finish(void *state)
 {
     (void)state;
+    pw_writer_context(pw_recording_writer(seen.recording), seen.stack, seen.frame);
     seen.finishes++;
 }
 
