@@ -309,7 +309,7 @@ static void finish(session *state, pw_record_result *result)
                            .elapsed_ns = state->supervisor.end_ns - (int64_t)recording->start_ns};
     recording->writer = NULL;
     if (!result->saved && !state->write_failed)
-        pw_warn("%s", error.message);
+        pw_warn("%s; what was written is kept as an incomplete run", error.message);
 }
 
 static void destroy(session *state)

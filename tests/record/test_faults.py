@@ -94,19 +94,19 @@ def test_dropped_samples_are_counted(start_recording, profile_of, perf_events):
         ("no-such-command", "no-such-command: command not found"),
         ("./absent", "./absent: No such file"),
         ("./text", "./text: Permission denied"),
-        ("./script", "interpreter"),
-        ("script", "did you mean ./script"),
+        ("./my-script", "interpreter"),
+        ("my-script", "did you mean ./my-script"),
         ("/", "Is a directory"),
     ],
 )
 def test_command_that_cannot_run(perfwright, tmp_path, command, message):
     (tmp_path / "text").write_text("")
-    (tmp_path / "script").write_text("#!/no/such/shell\n")
-    (tmp_path / "script").chmod(0o755)
+    (tmp_path / "my-script").write_text("#!/no/such/shell\n")
+    (tmp_path / "my-script").chmod(0o755)
     (tmp_path / "old.pwr").write_text("kept")
     assert message in perfwright.error("record", "-o", "run.pwr", command)
     assert message in perfwright.error("record", "--force", "-o", "old.pwr", command)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["old.pwr", "script", "text"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["my-script", "old.pwr", "text"]
     assert (tmp_path / "old.pwr").read_text() == "kept"
 
 

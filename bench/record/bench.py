@@ -1,0 +1,187 @@
+"""Measures `perfwright record` beside `perf record --call-graph dwarf`.
+
+PW_BENCH_PARTS picks among start, gaps, overhead and profiles. PW_BENCH_SECONDS is the length of
+the long runs (30), and PW_BENCH_REPEATS the number of timings behind each figure of overhead (5).
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Optional
+
+import workloads
+
+Figures = dict[str, Optional[float]]
+
+PERFWRIGHT = os.environ["PERFWRIGHT"]
+PROBE = sys.argv[1]
+SECONDS = float(os.environ.get("PW_BENCH_SECONDS", 30))
+REPEATS = int(os.environ.get("PW_BENCH_REPEATS", 5))
+PARTS = os.environ.get("PW_BENCH_PARTS", "start gaps overhead profiles").split()
+PERF_REPORT_LIMIT_SECONDS = 10
+# At this rate the cost of sampling stands well clear of the noise in a program's time.
+MAGNIFIED_HZ = 10000
+
+
+def output(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def elapsed(*command: str, limit: Optional[float] = None) -> Optional[float]:
+    """Seconds, or None past the limit."""
+    start = time.perf_counter()
+    limiter = ["timeout", "-s", "KILL", str(limit)] if limit else []
+    result = subprocess.run([*limiter, *command], capture_output=True, check=not limit)
+    return time.perf_counter() - start if result.returncode == 0 else None
+
+
+def ours(hertz: int = 1000) -> list[str]:
+    return [PERFWRIGHT, "record", "-f", "-o", "run.pwr", "--freq", str(hertz), "--"]
+
+
+def perf(hertz: int = 1000) -> list[str]:
+    return ["perf", "record", "-N", "-o", "perf.data", "-F", str(hertz), "--call-graph=dwarf", "--"]
+
+
+def tools() -> dict[str, list[str]]:
+    """The prefix of each profiler's figures, and its command."""
+    works = shutil.which("perf") and elapsed(*perf(), "true", limit=20)
+    return {"": ours(), **({"perf_": perf()} if works else {})}
+
+
+def measure_start(profilers: dict[str, list[str]]) -> Figures:
+    def median_ms(command: list[str], count: int) -> float:
+        return 1000 * statistics.median(elapsed(*command, "true") or 0 for _ in range(count))
+
+    alone = median_ms([], 15)
+    return {
+        f"{prefix}true_added_ms": median_ms(command, 3 if prefix else 15) - alone
+        for prefix, command in profilers.items()
+    }
+
+
+def measure_gaps(profilers: dict[str, list[str]]) -> Figures:
+    def lost(command: list[str]) -> float:
+        return statistics.median(float(output(*command, PROBE, "gaps", "0.5")) for _ in range(3))
+
+    alone = lost([])
+    return {
+        f"{prefix}gap_loop_lost_percent": 100 * (lost(command) - alone)
+        for prefix, command in profilers.items()
+    }
+
+
+def measure_overhead(name: str, program: list[str], profilers: dict[str, list[str]]) -> Figures:
+    """Compares the least CPU time of runs that take turns."""
+    commands = {"alone": [], "magnified": ours(MAGNIFIED_HZ), **profilers}
+    times: dict[str, list[float]] = {key: [] for key in commands}
+    for _ in range(REPEATS):
+        for key, command in commands.items():
+            times[key].append(float(output(*command, PROBE, "time", *program)))
+    lost = {key: 100 * (min(values) / min(times["alone"]) - 1) for key, values in times.items()}
+    figures: Figures = {f"{prefix}{name}_lost_percent": lost[prefix] for prefix in profilers}
+    figures[f"{name}_lost_percent_scaled"] = lost["magnified"] * 1000 / MAGNIFIED_HZ
+    return figures
+
+
+def repeated(program: list[str], seconds: float) -> list[str]:
+    loop = f"while ((SECONDS < {max(round(seconds), 1)})); do {shlex.join(program)}; done"
+    return ["bash", "-c", loop]
+
+
+def record_peak_megabytes(program: list[str]) -> float:
+    """The recorder's own peak; the kernel's account at exit would include the program's."""
+    peak = 0.0
+    with subprocess.Popen([*ours(), *program], stderr=subprocess.DEVNULL) as recorder:
+        while recorder.poll() is None:
+            found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())
+            peak = max(peak, int(found[1]) * 1024 / 1e6 if found else 0)
+            time.sleep(0.01)
+    if recorder.returncode != 0:
+        sys.exit(f"recording {program} failed")
+    return peak
+
+
+def measure_profile(name: str, program: list[str]) -> Figures:
+    short_peak = record_peak_megabytes(repeated(program, SECONDS / 6))
+    long_peak = record_peak_megabytes(repeated(program, SECONDS))
+    folded = output(PERFWRIGHT, "export", "run.pwr", "--to", "folded").splitlines()
+    stacks = [(stack, float(weight)) for stack, weight in (line.rsplit(" ", 1) for line in folded)]
+    incomplete = sum(weight for stack, weight in stacks if stack.startswith("[incomplete]"))
+    complete = sum(weight for stack, weight in stacks if not stack.startswith("["))
+    return {
+        f"{name}_complete_percent": 100 * complete / (complete + incomplete),
+        f"{name}_bytes_per_sample": os.path.getsize("run.pwr") / sum(w for _, w in stacks),
+        f"{name}_report_seconds": elapsed(PERFWRIGHT, "report", "run.pwr"),
+        f"{name}_short_run_peak_megabytes": short_peak,
+        f"{name}_long_run_peak_megabytes": long_peak,
+    }
+
+
+def measure_perf_profile(name: str, program: list[str]) -> Figures:
+    """One execution only: perf's size for each sample does not depend on the length."""
+    output(*perf(), *program)
+    text = output("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack=2000", "-Fip,sym")
+    stacks = [block.split("\n") for block in text.strip().split("\n\n") if block.strip()]
+    roots = ("_start", "__libc_start_main", "_dl_start", "clone")
+    complete = sum(any(root in frame for frame in stack[-3:] for root in roots) for stack in stacks)
+    report = ["perf", "report", "-i", "perf.data", "--stdio"]
+    return {
+        f"perf_{name}_complete_percent": 100 * complete / len(stacks),
+        f"perf_{name}_bytes_per_sample": os.path.getsize("perf.data") / len(stacks),
+        f"perf_{name}_report_seconds": elapsed(*report, limit=PERF_REPORT_LIMIT_SECONDS),
+    }
+
+
+def measure() -> Figures:
+    programs = workloads.prepare(Path.cwd())
+    profilers = tools()
+    figures: Figures = {}
+    if "start" in PARTS:
+        figures |= measure_start(profilers)
+    if "gaps" in PARTS:
+        figures |= measure_gaps(profilers)
+    for name, program in programs.items():
+        name = name.replace("+", "x")
+        if "overhead" in PARTS:
+            figures |= measure_overhead(name, program, profilers)
+        if "profiles" in PARTS:
+            figures |= measure_profile(name, program)
+        if "profiles" in PARTS and "perf_" in profilers:
+            figures |= measure_perf_profile(name, program)
+    return figures
+
+
+def print_table(figures: Figures) -> None:
+    def cell(key: str) -> str:
+        value = figures.get(key)
+        if value is None:
+            return f"over {PERF_REPORT_LIMIT_SECONDS}" if key in figures else "-"
+        return f"{value:,.2f}"
+
+    print(f"{'':34}{'perfwright':>12}{'perf':>12}")
+    for key in figures:
+        if not key.startswith("perf_"):
+            print(f"{key.replace('_', ' '):34}{cell(key):>12}{cell('perf_' + key):>12}")
+    print(f"Long runs last {SECONDS:g} s and short ones a sixth; perf records each program once.")
+    print(f"A scaled loss is that at {MAGNIFIED_HZ} Hz, in proportion; the others are at 1000 Hz.")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        figures = measure()
+    print_table(figures)
+    print(json.dumps({key: value and round(value, 3) for key, value in figures.items()}))
+
+
+if __name__ == "__main__":
+    main()
