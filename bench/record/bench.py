@@ -129,7 +129,9 @@ def measure_profile(name: str, program: list[str]) -> Figures:
 def measure_perf_profile(name: str, program: list[str]) -> Figures:
     """One execution only: perf's size for each sample does not depend on the length."""
     output(*perf(), *program)
-    text = output("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack=2000", "-Fip,sym")
+    text = output(
+        "perf", "script", "-i", "perf.data", "--no-inline", "--max-stack=2000", "-Fip,sym"
+    )
     stacks = [block.split("\n") for block in text.strip().split("\n\n") if block.strip()]
     roots = ("_start", "__libc_start_main", "_dl_start", "clone")
     complete = sum(any(root in frame for frame in stack[-3:] for root in roots) for stack in stacks)

@@ -1,7 +1,8 @@
 /* The benchmark's two instruments.
  *
  *   probe gaps SECONDS    prints the share of time lost to interruptions, 30 calls deep
- *   probe time COMMAND... runs the command with no output, and prints the CPU seconds that it took */
+ *   probe time COMMAND... runs the command with no output, and prints the CPU seconds that it took
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

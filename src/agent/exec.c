@@ -265,7 +265,8 @@ static size_t append_export(char *text, size_t size, const char *entry)
     const char *value = strchr(entry, '=') + 1;
     size = append_text(text, size, "export ");
     size = append(text, size, entry, (size_t)(value - entry));
-    size = append_text(text, size, entry == carried_preload ? "\"${LD_PRELOAD:+$LD_PRELOAD:}\"'" : "'");
+    size = append_text(text, size,
+                       entry == carried_preload ? "\"${LD_PRELOAD:+$LD_PRELOAD:}\"'" : "'");
     for (; *value != '\0'; value++) {
         size = *value == '\'' ? append_text(text, size, "'\\''") : append(text, size, value, 1);
     }

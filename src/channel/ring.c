@@ -1,7 +1,34 @@
 /* The slow paths of the writer, and the reader. */
 #include "channel/ring.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
+
+/* On a ring's first lap a page fault every hundred records would double their cost. So once a
+ * large ring is in real use, the reader allocates pages ahead and the writer maps them in batches.
+ */
+enum {
+    BATCH_BYTES = 128 * 1024,
+    LARGE_RING_BYTES = 2 * 1024 * 1024,
+    LEAD_FACTOR = 4,
+};
+
+/* Only a hint: where the kernel does not know it, the pages fault in one by one. */
+static void populate(const pw_ring_view *view, uint64_t bytes)
+{
+    uint64_t start = view->position & ~(uint64_t)(BATCH_BYTES / 2 - 1);
+    uint64_t end =
+        view->position + bytes < view->capacity ? view->position + bytes : view->capacity;
+    int saved_errno = errno;
+    madvise(view->bytes + start, end - start, MADV_POPULATE_WRITE);
+    errno = saved_errno;
+}
+
+static bool is_on_first_lap(const pw_ring_view *view)
+{
+    return view->position < view->capacity && view->capacity >= LARGE_RING_BYTES;
+}
 
 bool pw_ring_make_room(pw_ring_view *writer, uint64_t bytes)
 {
@@ -20,6 +47,12 @@ bool pw_ring_make_room(pw_ring_view *writer, uint64_t bytes)
     }
     uint64_t wrap = (writer->position | (writer->capacity - 1)) + 1;
     writer->limit = wrap < free_until ? wrap : free_until;
+    if (is_on_first_lap(writer) && writer->position + bytes + BATCH_BYTES < writer->limit) {
+        writer->limit = writer->position + bytes + BATCH_BYTES;
+        if (writer->position >= BATCH_BYTES) {
+            populate(writer, bytes + BATCH_BYTES);
+        }
+    }
     return true;
 }
 
@@ -47,6 +80,9 @@ void pw_ring_take(pw_ring_view *reader, uint64_t head, uint8_t *destination)
     reader->position = head;
     /* Pairs with the acquire in pw_ring_make_room(). */
     atomic_store_explicit(&reader->ring->tail, head, memory_order_release);
+    if (is_on_first_lap(reader) && size >= BATCH_BYTES / LEAD_FACTOR) {
+        populate(reader, LEAD_FACTOR * size);
+    }
 }
 
 const pw_record_header *pw_record_next(const uint8_t *bytes, size_t size, size_t *offset)

@@ -5,7 +5,10 @@
 #include "base/table.h"
 #include "cli/command.h"
 
-enum { TITLE_COLUMNS = 18, STATUS_COLUMNS = 12 };
+enum {
+    TITLE_COLUMNS = 18,
+    STATUS_COLUMNS = 12
+};
 
 static const char *const status_names[] = {
     [PW_CHECK_OK] = "ok",

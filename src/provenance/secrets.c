@@ -109,7 +109,8 @@ static bool looks_random(const char *word, size_t size)
     if (hex_digits == size)
         return size >= SHORTEST_HEX_KEY && size != 40 && size != 64 && counts[3] < size;
     return size >= SHORTEST_RANDOM_WORD && counts[0] * 8 <= size && counts[1] > 0 &&
-           counts[2] * 5 >= size && counts[3] > 0 && changes * 4 >= size && has_long_run(word, size);
+           counts[2] * 5 >= size && counts[3] > 0 && changes * 4 >= size &&
+           has_long_run(word, size);
 }
 
 static bool looks_secret(const char *word, size_t size)

@@ -30,8 +30,8 @@ TEST(symbols_get_readable_names)
 
 TEST(long_template_arguments_are_left_out)
 {
-    pw_demangled names = pw_demangle(
-        "_ZNSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EE9push_backERKS5_");
+    pw_demangled names = pw_demangle("_ZNSt6vectorINSt7__cxx1112basic_stringIcSt11char_"
+                                     "traitsIcESaIcEEESaIS5_EE9push_backERKS5_");
     assert_string_equal(names.name, "std::vector<...>::push_back");
     assert_contains(names.full_name, "basic_string<char");
     pw_demangled_free(&names);
@@ -55,7 +55,9 @@ TEST(secrets_are_taken_out)
     check_text("Authorization: Bearer abc", "Authorization: Bearer [redacted]");
     check_text("curl -u ann:p4ss", "curl -u [redacted]");
     check_text("{\"secret\": \"abc\", \"n\": 2}", "{\"secret\": \"[redacted]\", \"n\": 2}");
-    check_text("run ghp_" "notarealtokenatall", "run [redacted]");
+    check_text("run ghp_"
+               "notarealtokenatall",
+               "run [redacted]");
     check_text("x7Kq2mZp9Lw4Rt8Vb3Nc6YhA", "[redacted]");
     check_text("00112233445566778899aabbccddeeff", "[redacted]");
 }

@@ -6,7 +6,9 @@
 #include "support/test.h"
 
 /* The two clocks are read apart, and a reading may be interrupted. */
-enum { CLOCK_TOLERANCE_NS = 20000 };
+enum {
+    CLOCK_TOLERANCE_NS = 20000
+};
 
 static struct {
     pw_recording *recording;

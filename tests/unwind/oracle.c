@@ -42,7 +42,8 @@ void oracle_check(void *context, oracle_tally *tally)
     int step = 1;
     for (; step > 0; step = unw_step(&cursor)) {
         /* Without a table libunwind guesses, and is no authority. */
-        if (unw_get_proc_info(&cursor, &procedure) != 0 || procedure.end_ip - procedure.start_ip <= 1)
+        if (unw_get_proc_info(&cursor, &procedure) != 0 ||
+            procedure.end_ip - procedure.start_ip <= 1)
             return;
         is_same &= is_same_frame(&cursor, count++);
     }

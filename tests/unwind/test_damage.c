@@ -1,4 +1,5 @@
-/* Whatever the tables and the registers hold, a walk ends and touches nothing that it should not. */
+/* Whatever the tables and the registers hold, a walk ends and touches nothing that it should not.
+ */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -8,7 +9,11 @@
 #include "unwind/local.h"
 #include "unwind/walk.h"
 
-enum { ROUNDS = 300, WALKS_IN_ROUND = 40, STACK_WORDS = 256 };
+enum {
+    ROUNDS = 300,
+    WALKS_IN_ROUND = 40,
+    STACK_WORDS = 256
+};
 
 static pw_walker walker;
 static pw_stack stack;
@@ -39,8 +44,8 @@ static bool find_damaged(pw_unwind_space *space, uint64_t address, pw_unwind_mod
 static uint64_t random_code_address(void)
 {
     const pw_unwind_table *table = &damaged.table;
-    return table->index_address + (uint64_t)table->index[random_below(table->index_count)].function +
-           random_below(40);
+    return table->index_address +
+           (uint64_t)table->index[random_below(table->index_count)].function + random_below(40);
 }
 
 /* Returns the number of frames. */

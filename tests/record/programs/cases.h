@@ -20,7 +20,9 @@
         }                                                                                          \
     } while (0)
 
-enum { WORK_MS = 120 };
+enum {
+    WORK_MS = 120
+};
 
 static inline __attribute__((always_inline)) double clock_ms(clockid_t clock)
 {

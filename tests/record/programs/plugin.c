@@ -1,4 +1,5 @@
-/* Built twice, with frames of different sizes, so that one's unwind rules are wrong for the other. */
+/* Built twice, with frames of different sizes, so that one's unwind rules are wrong for the other.
+ */
 #include "cases.h"
 
 void PLUGIN_NAME(void);

@@ -112,5 +112,5 @@ const test_case process_cases[] = {{"fork", by_fork},
                                    {"bare_shell", by_bare_shell},
                                    {"close_all", close_all},
                                    {"run", run_arguments},
-{"without_perf", without_perf},
+                                   {"without_perf", without_perf},
                                    {0}};

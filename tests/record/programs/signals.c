@@ -124,13 +124,9 @@ static void count_signals(char **arguments __attribute__((unused)))
     printf("%d %d %d\n", received[SIGINT], received[SIGTERM], received[SIGUSR1]);
 }
 
-const test_case signal_cases[] = {{"handler", in_handler},
-                                  {"alternate_stack", on_alternate_stack},
-                                  {"block_all", block_all},
-                                  {"block_behind_libc", block_behind_libc},
-                                  {"reset_all", reset_all},
-                                  {"sigprof", own_profiler},
-                                  {"sigurg", own_urgent_signal},
-                                  {"sleeps", sleeps},
-                                  {"count_signals", count_signals},
-                                  {0}};
+const test_case signal_cases[] = {
+    {"handler", in_handler},          {"alternate_stack", on_alternate_stack},
+    {"block_all", block_all},         {"block_behind_libc", block_behind_libc},
+    {"reset_all", reset_all},         {"sigprof", own_profiler},
+    {"sigurg", own_urgent_signal},    {"sleeps", sleeps},
+    {"count_signals", count_signals}, {0}};

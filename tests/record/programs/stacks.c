@@ -7,7 +7,11 @@
 
 #include "cases.h"
 
-enum { DEPTH = 1000, SHORT_THREADS = 400, LOADING_THREADS = 3 };
+enum {
+    DEPTH = 1000,
+    SHORT_THREADS = 400,
+    LOADING_THREADS = 3
+};
 
 SEPARATE static int descend(int depth, double milliseconds)
 {

@@ -7,7 +7,11 @@
 
 #include "cases.h"
 
-enum { WAIT_MS = 200, PAGES = 8000, PAGE_BYTES = 4096 };
+enum {
+    WAIT_MS = 200,
+    PAGES = 8000,
+    PAGE_BYTES = 4096
+};
 
 static void plain_work(char **arguments)
 {
@@ -134,7 +138,11 @@ static void work_on_request(char **arguments)
     getchar();
 }
 
-const test_case time_cases[] = {
-    {"work", plain_work}, {"system_calls", system_calls}, {"waits", waits},
-    {"faults", faults},   {"phases", phases},      {"serve", serve},
-    {"on_request", work_on_request}, {0}};
+const test_case time_cases[] = {{"work", plain_work},
+                                {"system_calls", system_calls},
+                                {"waits", waits},
+                                {"faults", faults},
+                                {"phases", phases},
+                                {"serve", serve},
+                                {"on_request", work_on_request},
+                                {0}};
