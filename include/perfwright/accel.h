@@ -49,14 +49,14 @@ const char *pw_dtype_name(pw_dtype dtype);
 double pw_dtype_bytes(pw_dtype dtype);
 
 /* How a kernel goes through its data. */
-typedef enum pw_pattern {
+typedef enum pw_access_pattern {
     PW_PATTERN_STREAM,      /* independent items, in order */
     PW_PATTERN_ROWS,        /* independent rows, each passed over more than once */
     PW_PATTERN_RANDOM,      /* independent items, at scattered addresses */
     PW_PATTERN_PRODUCT,     /* a matrix product, cut into tiles */
     PW_PATTERN_TO_DEVICE,   /* a copy from the host */
     PW_PATTERN_FROM_DEVICE, /* a copy to the host */
-} pw_pattern;
+} pw_access_pattern;
 
 #define PW_KERNEL_NAME_SIZE 64
 
@@ -65,7 +65,7 @@ typedef struct pw_work {
     char kernel[PW_KERNEL_NAME_SIZE];
     char like[PW_KERNEL_NAME_SIZE]; /* a kernel whose calibration may stand in, or "" */
     pw_dtype dtype;
-    pw_pattern pattern;
+    pw_access_pattern pattern;
     double aios;
     double bytes;              /* read and written */
     double operations_per_aio; /* as data sheets count them: 2 for a multiply-add */
@@ -185,14 +185,14 @@ bool pw_predict_workload(const pw_device *device, const pw_workload *workload, u
 
 /* Calibration */
 
-typedef struct pw_timing {
+typedef struct pw_kernel_timing {
     pw_work work;
     double seconds;
-} pw_timing;
+} pw_kernel_timing;
 
 /* Fits a profile called `name` to timings of one device. `base`, which may be NULL, gives the data
  * sheet, and parameters for the kernels that were not timed. */
-pw_device *pw_calibrate(const char *name, const pw_device *base, const pw_timing *timings,
+pw_device *pw_calibrate(const char *name, const pw_device *base, const pw_kernel_timing *timings,
                         size_t count, pw_error *error);
 
 #pragma GCC visibility pop

@@ -3,3 +3,4 @@ pw_add_public_library(accel FROM pw_accel DESCRIPTION "Predicts a kernel's time 
 
 add_subdirectory(cpu)
 add_subdirectory(cuda)
+add_subdirectory(trace)

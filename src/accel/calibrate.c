@@ -21,9 +21,9 @@ typedef struct pool {
 typedef struct calibration_job {
     const char *name;
     const pw_device *base;
-    const pw_timing *given;
+    const pw_kernel_timing *given;
     size_t count;
-    pw_timing *timings; /* sorted */
+    pw_kernel_timing *timings; /* sorted */
     pw_device *device;
     bool has_cores;
 } calibration_job;
@@ -39,7 +39,7 @@ double pw_median(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-static double fit_one(pw_device *device, const pw_timing *rows, size_t count, bool has_cores,
+static double fit_one(pw_device *device, const pw_kernel_timing *rows, size_t count, bool has_cores,
                       const pool *shared)
 {
     const pw_work *work = &rows[0].work;
@@ -71,7 +71,7 @@ static double fit_one(pw_device *device, const pw_timing *rows, size_t count, bo
     return fit.cost;
 }
 
-static bool is_poolable(pw_pattern pattern)
+static bool is_poolable(pw_access_pattern pattern)
 {
     return pattern == PW_PATTERN_STREAM;
 }
@@ -81,7 +81,7 @@ static double fit_all(pw_device *device, const calibration_job *job, const pool 
 {
     double cost = 0;
     for (size_t start = 0, length; start < job->count; start += length) {
-        const pw_timing *rows = job->timings + start;
+        const pw_kernel_timing *rows = job->timings + start;
         length = pw_timings_run_length(rows, job->count - start);
         if (!shared || is_poolable(rows->work.pattern))
             cost += fit_one(device, rows, length, job->has_cores, shared);
@@ -102,7 +102,7 @@ static void refit_pooled(pw_device *device, const calibration_job *job)
             continue;
         pw_array_push(&launches, own->tuning.launch_seconds);
         /* Only a kernel that is slower out of the cache than in it shows the cache's size. */
-        pw_stack stack;
+        pw_accel_stack stack;
         const pw_work *large = &job->timings[start + length - 1].work;
         pw_model_run(&device->figures, &own->tuning, large, &stack);
         double capacity = device->figures.cache_bytes * own->tuning.cache_share;
@@ -146,9 +146,9 @@ static void find_cores(calibration_job *job, double cost)
 
 static bool copy_timings(calibration_job *job, pw_error *error)
 {
-    job->timings = PW_NEW(pw_timing, job->count);
+    job->timings = PW_NEW(pw_kernel_timing, job->count);
     for (size_t i = 0; i < job->count; i++) {
-        pw_timing *timing = &job->timings[i];
+        pw_kernel_timing *timing = &job->timings[i];
         *timing = job->given[i];
         if (!pw_work_complete(&timing->work, error) ||
             !pw_check_size("seconds", timing->seconds, error))
@@ -192,7 +192,7 @@ static bool calibrate(void *argument, pw_error *error)
     return true;
 }
 
-pw_device *pw_calibrate(const char *name, const pw_device *base, const pw_timing *timings,
+pw_device *pw_calibrate(const char *name, const pw_device *base, const pw_kernel_timing *timings,
                         size_t count, pw_error *error)
 {
     calibration_job job = {.name = name, .base = base, .given = timings, .count = count};

@@ -7,5 +7,5 @@
  * two differ on the kernels measured on both. Returns how many it gave. */
 size_t pw_transfer_kernels(pw_device *device, const pw_device *sibling);
 
-/* The median of `count` values, which it reorders. */
+/* The median of `count` values, which it sorts. */
 double pw_median(double *values, size_t count);

@@ -160,7 +160,7 @@ pw_device *pw_device_open(const char *name_or_path, pw_error *error)
 }
 
 const pw_calibration *pw_device_find(const pw_device *device, const char *kernel, pw_dtype dtype,
-                                     pw_pattern pattern)
+                                     pw_access_pattern pattern)
 {
     PW_EACH (known, &device->calibrations) {
         if (known->dtype == dtype && known->pattern == pattern &&

@@ -26,21 +26,21 @@ typedef struct pw_device_kind {
 /* The first is the generic one. The list ends with NULL. */
 extern const pw_device_kind *const pw_device_kinds[];
 
-typedef enum pw_origin {
+typedef enum pw_accel_origin {
     PW_ORIGIN_ASSUMED,
     PW_ORIGIN_MEASURED,
     PW_ORIGIN_TRANSFERRED, /* measured on a similar device */
-} pw_origin;
+} pw_accel_origin;
 
-/* In the order of pw_origin, ending with NULL. */
+/* In the order of pw_accel_origin, ending with NULL. */
 extern const char *const pw_origin_names[];
 
 /* The parameters of one kernel in one data type. */
 typedef struct pw_calibration {
     char kernel[PW_KERNEL_NAME_SIZE];
     pw_dtype dtype;
-    pw_pattern pattern;
-    pw_origin origin;
+    pw_access_pattern pattern;
+    pw_accel_origin origin;
     int64_t rows;              /* timings that it was fitted to */
     double operations_per_aio; /* so that another kernel can borrow its speed */
     pw_tuning tuning;
@@ -90,7 +90,7 @@ pw_device *pw_device_open_shipped(const char *name, pw_error *error);
 /* Adds a calibration, in place of any for the same kernel, type and pattern. */
 void pw_device_put(pw_device *device, const pw_calibration *calibration);
 const pw_calibration *pw_device_find(const pw_device *device, const char *kernel, pw_dtype dtype,
-                                     pw_pattern pattern);
+                                     pw_access_pattern pattern);
 
 /* The dimension of a figure or kernel parameter that pw_device_set takes. */
 bool pw_device_dimension(const char *name, pw_dimension *dimension, pw_error *error);

@@ -104,8 +104,8 @@ static bool read_calibration_identity(const pw_yaml *node, pw_calibration *calib
         !pw_yaml_integer(pw_yaml_find(node, "rows"), 0, INT64_MAX, &calibration->rows, error) ||
         !pw_yaml_real(operations, &calibration->operations_per_aio, error))
         return false;
-    calibration->pattern = (pw_pattern)pattern;
-    calibration->origin = (pw_origin)origin;
+    calibration->pattern = (pw_access_pattern)pattern;
+    calibration->origin = (pw_accel_origin)origin;
     return calibration->operations_per_aio > 0 ||
            pw_yaml_fail(operations, error, "must be positive");
 }

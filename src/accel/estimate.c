@@ -13,7 +13,7 @@
 #define MOST_CORES 320
 #define SCAN_ROWS 128
 
-static void estimate_memory(const pw_timing *timings, size_t count, pw_figures *figures)
+static void estimate_memory(const pw_kernel_timing *timings, size_t count, pw_figures *figures)
 {
     double largest = 0;
     for (size_t i = 0; i < count; i++) {
@@ -40,14 +40,14 @@ static void estimate_memory(const pw_timing *timings, size_t count, pw_figures *
 }
 
 /* A pipeline is full at the fewest threads that come close to the best speed of any kernel. */
-static double estimate_pipeline(const pw_timing *timings, size_t count)
+static double estimate_pipeline(const pw_kernel_timing *timings, size_t count)
 {
     double fullest = 0;
     for (size_t start = 0, length; start < count; start += length) {
         length = pw_timings_run_length(timings + start, count - start);
         double best_rate = 0;
         double best_thread_rate = 0;
-        for (const pw_timing *row = timings + start; row < timings + start + length; row++) {
+        for (const pw_kernel_timing *row = timings + start; row < timings + start + length; row++) {
             double rate = row->work.aios / pw_most(1, row->work.units) / row->seconds;
             best_rate = pw_most(best_rate, rate);
             if (row->work.threads > 0)
@@ -59,7 +59,7 @@ static double estimate_pipeline(const pw_timing *timings, size_t count)
     return fullest;
 }
 
-void pw_estimate_figures(const pw_timing *timings, size_t count, pw_figures *figures)
+void pw_estimate_figures(const pw_kernel_timing *timings, size_t count, pw_figures *figures)
 {
     figures->clock_hz = PW_ASSUMED_CLOCK_HZ;
     figures->uncertainty = 3;
@@ -86,7 +86,7 @@ void pw_estimate_figures(const pw_timing *timings, size_t count, pw_figures *fig
 
 /* How badly a calibration explains its rows with the work spread over `cores`, as a log likelihood.
  */
-static double misfit(const pw_figures *figures, pw_tuning tuning, const pw_timing *rows,
+static double misfit(const pw_figures *figures, pw_tuning tuning, const pw_kernel_timing *rows,
                      size_t count, double cores)
 {
     pw_figures other = *figures;
@@ -98,14 +98,14 @@ static double misfit(const pw_figures *figures, pw_tuning tuning, const pw_timin
     size_t used = PW_MIN(count, SCAN_ROWS);
     double sum = 0;
     for (size_t i = 0; i < used; i++) {
-        const pw_timing *row = &rows[i * count / used];
+        const pw_kernel_timing *row = &rows[i * count / used];
         sum += 0.01 + fabs(log(pw_model_seconds(&other, &tuning, &row->work) / row->seconds));
     }
     return (double)used * log(sum);
 }
 
-static double least_misfit(const pw_figures *figures, pw_tuning tuning, const pw_timing *rows,
-                           size_t count, double cores)
+static double least_misfit(const pw_figures *figures, pw_tuning tuning,
+                           const pw_kernel_timing *rows, size_t count, double cores)
 {
     if (rows->work.pattern == PW_PATTERN_PRODUCT) {
         tuning.rounding = 0.5;
@@ -135,7 +135,7 @@ static double dip(const double *costs, int cores)
     return pw_least(costs[low], costs[high]) - costs[cores];
 }
 
-size_t pw_estimate_cores(const pw_device *device, const pw_timing *timings, size_t count,
+size_t pw_estimate_cores(const pw_device *device, const pw_kernel_timing *timings, size_t count,
                          double candidates[PW_CORE_CANDIDATES])
 {
     double costs[MOST_CORES + 1] = {0};

@@ -6,7 +6,7 @@
 #include "accel/roofline.h"
 
 /* How many of a kernel's sorted rows may be calibrated on: the rest are all larger. */
-static size_t eligible_rows(const pw_timing *rows, size_t count, bool larger)
+static size_t eligible_rows(const pw_kernel_timing *rows, size_t count, bool larger)
 {
     if (!larger)
         return count;
@@ -21,7 +21,7 @@ void pw_split_timings(const pw_timing_list *all, const pw_split_options *options
 {
     calibration->count = test->count = 0;
     for (size_t start = 0, length; start < all->count; start += length) {
-        const pw_timing *rows = all->items + start;
+        const pw_kernel_timing *rows = all->items + start;
         length = pw_timings_run_length(rows, all->count - start);
         size_t eligible = eligible_rows(rows, length, options->larger);
         size_t wanted = PW_MAX(1, PW_MIN(length / 2, options->most_rows));
@@ -45,7 +45,7 @@ static void add_scores(const pw_timing_list *timings, pw_score_list *scores)
     }
 }
 
-static bool score_row(const pw_device *device, const pw_timing *row, double roofline_seconds,
+static bool score_row(const pw_device *device, const pw_kernel_timing *row, double roofline_seconds,
                       pw_score *score, pw_error *error)
 {
     pw_prediction prediction;
@@ -83,11 +83,11 @@ static bool score_split(const pw_device *device, const pw_timing_list *calibrati
 {
     size_t next = 0;
     for (size_t start = 0, length; start < calibration->count; start += length, score++) {
-        const pw_timing *rows = calibration->items + start;
+        const pw_kernel_timing *rows = calibration->items + start;
         length = pw_timings_run_length(rows, calibration->count - start);
         pw_roofline roofline = pw_roofline_fit(rows, length);
         for (; next < test->count && pw_same_kernel(&test->items[next].work, &rows->work); next++) {
-            const pw_timing *row = &test->items[next];
+            const pw_kernel_timing *row = &test->items[next];
             if (!score_row(device, row, pw_roofline_seconds(&roofline, &row->work), score, error))
                 return false;
         }

@@ -23,12 +23,13 @@
 /* A plan with the rows that it is being fitted to. */
 typedef struct trial {
     const pw_figures *figures;
-    const pw_timing **rows;
+    const pw_kernel_timing **rows;
     size_t count;
-    pw_plan *plan;
+    pw_accel_plan *plan;
 } trial;
 
-static double log_error(const pw_figures *figures, const pw_tuning *tuning, const pw_timing *row)
+static double log_error(const pw_figures *figures, const pw_tuning *tuning,
+                        const pw_kernel_timing *row)
 {
     return log(pw_model_seconds(figures, tuning, &row->work) / row->seconds);
 }
@@ -86,14 +87,14 @@ static size_t cheapest(const double *costs, size_t count)
 }
 
 /* Leaves the trial pointing at the best of `plans`, and returns its cost. */
-static double choose_plan(trial *self, pw_plan *plans, size_t count)
+static double choose_plan(trial *self, pw_accel_plan *plans, size_t count)
 {
     double costs[PW_MOST_PLANS] = {0};
     for (size_t i = 0; i < count; i++) {
         self->plan = &plans[i];
         costs[i] = improve(self, SCOUT_STEPS);
     }
-    pw_plan *best = &plans[0];
+    pw_accel_plan *best = &plans[0];
     double best_cost = INFINITY;
     for (size_t round = 0; round < FINALISTS && round < count; round++) {
         size_t finalist = cheapest(costs, count);
@@ -112,15 +113,15 @@ static double choose_plan(trial *self, pw_plan *plans, size_t count)
 /* The cost has many valleys: starts again near the priors, and keeps any better fit in the plan. */
 static double restart(trial *self, double cost)
 {
-    pw_plan *best = self->plan;
+    pw_accel_plan *best = self->plan;
     pw_random random = {1};
     int restarts = self->rows[0]->work.pattern == PW_PATTERN_PRODUCT ? PRODUCT_RESTARTS : RESTARTS;
     for (int i = 0; i < restarts; i++) {
-        pw_plan other = *best;
+        pw_accel_plan other = *best;
         double point[PW_SOLVER_VARIABLES];
         pw_plan_to_point(&other, point);
         for (size_t j = 0; j < other.count; j++) {
-            const pw_variable *variable = &other.variables[j];
+            const pw_accel_variable *variable = &other.variables[j];
             double shaken = point[j] + variable->width * pw_random_normal(&random);
             point[j] = pw_clamp(shaken, variable->low, variable->high);
         }
@@ -137,12 +138,13 @@ static double restart(trial *self, double cost)
 }
 
 /* The error of each row under a fit made without it. Each fold starts again from `start`. */
-static void cross_validate(const trial *whole, const pw_plan *start, double *errors)
+static void cross_validate(const trial *whole, const pw_accel_plan *start, double *errors)
 {
     size_t folds = whole->count <= 12 ? whole->count : FOLDS;
-    trial part = {.figures = whole->figures, .rows = pw_alloc(whole->count, sizeof(pw_timing *))};
+    trial part = {.figures = whole->figures,
+                  .rows = pw_alloc(whole->count, sizeof(pw_kernel_timing *))};
     for (size_t fold = 0; fold < folds; fold++) {
-        pw_plan plan = *start;
+        pw_accel_plan plan = *start;
         part.plan = &plan;
         part.count = 0;
         for (size_t i = 0; i < whole->count; i++) {
@@ -183,9 +185,10 @@ static double find_spread(const trial *self, double unfitted_spread)
 
 pw_fit pw_fit_kernel(const pw_evidence *evidence)
 {
-    pw_plan *plans = pw_alloc(PW_MOST_PLANS, sizeof *plans);
+    pw_accel_plan *plans = pw_alloc(PW_MOST_PLANS, sizeof *plans);
     size_t plan_count = pw_plans_list(evidence, plans);
-    trial self = {.figures = evidence->figures, .rows = pw_alloc(FIT_ROWS, sizeof(pw_timing *))};
+    trial self = {.figures = evidence->figures,
+                  .rows = pw_alloc(FIT_ROWS, sizeof(pw_kernel_timing *))};
     take_rows(&self, evidence, SCOUT_ROWS);
     pw_fit fit = {.cost = restart(&self, choose_plan(&self, plans, plan_count))};
     if (evidence->count > SCOUT_ROWS) {

@@ -163,7 +163,7 @@ pw_device *pw_host_device(pw_error *error)
 
     pw_measure_options options = {.seconds = QUICK_SECONDS, .kernels = QUICK_KERNELS};
     pw_measurements results = {0};
-    if (pw_measure(&options, &results, error))
+    if (pw_measure_suite(&options, &results, error))
         device = pw_host_calibrate(&results, error);
     pw_array_free(&results.rows);
     pw_error unkept = {0};

@@ -89,7 +89,7 @@ static bool read_identity(pw_kernel *kernel, const pw_yaml *node, pw_error *erro
         !pw_yaml_dtype(pw_yaml_find(node, "dtype"), &kernel->dtype, error) ||
         !pw_yaml_choice(pattern_node, pw_pattern_names, &pattern, error))
         return false;
-    kernel->pattern = (pw_pattern)pattern;
+    kernel->pattern = (pw_access_pattern)pattern;
     return has_shape == (pattern == PW_PATTERN_PRODUCT) ||
            pw_yaml_fail(pattern_node, error,
                         "a product, and only a product, has 'shape: {m: ..., n: ..., k: ...}'");

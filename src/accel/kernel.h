@@ -22,7 +22,7 @@ typedef struct pw_kernel {
     const char *description;
     const char *like;
     pw_dtype dtype;
-    pw_pattern pattern;
+    pw_access_pattern pattern;
     bool is_built_in;
     pw_size_list sizes;
     pw_expression *formulas[PW_FORMULA_COUNT];

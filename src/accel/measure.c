@@ -125,7 +125,7 @@ static size_t host_buffer_bytes(void)
     return (size_t)bytes;
 }
 
-bool pw_measure(const pw_measure_options *options, pw_measurements *results, pw_error *error)
+bool pw_measure_suite(const pw_measure_options *options, pw_measurements *results, pw_error *error)
 {
     if (!pw_suite_check(options->kernels, error))
         return false;

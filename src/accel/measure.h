@@ -17,7 +17,7 @@ typedef struct pw_measure_options {
 
 typedef struct pw_measurement {
     pw_case what;
-    pw_timing timing;
+    pw_kernel_timing timing;
 } pw_measurement;
 
 typedef struct pw_measurements {
@@ -28,7 +28,7 @@ typedef struct pw_measurements {
 } pw_measurements;
 
 /* `results` starts zeroed. After a failure it holds what was measured before. */
-bool pw_measure(const pw_measure_options *options, pw_measurements *results, pw_error *error);
+bool pw_measure_suite(const pw_measure_options *options, pw_measurements *results, pw_error *error);
 
 /* As a table of timings that calibration reads. */
 void pw_measurements_write(const pw_measurements *results, FILE *file);

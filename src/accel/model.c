@@ -140,7 +140,7 @@ static double compute_seconds(const pw_figures *figures, const pw_tuning *tuning
 
 /* Fills in the traffic of `stack`: misses move at the memory's speed and hits at the cache's. */
 static void move_bytes(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work,
-                       double cores, pw_stack *stack)
+                       double cores, pw_accel_stack *stack)
 {
     double written = pw_least(work->bytes_out, work->bytes);
     double bytes = work->bytes + written * (tuning->write_traffic - 1);
@@ -173,7 +173,7 @@ static double invocation_seconds(const pw_figures *figures, const pw_tuning *tun
 }
 
 static void run_kernel(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work,
-                       pw_stack *stack)
+                       pw_accel_stack *stack)
 {
     double cores = work->units > 0 ? work->units : figures->cores;
     double busy_cores = pw_least(cores, work->parallelism);
@@ -199,7 +199,7 @@ static void run_kernel(const pw_figures *figures, const pw_tuning *tuning, const
 }
 
 static void run_transfer(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work,
-                         pw_stack *stack)
+                         pw_accel_stack *stack)
 {
     double bandwidth = work->pattern == PW_PATTERN_TO_DEVICE ? figures->to_device_bandwidth
                                                              : figures->from_device_bandwidth;
@@ -212,7 +212,7 @@ static void run_transfer(const pw_figures *figures, const pw_tuning *tuning, con
     if (tuning->spill > 0)
         bytes *= 1 + tuning->spill * beyond(work->bytes, tuning->spill_bytes);
     double seconds = bytes * tuning->traffic * serial / bandwidth;
-    *stack = (pw_stack){
+    *stack = (pw_accel_stack){
         .memory_seconds = seconds,
         .traffic_seconds = seconds,
         .memory_bytes = work->bytes,
@@ -221,7 +221,7 @@ static void run_transfer(const pw_figures *figures, const pw_tuning *tuning, con
 }
 
 double pw_model_run(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work,
-                    pw_stack *stack)
+                    pw_accel_stack *stack)
 {
     if (pw_is_transfer(work))
         run_transfer(figures, tuning, work, stack);
@@ -236,7 +236,7 @@ double pw_model_run(const pw_figures *figures, const pw_tuning *tuning, const pw
 
 double pw_model_seconds(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work)
 {
-    pw_stack stack;
+    pw_accel_stack stack;
     return pw_model_run(figures, tuning, work, &stack);
 }
 

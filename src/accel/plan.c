@@ -20,7 +20,8 @@ typedef struct ceilings {
     bool leaves_cache;
 } ceilings;
 
-static void add_variable(pw_plan *plan, size_t offset, bool is_scale, pw_variable variable)
+static void add_variable(pw_accel_plan *plan, size_t offset, bool is_scale,
+                         pw_accel_variable variable)
 {
     plan->offsets[plan->count] = offset;
     plan->is_scale[plan->count] = is_scale;
@@ -28,19 +29,19 @@ static void add_variable(pw_plan *plan, size_t offset, bool is_scale, pw_variabl
 }
 
 /* Frees a positive parameter, expected within a factor e^width of `prior`. */
-static void free_scale(pw_plan *plan, size_t offset, double low, double prior, double high,
+static void free_scale(pw_accel_plan *plan, size_t offset, double low, double prior, double high,
                        double width)
 {
     prior = pw_clamp(prior, low, high);
     *pw_field_in(&plan->tuning, offset) = prior;
-    add_variable(plan, offset, true, (pw_variable){log(low), log(high), log(prior), width});
+    add_variable(plan, offset, true, (pw_accel_variable){log(low), log(high), log(prior), width});
 }
 
 /* Frees a parameter between 0 and `high`, expected within `width` of `prior`. */
-static void free_share(pw_plan *plan, size_t offset, double prior, double high, double width)
+static void free_share(pw_accel_plan *plan, size_t offset, double prior, double high, double width)
 {
     *pw_field_in(&plan->tuning, offset) = prior;
-    add_variable(plan, offset, false, (pw_variable){0, high, prior, width});
+    add_variable(plan, offset, false, (pw_accel_variable){0, high, prior, width});
 }
 
 static ceilings find_ceilings(const pw_evidence *evidence)
@@ -82,7 +83,7 @@ static bool has_plateau(const pw_evidence *evidence, double shortest)
     double most = 0;
     bool is_idle = false;
     for (size_t i = 0; i < evidence->count; i++) {
-        const pw_timing *row = &evidence->rows[i];
+        const pw_kernel_timing *row = &evidence->rows[i];
         double share = row->work.aios / pw_most(1, row->work.units);
         if (row->seconds < shortest * 1.2) {
             is_idle |= row->work.bytes / evidence->figures->bandwidth < 0.2 * shortest;
@@ -93,7 +94,7 @@ static bool has_plateau(const pw_evidence *evidence, double shortest)
     return (is_idle && most > 1.9 * least) || evidence->rows[evidence->count - 1].work.bytes == 0;
 }
 
-static void free_invocation(pw_plan *plan, const pw_evidence *evidence, const ceilings *most)
+static void free_invocation(pw_accel_plan *plan, const pw_evidence *evidence, const ceilings *most)
 {
     const pw_tuning *expected = &evidence->expected;
     double high = most->seconds * 1.2;
@@ -113,7 +114,7 @@ static void free_invocation(pw_plan *plan, const pw_evidence *evidence, const ce
 }
 
 /* No kernel beats the data sheet by much, unless its timings show that the sheet is wrong. */
-static void free_compute(pw_plan *plan, const pw_evidence *evidence, const ceilings *most,
+static void free_compute(pw_accel_plan *plan, const pw_evidence *evidence, const ceilings *most,
                          double prior, double width)
 {
     double peak = pw_peak_aio_cycles(evidence->figures, &evidence->rows[0].work);
@@ -123,7 +124,7 @@ static void free_compute(pw_plan *plan, const pw_evidence *evidence, const ceili
     free_scale(plan, FIELD(aio_cycles), low, prior, most->aio_cycles * 1.5, width);
 }
 
-static void free_memory(pw_plan *plan, const pw_evidence *evidence, const ceilings *most,
+static void free_memory(pw_accel_plan *plan, const pw_evidence *evidence, const ceilings *most,
                         double prior, double width)
 {
     const pw_tuning *expected = &evidence->expected;
@@ -142,10 +143,11 @@ static void free_memory(pw_plan *plan, const pw_evidence *evidence, const ceilin
 }
 
 /* A kernel of independent items, taken to be limited by its memory traffic or by its AIOs. */
-static pw_plan plan_items(const pw_evidence *evidence, const ceilings *most, bool memory_bound)
+static pw_accel_plan plan_items(const pw_evidence *evidence, const ceilings *most,
+                                bool memory_bound)
 {
     const pw_tuning *expected = &evidence->expected;
-    pw_plan plan = {.tuning = *expected};
+    pw_accel_plan plan = {.tuning = *expected};
     free_invocation(&plan, evidence, most);
     if (memory_bound) {
         double cycles = pw_least(expected->aio_cycles, most->aio_cycles * 0.2);
@@ -183,12 +185,13 @@ static double fewest_items(const pw_evidence *evidence)
     return fewest;
 }
 
-static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most, pw_plan *plans)
+static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
+                              pw_accel_plan *plans)
 {
     size_t count = 0;
     plans[count++] = plan_items(evidence, most, true);
     plans[count++] = plan_items(evidence, most, false);
-    pw_plan compute_bound = plans[1];
+    pw_accel_plan compute_bound = plans[1];
     for (int i = 0; i < 2 && !evidence->has_sheet; i++) {
         plans[count] = plans[0];
         plans[count++].tuning.cache_share *= i == 0 ? 0.25 : 2;
@@ -207,7 +210,7 @@ static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
     /* Work dealt out in blocks, or cores that need many items to reach their speed. */
     double grain = exp2(floor(log2(pw_most(fewest_items(evidence), 1))));
     for (int i = 0; i < 8 && evidence->has_cores; i++, grain *= 2) {
-        pw_plan *plan = &plans[count++];
+        pw_accel_plan *plan = &plans[count++];
         *plan = compute_bound;
         plan->tuning.grain = grain;
         plan->tuning.rounding = 1;
@@ -218,7 +221,7 @@ static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
     /* A cost for each block that is started, such as a private copy of the result to merge. */
     double most_items = evidence->rows[evidence->count - 1].work.parallelism;
     for (int i = 0; i < 3 && evidence->count >= 8; i++) {
-        pw_plan *plan = &plans[count++];
+        pw_accel_plan *plan = &plans[count++];
         *plan = plans[0];
         plan->penalty += 3;
         double cycles = most->seconds * evidence->figures->clock_hz;
@@ -228,10 +231,10 @@ static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
     return count;
 }
 
-static pw_plan plan_product(const pw_evidence *evidence, const ceilings *most)
+static pw_accel_plan plan_product(const pw_evidence *evidence, const ceilings *most)
 {
     const pw_tuning *expected = &evidence->expected;
-    pw_plan plan = {.tuning = *expected};
+    pw_accel_plan plan = {.tuning = *expected};
     free_invocation(&plan, evidence, most);
     double cycles = most->aio_cycles;
     if (evidence->has_sheet)
@@ -263,7 +266,8 @@ static pw_plan plan_product(const pw_evidence *evidence, const ceilings *most)
     return plan;
 }
 
-static size_t list_product_plans(const pw_evidence *evidence, const ceilings *most, pw_plan *plans)
+static size_t list_product_plans(const pw_evidence *evidence, const ceilings *most,
+                                 pw_accel_plan *plans)
 {
     /* The largest and the least tile, in m and then in n. */
     static const double tiles[][4] = {
@@ -296,10 +300,11 @@ static size_t list_product_plans(const pw_evidence *evidence, const ceilings *mo
     return count;
 }
 
-static size_t list_transfer_plans(const pw_evidence *evidence, const ceilings *most, pw_plan *plans)
+static size_t list_transfer_plans(const pw_evidence *evidence, const ceilings *most,
+                                  pw_accel_plan *plans)
 {
-    pw_plan *plan = &plans[0];
-    *plan = (pw_plan){.tuning = evidence->expected};
+    pw_accel_plan *plan = &plans[0];
+    *plan = (pw_accel_plan){.tuning = evidence->expected};
     free_invocation(plan, evidence, most);
     free_scale(plan, FIELD(traffic), 0.05, evidence->expected.traffic, 1e5, 2);
     if (most->units_vary) {
@@ -310,7 +315,7 @@ static size_t list_transfer_plans(const pw_evidence *evidence, const ceilings *m
     return 1;
 }
 
-size_t pw_plans_list(const pw_evidence *evidence, pw_plan plans[PW_MOST_PLANS])
+size_t pw_plans_list(const pw_evidence *evidence, pw_accel_plan plans[PW_MOST_PLANS])
 {
     ceilings most = find_ceilings(evidence);
     const pw_work *work = &evidence->rows[0].work;
@@ -321,7 +326,7 @@ size_t pw_plans_list(const pw_evidence *evidence, pw_plan plans[PW_MOST_PLANS])
     return list_item_plans(evidence, &most, plans);
 }
 
-void pw_plan_tidy(pw_plan *plan)
+void pw_plan_tidy(pw_accel_plan *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
         double *value = pw_field_in(&plan->tuning, plan->offsets[i]);
@@ -330,7 +335,7 @@ void pw_plan_tidy(pw_plan *plan)
     }
 }
 
-void pw_plan_to_point(const pw_plan *plan, double *point)
+void pw_plan_to_point(const pw_accel_plan *plan, double *point)
 {
     pw_tuning tuning = plan->tuning;
     for (size_t i = 0; i < plan->count; i++) {
@@ -340,7 +345,7 @@ void pw_plan_to_point(const pw_plan *plan, double *point)
     }
 }
 
-void pw_plan_from_point(pw_plan *plan, const double *point)
+void pw_plan_from_point(pw_accel_plan *plan, const double *point)
 {
     for (size_t i = 0; i < plan->count; i++)
         *pw_field_in(&plan->tuning, plan->offsets[i]) =

@@ -76,7 +76,7 @@ static bool run_model(const pw_device *device, const pw_work *work, unsigned fla
         figures = &simpler;
         work = &items;
     }
-    pw_stack stack;
+    pw_accel_stack stack;
     double seconds = pw_model_run(figures, &tuning, work, &stack);
     add_time(prediction, seconds, tuning.spread);
     prediction->compute_seconds = stack.compute_seconds;
@@ -106,7 +106,7 @@ static bool run_own_model(const pw_device *device, const pw_work *work, pw_predi
     return true;
 }
 
-static void add_transfer(const pw_device *device, const pw_work *work, pw_pattern direction,
+static void add_transfer(const pw_device *device, const pw_work *work, pw_access_pattern direction,
                          pw_prediction *prediction)
 {
     const pw_figures *figures = &device->figures;

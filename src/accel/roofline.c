@@ -9,7 +9,7 @@
 #define STEPS 40
 
 typedef struct row_list {
-    const pw_timing *rows;
+    const pw_kernel_timing *rows;
     size_t count;
 } row_list;
 
@@ -34,7 +34,7 @@ static void roofline_errors(void *context, const double *point, double *errors)
             log(pw_roofline_seconds(&roofline, &list->rows[i].work) / list->rows[i].seconds);
 }
 
-pw_roofline pw_roofline_fit(const pw_timing *rows, size_t count)
+pw_roofline pw_roofline_fit(const pw_kernel_timing *rows, size_t count)
 {
     double ceilings[2] = {INFINITY, INFINITY};
     for (size_t i = 0; i < count; i++) {
@@ -49,7 +49,8 @@ pw_roofline pw_roofline_fit(const pw_timing *rows, size_t count)
                           .errors = roofline_errors,
                           .context = &list};
     for (size_t i = 0; i < 2; i++)
-        problem.variables[i] = (pw_variable){ceilings[i] - 10, ceilings[i] + 10, ceilings[i], 3};
+        problem.variables[i] =
+            (pw_accel_variable){ceilings[i] - 10, ceilings[i] + 10, ceilings[i], 3};
 
     /* A ceiling that no row touches has no slope to follow, so each starts at several heights. */
     pw_roofline best = {exp(ceilings[0]), exp(ceilings[1])};

@@ -10,5 +10,5 @@ typedef struct pw_roofline {
 } pw_roofline;
 
 /* Minimises the same error as calibration does. */
-pw_roofline pw_roofline_fit(const pw_timing *rows, size_t count);
+pw_roofline pw_roofline_fit(const pw_kernel_timing *rows, size_t count);
 double pw_roofline_seconds(const pw_roofline *roofline, const pw_work *work);

@@ -18,7 +18,7 @@ static const struct {
     {"operations_per_aio", offsetof(pw_work, operations_per_aio), PW_COUNT},
 };
 
-size_t pw_rows_column(const pw_rows *rows, const char *const *names)
+size_t pw_accel_rows_column(const pw_accel_rows *rows, const char *const *names)
 {
     size_t column = PW_CSV_NO_COLUMN;
     for (; *names && column == PW_CSV_NO_COLUMN; names++)
@@ -26,9 +26,10 @@ size_t pw_rows_column(const pw_rows *rows, const char *const *names)
     return column;
 }
 
-bool pw_rows_open(pw_rows *rows, const char *path, const pw_workload *own_kernels, pw_error *error)
+bool pw_accel_rows_open(pw_accel_rows *rows, const char *path, const pw_workload *own_kernels,
+                        pw_error *error)
 {
-    *rows = (pw_rows){.own_kernels = own_kernels};
+    *rows = (pw_accel_rows){.own_kernels = own_kernels};
     rows->csv = pw_csv_open(path, (const char *[]){"kernel", NULL}, error);
     if (!rows->csv)
         return false;
@@ -38,33 +39,34 @@ bool pw_rows_open(pw_rows *rows, const char *path, const pw_workload *own_kernel
     rows->aios = pw_csv_find(rows->csv, "aios");
     rows->bytes = pw_csv_find(rows->csv, "bytes");
     rows->transpose = pw_csv_find(rows->csv, "transpose");
-    rows->units = pw_rows_column(rows, (const char *[]){"units", "dpus", NULL});
-    rows->threads = pw_rows_column(rows, (const char *[]){"threads_per_core", "tasklets", NULL});
+    rows->units = pw_accel_rows_column(rows, (const char *[]){"units", "dpus", NULL});
+    rows->threads =
+        pw_accel_rows_column(rows, (const char *[]){"threads_per_core", "tasklets", NULL});
     for (size_t i = 0; i < PW_COUNT_OF(optional_columns); i++)
         rows->optional[i] = pw_csv_find(rows->csv, optional_columns[i].name);
     return true;
 }
 
-void pw_rows_close(pw_rows *rows)
+void pw_accel_rows_close(pw_accel_rows *rows)
 {
     if (rows->csv)
         pw_csv_close(rows->csv);
     rows->csv = NULL;
 }
 
-bool pw_rows_locate(const pw_rows *rows, size_t row, pw_error *error)
+bool pw_accel_rows_locate(const pw_accel_rows *rows, size_t row, pw_error *error)
 {
     return pw_fail_within(error, "%s:%" PRIu64 ": ", pw_csv_name(rows->csv),
                           pw_csv_line(rows->csv, row));
 }
 
-static bool has_cell(const pw_rows *rows, size_t row, size_t column)
+static bool has_cell(const pw_accel_rows *rows, size_t row, size_t column)
 {
     return column != PW_CSV_NO_COLUMN && !pw_csv_is_missing(rows->csv, row, column);
 }
 
-bool pw_rows_number(const pw_rows *rows, size_t row, size_t column, pw_dimension dimension,
-                    double *value, pw_error *error)
+bool pw_accel_rows_number(const pw_accel_rows *rows, size_t row, size_t column,
+                          pw_dimension dimension, double *value, pw_error *error)
 {
     if (!has_cell(rows, row, column) || pw_csv_real(rows->csv, row, column, value, error))
         return true;
@@ -74,17 +76,17 @@ bool pw_rows_number(const pw_rows *rows, size_t row, size_t column, pw_dimension
     return has_unit && pw_quantity_parse(cell, dimension, value, NULL);
 }
 
-static bool read_size(const pw_rows *rows, size_t row, size_t column, double *value,
+static bool read_size(const pw_accel_rows *rows, size_t row, size_t column, double *value,
                       pw_error *error)
 {
     if (!has_cell(rows, row, column))
         return true;
-    return pw_rows_number(rows, row, column, PW_COUNT, value, error) &&
+    return pw_accel_rows_number(rows, row, column, PW_COUNT, value, error) &&
            (pw_check_size(pw_csv_heading(rows->csv, column), *value, error) ||
-            pw_rows_locate(rows, row, error));
+            pw_accel_rows_locate(rows, row, error));
 }
 
-static const pw_kernel *find_kernel(pw_rows *rows, const char *name)
+static const pw_kernel *find_kernel(pw_accel_rows *rows, const char *name)
 {
     if (rows->last_name && strcmp(rows->last_name, name) == 0)
         return rows->last_kernel;
@@ -94,12 +96,12 @@ static const pw_kernel *find_kernel(pw_rows *rows, const char *name)
     for (size_t i = 0; kernel && i < kernel->sizes.count; i++) {
         const char *size = kernel->sizes.names[i];
         const char *const names[] = {size, strcmp(size, "m") == 0 ? "size" : NULL, NULL};
-        rows->size_columns[i] = pw_rows_column(rows, names);
+        rows->size_columns[i] = pw_accel_rows_column(rows, names);
     }
     return kernel;
 }
 
-static bool read_sized(const pw_rows *rows, size_t row, pw_dtype dtype, pw_work *work,
+static bool read_sized(const pw_accel_rows *rows, size_t row, pw_dtype dtype, pw_work *work,
                        pw_error *error)
 {
     const pw_kernel *kernel = rows->last_kernel;
@@ -111,25 +113,26 @@ static bool read_sized(const pw_rows *rows, size_t row, pw_dtype dtype, pw_work 
         if (isnan(sizes[i]) && !kernel->sizes.defaults[i]) {
             pw_error_set(error, PW_ERROR_INPUT, "%s needs a value in a column '%s'", kernel->name,
                          kernel->sizes.names[i]);
-            return pw_rows_locate(rows, row, error);
+            return pw_accel_rows_locate(rows, row, error);
         }
     }
-    return pw_kernel_work(kernel, sizes, dtype, work, error) || pw_rows_locate(rows, row, error);
+    return pw_kernel_work(kernel, sizes, dtype, work, error) ||
+           pw_accel_rows_locate(rows, row, error);
 }
 
-static bool read_counted(const pw_rows *rows, size_t row, pw_dtype dtype, pw_work *work,
+static bool read_counted(const pw_accel_rows *rows, size_t row, pw_dtype dtype, pw_work *work,
                          pw_error *error)
 {
     const pw_kernel *kernel = rows->last_kernel;
     *work = (pw_work){.dtype = dtype ? dtype : PW_DTYPE_F32};
     if (kernel && kernel->pattern != PW_PATTERN_PRODUCT && kernel->pattern != PW_PATTERN_ROWS)
         work->pattern = kernel->pattern;
-    if (!pw_rows_number(rows, row, rows->aios, PW_COUNT, &work->aios, error) ||
-        !pw_rows_number(rows, row, rows->bytes, PW_BYTES, &work->bytes, error))
+    if (!pw_accel_rows_number(rows, row, rows->aios, PW_COUNT, &work->aios, error) ||
+        !pw_accel_rows_number(rows, row, rows->bytes, PW_BYTES, &work->bytes, error))
         return false;
     for (size_t i = 0; i < PW_COUNT_OF(optional_columns); i++) {
-        if (!pw_rows_number(rows, row, rows->optional[i], optional_columns[i].dimension,
-                            pw_field_in(work, optional_columns[i].offset), error))
+        if (!pw_accel_rows_number(rows, row, rows->optional[i], optional_columns[i].dimension,
+                                  pw_field_in(work, optional_columns[i].offset), error))
             return false;
     }
     bool is_valid = has_cell(rows, row, rows->bytes) && work->bytes != 0;
@@ -137,11 +140,11 @@ static bool read_counted(const pw_rows *rows, size_t row, pw_dtype dtype, pw_wor
         pw_error_set(error, PW_ERROR_INPUT, "a row that gives aios needs a positive 'bytes' too");
     return (is_valid && pw_work_set_name(work, kernel ? kernel->name : rows->last_name, error) &&
             pw_work_complete(work, error)) ||
-           pw_rows_locate(rows, row, error);
+           pw_accel_rows_locate(rows, row, error);
 }
 
 /* A row may have both: a known kernel's own sizes say more, but a lone `size` says less. */
-static bool is_counted(const pw_rows *rows, size_t row)
+static bool is_counted(const pw_accel_rows *rows, size_t row)
 {
     if (!has_cell(rows, row, rows->aios))
         return false;
@@ -154,21 +157,21 @@ static bool is_counted(const pw_rows *rows, size_t row)
     return !kernel;
 }
 
-static bool read_layout(const pw_rows *rows, size_t row, pw_work *work, pw_error *error)
+static bool read_layout(const pw_accel_rows *rows, size_t row, pw_work *work, pw_error *error)
 {
     if (work->pattern != PW_PATTERN_PRODUCT || !has_cell(rows, row, rows->transpose))
         return true;
     const char *layout = pw_csv_cell(rows->csv, row, rows->transpose);
     if (strlen(layout) != 2 || strspn(layout, "NTnt") != 2) {
         pw_error_set(error, PW_ERROR_INPUT, "transpose is '%s'; write NN, NT, TN or TT", layout);
-        return pw_rows_locate(rows, row, error);
+        return pw_accel_rows_locate(rows, row, error);
     }
     work->transposed_a = layout[0] == 'T' || layout[0] == 't';
     work->transposed_b = layout[1] == 'T' || layout[1] == 't';
     return true;
 }
 
-static bool refuse_kernel(const pw_rows *rows, size_t row, pw_error *error)
+static bool refuse_kernel(const pw_accel_rows *rows, size_t row, pw_error *error)
 {
     pw_error unknown = {0};
     pw_built_in_kernel(rows->last_name, &unknown);
@@ -177,10 +180,10 @@ static bool refuse_kernel(const pw_rows *rows, size_t row, pw_error *error)
                      unknown.message);
     else
         pw_error_set(error, PW_ERROR_INPUT, "the kernel's name is missing");
-    return pw_rows_locate(rows, row, error);
+    return pw_accel_rows_locate(rows, row, error);
 }
 
-bool pw_rows_work(pw_rows *rows, size_t row, pw_work *work, pw_error *error)
+bool pw_accel_rows_work(pw_accel_rows *rows, size_t row, pw_work *work, pw_error *error)
 {
     const pw_kernel *kernel = find_kernel(rows, pw_csv_cell(rows->csv, row, rows->kernel));
     bool counted = is_counted(rows, row);
@@ -189,7 +192,7 @@ bool pw_rows_work(pw_rows *rows, size_t row, pw_work *work, pw_error *error)
     pw_dtype dtype = PW_DTYPE_NONE;
     const char *type = pw_csv_cell(rows->csv, row, rows->dtype);
     if (has_cell(rows, row, rows->dtype) && !pw_dtype_parse(type, &dtype, error))
-        return pw_rows_locate(rows, row, error);
+        return pw_accel_rows_locate(rows, row, error);
     return (counted ? read_counted : read_sized)(rows, row, dtype, work, error) &&
            read_size(rows, row, rows->units, &work->units, error) &&
            read_size(rows, row, rows->threads, &work->threads, error) &&

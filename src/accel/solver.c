@@ -11,7 +11,8 @@
 #define DIFFERENCE_STEP 2e-3
 #define FIRST_DAMPING 1.0
 #define DAMPING_TRIES 7
-/* Priors are Student's t with this many degrees of freedom, so that clear evidence overrules them. */
+/* Priors are Student's t with this many degrees of freedom, so that clear evidence overrules them.
+ */
 #define TAIL 3.0
 #define SMALL_GAIN 0.02 /* of the cost, which is a log likelihood */
 
@@ -30,7 +31,7 @@ static double magnitude(const pw_problem *problem, double error)
 }
 
 /* Of the parabola that touches the prior's cost at `value`. */
-static double prior_curvature(const pw_variable *variable, double value)
+static double prior_curvature(const pw_accel_variable *variable, double value)
 {
     double distance = value - variable->prior;
     return (TAIL + 1) / (TAIL * variable->width * variable->width + distance * distance);
@@ -92,7 +93,7 @@ static void approximate(const pw_problem *problem, const double *point, const do
         }
     }
     for (size_t i = 0; i < problem->variable_count; i++) {
-        const pw_variable *variable = &problem->variables[i];
+        const pw_accel_variable *variable = &problem->variables[i];
         local->gradient[i] += (point[i] - variable->prior) * prior_curvature(variable, point[i]);
     }
 }
@@ -131,7 +132,7 @@ static void propose(const pw_problem *problem, const quadratic *local, const dou
     size_t count = problem->variable_count;
     double extra[PW_SOLVER_VARIABLES] = {0};
     for (size_t i = 0; i < count; i++) {
-        const pw_variable *variable = &problem->variables[i];
+        const pw_accel_variable *variable = &problem->variables[i];
         bool pressed = (point[i] <= variable->low && local->gradient[i] > 0) ||
                        (point[i] >= variable->high && local->gradient[i] < 0);
         extra[i] = pressed ? 1e18 : prior_curvature(variable, point[i]) * (1 + damping);
@@ -141,7 +142,7 @@ static void propose(const pw_problem *problem, const quadratic *local, const dou
     factor(local, extra, count, lower);
     substitute(lower, count, next);
     for (size_t i = 0; i < count; i++) {
-        const pw_variable *variable = &problem->variables[i];
+        const pw_accel_variable *variable = &problem->variables[i];
         next[i] = fmin(fmax(point[i] + next[i], variable->low), variable->high);
     }
 }

@@ -7,15 +7,15 @@
 #define PW_SOLVER_VARIABLES 28
 
 /* One unknown: it stays within [low, high], and is expected within `width` of `prior`. */
-typedef struct pw_variable {
+typedef struct pw_accel_variable {
     double low;
     double high;
     double prior;
     double width;
-} pw_variable;
+} pw_accel_variable;
 
 typedef struct pw_problem {
-    pw_variable variables[PW_SOLVER_VARIABLES];
+    pw_accel_variable variables[PW_SOLVER_VARIABLES];
     size_t variable_count;
     size_t row_count;
     double noise; /* the mean error below which a better fit is not believed */

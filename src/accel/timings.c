@@ -15,7 +15,7 @@ typedef struct time_column {
     double seconds; /* in one of its units; 0 for cycles */
 } time_column;
 
-static bool find_time_column(const pw_rows *rows, const char *wanted, time_column *found,
+static bool find_time_column(const pw_accel_rows *rows, const char *wanted, time_column *found,
                              pw_error *error)
 {
     static const struct {
@@ -32,7 +32,7 @@ static bool find_time_column(const pw_rows *rows, const char *wanted, time_colum
     if (wanted)
         *found = (time_column){pw_csv_find(rows->csv, wanted), strstr(wanted, "cycles") ? 0 : 1};
     for (size_t i = 0; !wanted && i < PW_COUNT_OF(usual) && found->index == PW_CSV_NO_COLUMN; i++)
-        *found = (time_column){pw_rows_column(rows, usual[i].names), usual[i].seconds};
+        *found = (time_column){pw_accel_rows_column(rows, usual[i].names), usual[i].seconds};
     if (found->index != PW_CSV_NO_COLUMN)
         return true;
     pw_suggestion nearest = {.typed = wanted ? wanted : "seconds"};
@@ -43,13 +43,13 @@ static bool find_time_column(const pw_rows *rows, const char *wanted, time_colum
                    nearest.best, *nearest.best ? "'?" : "");
 }
 
-static bool read_time(const pw_rows *rows, size_t row, time_column column, double *time,
+static bool read_time(const pw_accel_rows *rows, size_t row, time_column column, double *time,
                       pw_error *error)
 {
     *time = 0;
     bool is_bare = pw_csv_real(rows->csv, row, column.index, time, NULL);
-    if (!is_bare && !pw_rows_number(rows, row, column.index,
-                                    column.seconds > 0 ? PW_SECONDS : PW_COUNT, time, error))
+    if (!is_bare && !pw_accel_rows_number(rows, row, column.index,
+                                          column.seconds > 0 ? PW_SECONDS : PW_COUNT, time, error))
         return false;
     if (is_bare && column.seconds > 0)
         *time *= column.seconds;
@@ -59,7 +59,7 @@ static bool read_time(const pw_rows *rows, size_t row, time_column column, doubl
         error, PW_ERROR_INPUT,
         "%s is '%s', which no kernel takes; a time must be positive: correct or remove the row",
         pw_csv_heading(rows->csv, column.index), pw_csv_cell(rows->csv, row, column.index));
-    return pw_rows_locate(rows, row, error);
+    return pw_accel_rows_locate(rows, row, error);
 }
 
 static pw_device_timings *find_set(const pw_timing_sets *sets, const char *device)
@@ -71,7 +71,7 @@ static pw_device_timings *find_set(const pw_timing_sets *sets, const char *devic
     return NULL;
 }
 
-static pw_device_timings *set_of_row(const pw_rows *rows, size_t row, bool in_cycles,
+static pw_device_timings *set_of_row(const pw_accel_rows *rows, size_t row, bool in_cycles,
                                      pw_timing_sets *sets)
 {
     const char *cell = pw_csv_cell(rows->csv, row, rows->device);
@@ -86,15 +86,15 @@ static pw_device_timings *set_of_row(const pw_rows *rows, size_t row, bool in_cy
     return &pw_array_last(sets);
 }
 
-static bool add_transfers(const pw_rows *rows, size_t row, const pw_work *work,
+static bool add_transfers(const pw_accel_rows *rows, size_t row, const pw_work *work,
                           pw_timing_list *timings, pw_error *error)
 {
     static const char *const names[] = {"to_device_seconds", "from_device_seconds"};
     for (size_t i = 0; i < PW_COUNT_OF(names); i++) {
-        pw_pattern direction = i == 0 ? PW_PATTERN_TO_DEVICE : PW_PATTERN_FROM_DEVICE;
-        pw_timing timing = {.work = pw_transfer_of(work, direction)};
+        pw_access_pattern direction = i == 0 ? PW_PATTERN_TO_DEVICE : PW_PATTERN_FROM_DEVICE;
+        pw_kernel_timing timing = {.work = pw_transfer_of(work, direction)};
         size_t column = pw_csv_find(rows->csv, names[i]);
-        if (!pw_rows_number(rows, row, column, PW_SECONDS, &timing.seconds, error))
+        if (!pw_accel_rows_number(rows, row, column, PW_SECONDS, &timing.seconds, error))
             return false;
         if (timing.seconds >= SHORTEST_SECONDS && timing.work.bytes > 0)
             pw_array_push(timings, timing);
@@ -102,7 +102,7 @@ static bool add_transfers(const pw_rows *rows, size_t row, const pw_work *work,
     return true;
 }
 
-static bool read_rows(pw_rows *rows, const pw_timings_options *options, pw_timing_sets *sets,
+static bool read_rows(pw_accel_rows *rows, const pw_timings_options *options, pw_timing_sets *sets,
                       pw_error *error)
 {
     time_column column;
@@ -111,8 +111,8 @@ static bool read_rows(pw_rows *rows, const pw_timings_options *options, pw_timin
     size_t count = pw_csv_row_count(rows->csv);
     bool in_cycles = column.seconds == 0;
     for (size_t row = 0; row < count; row++) {
-        pw_timing timing;
-        if (!pw_rows_work(rows, row, &timing.work, error) ||
+        pw_kernel_timing timing;
+        if (!pw_accel_rows_work(rows, row, &timing.work, error) ||
             !read_time(rows, row, column, &timing.seconds, error))
             return false;
         pw_device_timings *set = set_of_row(rows, row, in_cycles, sets);
@@ -132,10 +132,10 @@ static bool read_rows(pw_rows *rows, const pw_timings_options *options, pw_timin
 bool pw_timings_read(const char *path, const pw_timings_options *options, pw_timing_sets *sets,
                      pw_error *error)
 {
-    pw_rows rows;
-    bool read = pw_rows_open(&rows, path, options->own_kernels, error) &&
+    pw_accel_rows rows;
+    bool read = pw_accel_rows_open(&rows, path, options->own_kernels, error) &&
                 read_rows(&rows, options, sets, error);
-    pw_rows_close(&rows);
+    pw_accel_rows_close(&rows);
     return read;
 }
 
@@ -181,8 +181,8 @@ void pw_timings_use_clock(pw_device_timings *set, const pw_device *base)
 
 static int compare_timings(const void *left, const void *right)
 {
-    const pw_timing *a = left;
-    const pw_timing *b = right;
+    const pw_kernel_timing *a = left;
+    const pw_kernel_timing *b = right;
     const int orders[] = {
         strcasecmp(a->work.kernel, b->work.kernel),   PW_COMPARE(a->work.dtype, b->work.dtype),
         PW_COMPARE(a->work.pattern, b->work.pattern), PW_COMPARE(a->work.aios, b->work.aios),
@@ -195,12 +195,12 @@ static int compare_timings(const void *left, const void *right)
     return 0;
 }
 
-void pw_timings_sort(pw_timing *timings, size_t count)
+void pw_timings_sort(pw_kernel_timing *timings, size_t count)
 {
     pw_sort(timings, count, sizeof *timings, compare_timings);
 }
 
-size_t pw_timings_run_length(const pw_timing *timings, size_t count)
+size_t pw_timings_run_length(const pw_kernel_timing *timings, size_t count)
 {
     size_t length = 1;
     while (length < count && pw_same_kernel(&timings[0].work, &timings[length].work))

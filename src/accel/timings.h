@@ -4,7 +4,7 @@
 #include "accel/device.h"
 #include "accel/workload.h"
 
-typedef PW_ARRAY(pw_timing) pw_timing_list;
+typedef PW_ARRAY(pw_kernel_timing) pw_timing_list;
 
 /* A device whose timings are in cycles, and whose clock is not known, is taken to run at this. */
 #define PW_ASSUMED_CLOCK_HZ 1e9
@@ -36,6 +36,6 @@ pw_device_timings *pw_timings_choose(const pw_timing_sets *sets, const char *dev
 void pw_timings_use_clock(pw_device_timings *set, const pw_device *base);
 
 /* Sorts by kernel, then by size. */
-void pw_timings_sort(pw_timing *timings, size_t count);
+void pw_timings_sort(pw_kernel_timing *timings, size_t count);
 /* In sorted timings, how many from the first on are of one kernel. */
-size_t pw_timings_run_length(const pw_timing *timings, size_t count);
+size_t pw_timings_run_length(const pw_kernel_timing *timings, size_t count);

@@ -152,7 +152,7 @@ bool pw_same_kernel(const pw_work *a, const pw_work *b)
            strcasecmp(a->kernel, b->kernel) == 0;
 }
 
-pw_work pw_transfer_of(const pw_work *work, pw_pattern direction)
+pw_work pw_transfer_of(const pw_work *work, pw_access_pattern direction)
 {
     bool inward = direction == PW_PATTERN_TO_DEVICE;
     double bytes = inward ? work->bytes_in : work->bytes_out;

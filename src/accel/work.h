@@ -6,7 +6,7 @@
 #define PW_LARGEST_SIZE 0x1p53  /* above this a double no longer counts in ones */
 #define PW_LARGEST_TOTAL 0x1p63 /* of AIOs or bytes in one call */
 
-/* In the order of pw_pattern, ending with NULL. */
+/* In the order of pw_access_pattern, ending with NULL. */
 extern const char *const pw_pattern_names[];
 
 /* Checks that a size is positive and not too large. */
@@ -18,4 +18,4 @@ bool pw_work_set_name(pw_work *work, const char *kernel, pw_error *error);
 bool pw_same_kernel(const pw_work *a, const pw_work *b);
 
 /* The copy of `work`'s input to the device, or of its output back. */
-pw_work pw_transfer_of(const pw_work *work, pw_pattern direction);
+pw_work pw_transfer_of(const pw_work *work, pw_access_pattern direction);

@@ -145,13 +145,27 @@ static bool item_work(const pw_workload *workload, const pw_workload_item *item,
                             pw_check_size("calls", work->calls, error));
 }
 
+/* Fixed work has no formulas, so its bytes are scaled to the new type. */
+static pw_work retyped(pw_work work, pw_dtype dtype)
+{
+    if (dtype == PW_DTYPE_NONE)
+        return work;
+    double ratio = pw_dtype_bytes(dtype) / pw_dtype_bytes(work.dtype);
+    work.dtype = dtype;
+    work.bytes *= ratio;
+    work.bytes_in *= ratio;
+    work.bytes_out *= ratio;
+    work.working_set *= ratio;
+    return work;
+}
+
 bool pw_workload_work(const pw_workload *workload, size_t index, pw_work *work, pw_error *error)
 {
     if (index >= workload->items.count)
         return pw_fail(error, PW_ERROR_USAGE, "%s has no kernel number %zu", workload->name, index);
     const pw_workload_item *item = &workload->items.items[index];
     if (!item->kernel)
-        *work = item->fixed;
+        *work = retyped(item->fixed, workload->dtype);
     else if (!item_work(workload, item, work, error))
         return item->node && pw_yaml_locate(item->node, error);
     if (workload->units > 0)

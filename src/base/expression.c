@@ -9,7 +9,7 @@ static bool is_true(double value)
     return value < 0 || value > 0;
 }
 
-static inline double combine(pw_operation operation, double left, double right)
+static inline double combine(pw_expression_operation operation, double left, double right)
 {
     switch (operation) {
     case PW_OP_ADD:
@@ -59,7 +59,7 @@ double pw_expression_evaluate(const pw_expression *expression, const double *val
     size_t depth = 0;
     double top = 0;
     for (size_t i = 0; i < expression->count; i++) {
-        const pw_instruction *instruction = &expression->code[i];
+        const pw_expression_step *instruction = &expression->code[i];
         switch (instruction->operation) {
         case PW_OP_CONSTANT:
             below[depth++] = top;
@@ -93,7 +93,7 @@ double pw_expression_evaluate(const pw_expression *expression, const double *val
 bool pw_expression_uses(const pw_expression *expression, size_t index)
 {
     for (size_t i = 0; i < expression->count; i++) {
-        const pw_instruction *instruction = &expression->code[i];
+        const pw_expression_step *instruction = &expression->code[i];
         if (instruction->operation == PW_OP_VARIABLE && instruction->variable == index)
             return true;
     }

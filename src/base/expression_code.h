@@ -5,7 +5,7 @@
 
 #define PW_EXPRESSION_STACK 256
 
-typedef enum pw_operation {
+typedef enum pw_expression_operation {
     /* These push a value. */
     PW_OP_CONSTANT,
     PW_OP_VARIABLE,
@@ -33,18 +33,18 @@ typedef enum pw_operation {
     PW_OP_OR,
     /* This replaces a condition and two values with one of them. */
     PW_OP_CHOOSE,
-} pw_operation;
+} pw_expression_operation;
 
-typedef struct pw_instruction {
-    pw_operation operation;
+typedef struct pw_expression_step {
+    pw_expression_operation operation;
     union {
         double constant;
         size_t variable;
         double (*function)(double);
     };
-} pw_instruction;
+} pw_expression_step;
 
 struct pw_expression {
-    pw_instruction *code;
+    pw_expression_step *code;
     size_t count;
 };

@@ -20,20 +20,20 @@ typedef struct parser {
     const char *at;
     const char *const *names;
     size_t name_count;
-    PW_ARRAY(pw_instruction) code;
+    PW_ARRAY(pw_expression_step) code;
     int nesting;
     pw_error *error;
 } parser;
 
 typedef struct operator_row {
     const char *spelling;
-    pw_operation operation;
+    pw_expression_operation operation;
 } operator_row;
 
 typedef struct function_row {
     const char *name;
     int arguments; /* 0: one or more */
-    pw_operation operation;
+    pw_expression_operation operation;
     double (*function)(double);
 } function_row;
 
@@ -90,9 +90,9 @@ PW_PRINTF(3) static bool fail_at(parser *self, const char *where, const char *fo
                    cause);
 }
 
-static void emit(parser *self, pw_operation operation)
+static void emit(parser *self, pw_expression_operation operation)
 {
-    pw_array_push(&self->code, (pw_instruction){.operation = operation});
+    pw_array_push(&self->code, (pw_expression_step){.operation = operation});
 }
 
 static bool is_name_byte(char byte)
@@ -148,7 +148,7 @@ static bool parse_number(parser *self)
     while (is_name_byte(*end) || ((*end == '+' || *end == '-') && tolower(end[-1]) == 'e'))
         end++;
     size_t length = (size_t)(end - start);
-    pw_instruction push = {.operation = PW_OP_CONSTANT};
+    pw_expression_step push = {.operation = PW_OP_CONSTANT};
     uint64_t whole = 0;
     if (pw_parse_unsigned(start, length, &whole))
         push.constant = (double)whole;
@@ -186,7 +186,7 @@ static bool parse_arguments(parser *self, const char *start, const function_row 
     if (row->arguments != 0 && count != row->arguments)
         return fail_at(self, start, "%s takes %d value%s, not %d", row->name, row->arguments,
                        row->arguments == 1 ? "" : "s", count);
-    pw_instruction call = {.operation = row->operation, .function = row->function};
+    pw_expression_step call = {.operation = row->operation, .function = row->function};
     if (row->arguments != 0)
         pw_array_push(&self->code, call);
     return expect(self, ")");
@@ -207,14 +207,14 @@ static bool push_name(parser *self, const char *start, const char *name)
 {
     for (size_t i = 0; i < self->name_count; i++) {
         if (strcmp(name, self->names[i]) == 0) {
-            pw_instruction push = {.operation = PW_OP_VARIABLE, .variable = i};
+            pw_expression_step push = {.operation = PW_OP_VARIABLE, .variable = i};
             pw_array_push(&self->code, push);
             return true;
         }
     }
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++) {
         if (strcmp(name, constants[i].name) == 0) {
-            pw_instruction push = {.operation = PW_OP_CONSTANT, .constant = constants[i].value};
+            pw_expression_step push = {.operation = PW_OP_CONSTANT, .constant = constants[i].value};
             pw_array_push(&self->code, push);
             return true;
         }
@@ -299,7 +299,7 @@ static bool parse_comparison(parser *self)
     for (const operator_row *row; (row = accept_operator(self, comparisons));) {
         bool chained = end > 0;
         for (size_t i = start; i < end; i++) {
-            pw_instruction again = self->code.items[i];
+            pw_expression_step again = self->code.items[i];
             pw_array_push(&self->code, again);
         }
         start = self->code.count;
@@ -354,7 +354,7 @@ static bool fits_stack(parser *self)
 {
     int depth = 0;
     for (size_t i = 0; i < self->code.count; i++) {
-        pw_operation operation = self->code.items[i].operation;
+        pw_expression_operation operation = self->code.items[i].operation;
         depth +=
             (operation <= PW_OP_VARIABLE) - (operation >= PW_OP_ADD) - (operation == PW_OP_CHOOSE);
         if (depth > PW_EXPRESSION_STACK)

@@ -6,35 +6,31 @@
 #include "accel/host.h"
 #include "base/strings.h"
 
-bool pw_accel_apply_sizes(const pw_arguments *arguments, pw_workload *workload, pw_error *error)
+pw_path_list pw_accel_words(const pw_arguments *arguments, const char *option)
 {
-    for (size_t i = 1; i < arguments->operands.count; i++) {
-        if (!pw_workload_apply(workload, arguments->operands.items[i], error))
-            return false;
+    pw_path_list words = {0};
+    const char *value = NULL;
+    for (size_t i = 0; (value = pw_option_at(arguments, option, i)); i++) {
+        for (const char *at = value; at; at = strchr(at, ',')) {
+            at += *at == ',';
+            pw_array_push(&words, pw_strndup(at, strcspn(at, ",")));
+        }
     }
-    const char *shape = NULL;
-    for (size_t i = 0; (shape = pw_option_at(arguments, "shape", i)); i++) {
-        if (!pw_workload_apply(workload, shape, error))
-            return false;
-    }
-    const char *dtype = pw_option_text(arguments, "dtype", NULL);
-    return !dtype || pw_dtype_parse(dtype, &workload->dtype, error);
+    return words;
 }
 
-pw_workload *pw_accel_open_workload(const pw_arguments *arguments, pw_error *error)
+bool pw_accel_open_devices(const pw_arguments *arguments, pw_device_list *devices, pw_error *error)
 {
-    /* The sizes may also follow the name, as in gemm:m=64,n=64,k=64. */
-    const char *operand = arguments->operands.items[0];
-    const char *colon = strrchr(operand, ':');
-    bool has_sizes = colon && strchr(colon, '=') && !strchr(colon, '/');
-    char *name = has_sizes ? pw_strndup(operand, (size_t)(colon - operand)) : pw_strdup(operand);
-    pw_workload *workload = pw_workload_open(name, error);
-    free(name);
-    if (workload && (!has_sizes || pw_workload_apply(workload, colon + 1, error)) &&
-        pw_accel_apply_sizes(arguments, workload, error))
-        return workload;
-    pw_workload_close(workload);
-    return NULL;
+    pw_path_list names = pw_accel_words(arguments, "device");
+    bool opened = true;
+    for (size_t i = 0; opened && i < names.count; i++) {
+        pw_device *device = pw_device_open(pw_trim(names.items[i]), error);
+        opened = device != NULL;
+        if (opened)
+            pw_array_push(devices, device);
+    }
+    pw_path_list_free(&names);
+    return opened;
 }
 
 pw_device *pw_accel_open_device(const pw_arguments *arguments, const char *name, pw_error *error)
@@ -129,5 +125,6 @@ const pw_command pw_command_accel = {
                "perfwright accel select softmax m=8192 n=4096",
     .subcommands =
         (const pw_command *const[]){&pw_accel_predict, &pw_accel_calibrate, &pw_accel_measure,
-                                    &pw_accel_eval, &pw_accel_list, NULL},
+                                    &pw_accel_eval, &pw_accel_select, &pw_accel_schedule,
+                                    &pw_accel_explore, &pw_accel_list, NULL},
 };

@@ -1,9 +1,9 @@
 /* What the subcommands of `perfwright accel` share. */
 #pragma once
 
-#include "accel/device.h"
+#include "accel/range.h"
 #include "accel/timings.h"
-#include "accel/workload.h"
+#include "accel/trace/trace.h"
 #include "base/format.h"
 #include "base/json_writer.h"
 #include "base/table.h"
@@ -32,8 +32,19 @@ extern const pw_command pw_accel_select;
 
 /* Opens the kernel, workload or run that the first operand names, with the sizes that follow it. */
 pw_workload *pw_accel_open_workload(const pw_arguments *arguments, pw_error *error);
-/* Applies the operands after the first, --shape and --dtype. */
-bool pw_accel_apply_sizes(const pw_arguments *arguments, pw_workload *workload, pw_error *error);
+/* The same, where sizes may be ranges, and with how much of a trace the workload leaves out. */
+pw_workload *pw_accel_open_uncertain(const pw_arguments *arguments, pw_range_list *ranges,
+                                     pw_trace_coverage *coverage, pw_error *error);
+/* Whether a file's name says that it is CSV. */
+bool pw_accel_is_table(const char *path);
+
+/* The values of an option that may be repeated, and may hold several parted by commas. */
+pw_path_list pw_accel_words(const pw_arguments *arguments, const char *option);
+/* Appends the devices that --device names. */
+bool pw_accel_open_devices(const pw_arguments *arguments, pw_device_list *devices, pw_error *error);
+
+/* `accel schedule --judge` */
+bool pw_accel_judge(const pw_arguments *arguments, pw_error *error);
 
 /* Opens a device and applies every --set. */
 pw_device *pw_accel_open_device(const pw_arguments *arguments, const char *name, pw_error *error);

@@ -83,7 +83,7 @@ static int run(const pw_arguments *arguments)
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);
     pw_measurements results = {0};
-    bool measured = pw_measure(&options, &results, &error);
+    bool measured = pw_measure_suite(&options, &results, &error);
     if (measured && !results.is_complete)
         measured = pw_fail(&error, PW_ERROR_SYSTEM, "interrupted; the timings are incomplete");
     if (results.rows.count > 0 && !write_results(arguments, &results, &output, &error))

@@ -173,7 +173,7 @@ static void print_batch_csv(pw_csv *csv, const pw_prediction *predictions)
     pw_array_free(&columns);
 }
 
-static void print_batch_json(const pw_device *device, const pw_rows *rows,
+static void print_batch_json(const pw_device *device, const pw_accel_rows *rows,
                              const pw_prediction *predictions)
 {
     pw_json json = {.file = stdout};
@@ -193,8 +193,8 @@ static void print_batch_json(const pw_device *device, const pw_rows *rows,
 }
 
 /* Every row is predicted before any is printed, so that a bad row leaves no partial output. */
-static bool predict_rows(const pw_arguments *arguments, const pw_device *device, pw_rows *rows,
-                         pw_error *error)
+static bool predict_rows(const pw_arguments *arguments, const pw_device *device,
+                         pw_accel_rows *rows, pw_error *error)
 {
     size_t count = pw_csv_row_count(rows->csv);
     unsigned flags = flags_of(arguments);
@@ -203,9 +203,9 @@ static bool predict_rows(const pw_arguments *arguments, const pw_device *device,
     bool predicted = true;
     for (size_t row = 0; predicted && row < count; row++) {
         pw_work work;
-        predicted = pw_rows_work(rows, row, &work, error) &&
+        predicted = pw_accel_rows_work(rows, row, &work, error) &&
                     (pw_predict(device, &work, flags, &predictions[row], error) ||
-                     pw_rows_locate(rows, row, error));
+                     pw_accel_rows_locate(rows, row, error));
         too_large += !predictions[row].fits;
     }
     if (predicted && too_large > 0)
@@ -224,11 +224,11 @@ static bool predict_batch(const pw_arguments *arguments, const char *path, pw_er
     pw_device *device =
         pw_accel_open_device(arguments, pw_option_required(arguments, "device"), error);
     pw_workload *kernels = NULL;
-    pw_rows rows = {0};
+    pw_accel_rows rows = {0};
     bool predicted = device && pw_accel_open_kernels(arguments, &kernels, error) &&
-                     pw_rows_open(&rows, path, kernels, error) &&
+                     pw_accel_rows_open(&rows, path, kernels, error) &&
                      predict_rows(arguments, device, &rows, error);
-    pw_rows_close(&rows);
+    pw_accel_rows_close(&rows);
     pw_workload_close(kernels);
     pw_device_close(device);
     return predicted;

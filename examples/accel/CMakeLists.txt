@@ -1,0 +1,3 @@
+add_executable(example_accel_predict predict.c)
+target_link_libraries(example_accel_predict PRIVATE Perfwright::accel)
+pw_sanitize(example_accel_predict)

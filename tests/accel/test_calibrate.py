@@ -1,0 +1,80 @@
+"""accel calibrate and eval, on simulated devices whose times are known."""
+
+import pytest
+
+
+def timings(device="new", slowness=1.0, kernel="warp", sizes=range(10, 34)):
+    """A kernel that is not built in, spread over 1 to 8 cores."""
+    rows = []
+    for power in sizes:
+        aios, units = 2**power, 2 ** (power % 4)
+        seconds = slowness * (2e-5 + 3e-9 * aios / units)
+        rows.append(f"{device},{kernel},i32,{units},{aios},{4 * aios},{seconds}\n")
+    return "".join(rows)
+
+
+HEADER = "device,kernel,dtype,units,aios,bytes,seconds\n"
+
+
+def test_the_timings_alone_are_enough(perfwright, tmp_path):
+    (tmp_path / "t.csv").write_text(HEADER + timings())
+    perfwright("accel", "calibrate", "t.csv", "-o", "new.yaml")
+    (tmp_path / "larger.csv").write_text(HEADER + timings(sizes=range(34, 40)))
+    assert (
+        perfwright.json("accel", "eval", "larger.csv", "--profile", "new.yaml", "--json")["error"]
+        < 0.02
+    )
+
+
+def test_a_profile_does_not_grow_with_the_timings(perfwright, tmp_path):
+    (tmp_path / "t.csv").write_text(HEADER + timings() * 30)
+    assert len(perfwright("accel", "calibrate", "t.csv", "-o", "-").stdout) < 1200
+
+
+def test_eval_is_seeded_and_beats_roofline(perfwright, tmp_path):
+    (tmp_path / "t.csv").write_text(HEADER + timings() + timings("old", 3))
+    command = ["accel", "eval", "t.csv", "--splits", "3", "--json"]
+    result = perfwright.json(*command)
+    assert [kernel["device"] for kernel in result["kernels"]] == ["new", "old"]
+    assert result["error"] < 0.05 < result["roofline_error"]
+    assert result == perfwright.json(*command) != perfwright.json(*command, "--seed", "2")
+
+
+def test_kernels_carry_over_to_a_similar_device(perfwright, tmp_path):
+    def copies(device, bandwidth):
+        sizes = [2**power for power in range(12, 30)]
+        return "".join(f"{device},copy,f32,{m},{4e-6 + 8 * m / bandwidth}\n" for m in sizes)
+
+    header = "device,kernel,dtype,m,seconds\n"
+    (tmp_path / "old.csv").write_text(
+        header + copies("old", 1e12) + copies("old", 1e12 / 1.5).replace("copy", "triad")
+    )
+    (tmp_path / "new.csv").write_text(header + copies("new", 1.3e12))
+    perfwright("accel", "calibrate", "old.csv", "--base", "mi250", "-o", "old.yaml")
+    perfwright(
+        "accel", "calibrate", "new.csv", "--base", "mi250", "--like", "old.yaml", "-o", "new.yaml"
+    )
+    result = perfwright.json("accel", "predict", "-d", "new.yaml", "triad", "m=4e8", "--json")
+    assert result["predicted_seconds"] == pytest.approx(12 * 4e8 / 1.3e12, rel=0.05)
+    assert result["basis"] == "borrowed"
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (
+            HEADER + timings() + timings("old"),
+            "several devices (new, old); choose one with --device",
+        ),
+        (HEADER + "new,warp,i32,1,5,5,0\n", "t.csv:2: seconds is '0'"),
+        (HEADER + "new,warp,i32,1,-5,5,1\n", "t.csv:2: aios comes to -5"),
+        (HEADER + "new,warp,i32,0,5,5,1\n", "t.csv:2: units is 0"),
+        (HEADER.replace("seconds", "secnds") + timings(), "is it 'secnds'"),
+        (HEADER, "no rows"),
+    ],
+)
+def test_bad_timings_overwrite_nothing(perfwright, tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    (tmp_path / "out.yaml").write_text("kept")
+    assert message in perfwright.error("accel", "calibrate", "t.csv", "-o", "out.yaml")
+    assert (tmp_path / "out.yaml").read_text() == "kept"
