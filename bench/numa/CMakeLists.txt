@@ -18,5 +18,5 @@ add_library(numa_audit MODULE audit.c)
 target_link_libraries(numa_audit PRIVATE pw_base)
 set_target_properties(numa_audit PROPERTIES PREFIX "" OUTPUT_NAME audit)
 
-pw_add_benchmark(numa COMMAND ${PW_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/run.py"
+pw_add_benchmark(numa COMMAND ${PW_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/bench_numa.py"
                  DEPENDS numa_simulate numa_init numa_audit task_example_programs)

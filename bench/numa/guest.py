@@ -1,6 +1,7 @@
 """Runs the task examples on a real Linux kernel with several NUMA nodes, under QEMU."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -135,14 +136,24 @@ def machine_options(node_count: int) -> list[str]:
     return options
 
 
-def run_jobs(build: Path, node_count: int, jobs: list[Job], timeout_s: int) -> list[Outcome]:
-    """Boots once and runs them in order. Raises unless each one's result was correct."""
+def run_jobs(
+    build: Path, node_count: int, jobs: list[Job], timeout_s: int, host_cpu: int = 0
+) -> list[Outcome]:
+    """Boots once and runs them in order. Raises unless each one's result was correct.
+
+    A host with fewer CPUs than the guest would run some nodes faster than others. There, the whole
+    guest shares one CPU evenly: the one that `host_cpu` counts to.
+    """
     for tool in ("qemu-system-x86_64", "cpio"):
         if not shutil.which(tool):
             raise Unavailable(f"{tool} is not installed; run `make packages`")
     kernel = fetch_kernel(build / "bench/numa")
     with tempfile.TemporaryDirectory() as folder:
-        command = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "qemu64", "-nodefaults"]
+        cpus = sorted(os.sched_getaffinity(0))
+        command = (
+            ["taskset", "-c", str(cpus[host_cpu % len(cpus)])] if len(cpus) < node_count else []
+        )
+        command += ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "qemu64", "-nodefaults"]
         command += ["-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"]
         command += ["-kernel", str(kernel), "-initrd", str(make_image(build, jobs, Path(folder)))]
         command += ["-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"]

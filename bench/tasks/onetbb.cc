@@ -1,5 +1,6 @@
 // The stencil as a oneTBB flow graph. The caller gives the edges, so nothing is discovered; the
 // time covers building the graph, running it and freeing it.
+#if __has_include(<oneapi/tbb/flow_graph.h>) // only the benchmark installs it
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
 
@@ -42,3 +43,4 @@ void stencil_stop(void)
 {
     thread_limit.reset();
 }
+#endif

@@ -1,4 +1,5 @@
 /* The stencil on StarPU, which also finds the dependences from what tasks access. */
+#if __has_include(<starpu.h>) /* only the benchmark installs it */
 #include <starpu.h>
 
 #include "stencil.h"
@@ -63,3 +64,4 @@ void stencil_stop(void)
     }
     starpu_shutdown();
 }
+#endif

@@ -134,6 +134,7 @@ struct pw_recording {
     pw_map captures_by_id;
     pw_map cpu_ns_at_exec; /* by pid */
     pw_code_module *program;
+    struct pw_openmp_regions *openmp_regions;
     pw_intern_table warnings;
     pw_arena storage;
     pw_sample_metrics metrics;
@@ -163,6 +164,8 @@ void pw_define_capture(pw_recording *recording, pw_last_stack *last, const pw_st
                        size_t size);
 pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,
                       size_t size);
+/* Gives the level, whose location is set, its module and its context under `parent`. */
+void pw_resolve_level(pw_recording *recording, pw_id parent, pw_stack_level *level);
 pw_id pw_marker_context(pw_recording *recording, pw_id parent, const char *name);
 
 /* decode/samples.c */

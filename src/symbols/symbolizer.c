@@ -125,6 +125,19 @@ const char *pw_code_module_compiler(const pw_code_module *module)
     return module->compiler;
 }
 
+const char *pw_code_module_symbol(const pw_code_module *module, uint64_t address)
+{
+    return pw_symbol_table_find(&module->symbols, address);
+}
+
+uint64_t pw_code_module_function_start(const pw_code_module *module, uint64_t address)
+{
+    pw_unwind_function function;
+    bool is_known =
+        module->binary && pw_unwind_table_find(pw_binary_table(module->binary), address, &function);
+    return is_known ? function.start : address;
+}
+
 uint64_t pw_code_module_address(const pw_code_module *module, uint64_t file_offset)
 {
     uint64_t address = file_offset;

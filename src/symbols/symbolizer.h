@@ -31,6 +31,10 @@ bool pw_code_module_was_found(const pw_code_module *module);
 /* The compiler and its flags, once an address has been looked up; NULL if unknown. */
 const char *pw_code_module_compiler(const pw_code_module *module);
 
+/* For an address that has been looked up: its function's symbol, or NULL; and where that starts. */
+const char *pw_code_module_symbol(const pw_code_module *module, uint64_t address);
+uint64_t pw_code_module_function_start(const pw_code_module *module, uint64_t address);
+
 /* Turns an offset in the file into an address; unchanged if that cannot be done. */
 uint64_t pw_code_module_address(const pw_code_module *module, uint64_t file_offset);
 

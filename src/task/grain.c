@@ -1,9 +1,9 @@
 /* Keeps the balances. One at either limit is not written again, so its line stays shared. */
 #include "task/grain.h"
 
-/* Enough credit to forgive a cache miss, and little enough debt to recover from an interrupt. */
-#define MOST_CREDIT_NS (2 * PW_TASK_BRIEF_CREDIT_NS)
-#define MOST_DEBT_NS 20000
+/* Enough credit to forgive an interrupt, and enough debt to remember a rare long task. */
+#define MOST_CREDIT_NS 50000
+#define MOST_DEBT_NS 100000
 
 void pw_task_grain_note(pw_task_grains *grains, pw_task_function *function, uint64_t duration_ns)
 {

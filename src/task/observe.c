@@ -7,6 +7,7 @@
 
 typedef struct listing {
     pw_task_worker *worker;
+    const int32_t *node_numbers; /* NULL if the kernel places the pages */
     size_t count;
 } listing;
 
@@ -75,17 +76,15 @@ static inline void add(listing *list, const char *address, size_t size_bytes, ui
                        int node, bool written)
 {
     pw_task_worker *worker = list->worker;
-    const pw_task_runtime *runtime = worker->runtime;
     if (list->count == worker->transfer_capacity && !grow_transfers(worker)) {
         return;
     }
-    const bool is_known = runtime->is_numa || runtime->topology.node_count == 1;
-    worker->transfers[list->count++] = (pw_task_transfer){
-        .address = address,
-        .size_bytes = size_bytes,
-        .producer = producer,
-        .node = is_known ? runtime->topology.node_numbers[node] : PW_TASK_NODE_UNKNOWN,
-        .written = written};
+    pw_task_transfer *transfer = &worker->transfers[list->count++];
+    transfer->address = address;
+    transfer->size_bytes = size_bytes;
+    transfer->producer = producer;
+    transfer->node = list->node_numbers ? list->node_numbers[node] : PW_TASK_NODE_UNKNOWN;
+    transfer->written = written;
 }
 
 static void add_buffer_read(listing *list, const pw_task_slot *slot)
@@ -131,7 +130,9 @@ static void add_write(listing *list, const pw_task_slot *slot)
 
 size_t pw_task_list_transfers(pw_task_worker *worker, const pw_task_record *task)
 {
-    listing list = {.worker = worker};
+    const pw_task_runtime *runtime = worker->runtime;
+    const bool knows_nodes = runtime->is_numa || runtime->topology.node_count == 1;
+    listing list = {worker, knows_nodes ? runtime->topology.node_numbers : NULL, 0};
     for (size_t i = 0; i < task->slot_count; i++) {
         const pw_task_slot *slot = &task->slots[i];
         if (pw_task_slot_reads_buffer(slot)) {

@@ -43,6 +43,7 @@ typedef struct pw_task_node {
     _Atomic size_t steal_bytes;
     /* By how much its tasks have lately overrun their usual time, as when a CPU is taken away. */
     _Atomic uint64_t overrun_ns;
+    _Atomic uint64_t work_ns; /* the usual times of all its tasks so far, for each worker */
     PW_TASK_APART int *workers;
     int worker_count;
     int *others; /* the other nodes, nearest first */

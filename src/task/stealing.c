@@ -144,6 +144,8 @@ void pw_task_note_duration(pw_task_worker *worker, pw_task_function *function, u
     const uint64_t overrun_ns = duration_ns - usual->duration_ns;
     usual->duration_ns += overrun_ns / 16;
     pw_task_node *node = &worker->runtime->nodes[worker->node];
+    atomic_fetch_add_explicit(&node->work_ns, usual->duration_ns / (uint64_t)node->worker_count,
+                              memory_order_relaxed);
     const uint64_t before_ns = pw_task_load_relaxed(&node->overrun_ns);
     const uint64_t decayed_ns = before_ns - before_ns / 64;
     pw_task_store_relaxed(&node->overrun_ns, overrun_ns > decayed_ns ? overrun_ns : decayed_ns);
@@ -155,7 +157,17 @@ static double lesser(double a, double b)
 }
 
 /* Where CPUs are shared, a queue that has waited no longer than tasks overrun is no sign of too
- * much work. A worker whose steals keep finding it none at home is needed, and waits ever less. */
+ * much work, unless its node has also done more work than the thief's. */
+static double noise_allowance_ns(pw_task_node *own, pw_task_node *victim)
+{
+    const double overrun_ns = (double)pw_task_load_relaxed(&victim->overrun_ns);
+    const double own_ns = (double)pw_task_load_relaxed(&own->work_ns) + overrun_ns + 1;
+    const double victim_ns = (double)pw_task_load_relaxed(&victim->work_ns) + overrun_ns + 1;
+    const double ratio = lesser(own_ns / victim_ns, 1);
+    return PATIENCE_IN_OVERRUNS * overrun_ns * ratio * ratio * ratio * ratio;
+}
+
+/* A worker whose steals keep finding it none at home is needed, and waits ever less. */
 static uint64_t patience_ns(const pw_task_worker *worker, int victim)
 {
     const pw_task_runtime *runtime = worker->runtime;
@@ -165,7 +177,7 @@ static uint64_t patience_ns(const pw_task_worker *worker, int victim)
                               pw_task_distance(topology, worker->node, worker->node);
     const double copy_ns =
         (double)pw_task_load_relaxed(&node->steal_bytes) * runtime->copy_ns_per_byte * remoteness;
-    const double noise_ns = PATIENCE_IN_OVERRUNS * (double)pw_task_load_relaxed(&node->overrun_ns);
+    const double noise_ns = noise_allowance_ns(&runtime->nodes[worker->node], node);
     const double wait_ns = lesser(PATIENCE_IN_COPIES * copy_ns + noise_ns, MOST_COPIES * copy_ns);
     return (uint64_t)lesser(wait_ns, LONGEST_PATIENCE_NS) >> worker->remote_streak;
 }

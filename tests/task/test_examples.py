@@ -32,7 +32,9 @@ def test_example_is_correct(build_dir, name, machine):
 
 def test_running_out_of_address_space_is_reported(build_dir):
     script = 'ulimit -v 600000; exec "$0" 4 8192 1'
-    result = run(["sh", "-c", script, build_dir / "examples/task/jacobi"], PERFWRIGHT_TASK_WORKERS="2")
+    result = run(
+        ["sh", "-c", script, build_dir / "examples/task/jacobi"], PERFWRIGHT_TASK_WORKERS="2"
+    )
     assert result.returncode == 1
     assert "out of memory: 'initialise_tile' needs" in result.stderr
 

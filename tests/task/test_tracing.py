@@ -31,14 +31,22 @@ def labelled_tasks(perfwright, name):
     """The type of each label."""
     perfwright("export", name, "--to", "chrome", "-o", f"{name}.json")
     events = json.loads((perfwright.folder / f"{name}.json").read_text())["traceEvents"]
-    return {each["args"]["label"]: each["name"] for each in events if "label" in each.get("args", {})}
+    return {
+        each["args"]["label"]: each["name"] for each in events if "label" in each.get("args", {})
+    }
 
 
 def test_tasks_dependences_and_bytes_are_all_recorded(perfwright, build_dir):
     tile_bytes = 56 * 56 * 8
     record(perfwright, "c.pwr", build_dir / "examples/task/cholesky", 6, 56, env=FOUR_NODES)
     tasks = summary(perfwright, "c.pwr")
-    assert counts(tasks) == {"initialise_matrix": 21, "potrf": 6, "trsm": 15, "syrk": 15, "gemm": 20}
+    assert counts(tasks) == {
+        "initialise_matrix": 21,
+        "potrf": 6,
+        "trsm": 15,
+        "syrk": 15,
+        "gemm": 20,
+    }
     assert edge_count(tasks) == 6 + 2 * 15 + 2 * 15 + 3 * 20
     assert tasks["bytes"] == tile_bytes * (21 + 2 * 6 + 3 * 15 + 3 * 15 + 4 * 20)
     assert [worker["node"] for worker in tasks["workers"]] == [0, 1, 2, 3]
@@ -73,16 +81,40 @@ def test_tasks_spawned_by_tasks_keep_their_labels(perfwright, build_dir):
 
 
 @pytest.fixture(scope="module", params=["gcc", "clang"])
-def openmp_program(request, tmp_path_factory, source_dir, build_dir):
+def compile_openmp(request, tmp_path_factory, source_dir, build_dir):
     if not (build_dir / "lib/perfwright/openmp.so").exists():
         pytest.skip("this build cannot follow OpenMP")
-    compiler = shutil.which(request.param) or shutil.which(f"{request.param}-14")
+    compiler = shutil.which(f"{request.param}-14") or shutil.which(request.param)
     if not compiler:
         pytest.skip(f"{request.param} is not installed")
-    program = tmp_path_factory.mktemp("openmp") / "program"
-    source = source_dir / "tests/task/inputs/openmp_tasks.c"
-    subprocess.run([compiler, "-g", "-O1", "-fopenmp", source, "-o", program], check=True)
-    return program
+
+    def build(name):
+        program = tmp_path_factory.mktemp("openmp") / name
+        source = source_dir / f"tests/task/inputs/{name}.c"
+        subprocess.run([compiler, "-g", "-O1", "-fopenmp", source, "-o", program], check=True)
+        return program
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def openmp_program(compile_openmp):
+    return compile_openmp("openmp_tasks")
+
+
+def test_samples_of_openmp_workers_hang_under_the_opener(perfwright, compile_openmp):
+    quiet = {**os.environ, "OMP_WAIT_POLICY": "passive"}
+    perfwright("record", "-o", "r.pwr", "--", compile_openmp("openmp_regions"), env=quiet)
+    lines = perfwright("export", "r.pwr", "--to", "folded").stdout.splitlines()
+    weights = {line.rsplit(" ", 1)[0]: int(line.split()[-1]) for line in lines if ";burn" in line}
+    total = sum(weights.values())
+    shares = [
+        sum(weight for stack, weight in weights.items() if f"main;{path};" in stack) / total
+        for path in ("setup;smooth", "solve;exchange", "solve;smooth")
+    ]
+    # The opener alone has a half, and a sixth on each path.
+    assert sum(shares) > 0.8
+    assert min(shares) > 0.2
 
 
 def test_openmp_dependences_give_the_critical_path(perfwright, openmp_program):
@@ -117,3 +149,8 @@ def test_other_openmp_constructs(perfwright, openmp_program):
     # libomp splits a long taskloop with a few tasks of its own.
     assert 100 <= by_line.pop(39) <= 110
     assert list(by_line.values()) == [1, 1, 1]
+
+
+def test_tasks_made_in_the_last_barrier_keep_their_type(perfwright, openmp_program):
+    record(perfwright, "l.pwr", openmp_program, "last-barrier")
+    assert sorted(counts(summary(perfwright, "l.pwr")).values()) == [8, 16, 16]

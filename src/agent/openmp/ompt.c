@@ -67,13 +67,24 @@ static void on_thread_end(ompt_data_t *data)
         tool->worker_end(this_thread.worker);
     }
     pw_map_free(&this_thread.sites);
+    pw_map_free(&this_thread.region_sites);
     this_thread = (pw_openmp_thread){0};
+}
+
+static bool note_region_site(void *argument, pw_error *error)
+{
+    (void)error;
+    pw_map_put(&this_thread.region_sites, (uintptr_t)((const event *)argument)->address, 1);
+    return true;
 }
 
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *region,
                               unsigned thread_count, int flags, const void *return_address)
 {
-    (void)task, (void)frame, (void)thread_count, (void)flags, (void)return_address;
+    (void)task, (void)frame, (void)thread_count, (void)flags;
+    if (is_following()) {
+        guard(note_region_site, &(event){.address = return_address});
+    }
     region->value = is_in_task() ? pw_openmp_next_label(&this_thread) : ROOT_LABEL;
 }
 
@@ -105,11 +116,14 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *region
 }
 
 /* The runtime gives its own address for the tasks of a taskloop, some of which it creates from
- * inside others. */
+ * inside others. In the last barrier of a region of GCC's, it may give the region's address. */
 static const char *type_of_new_task(const void *return_address)
 {
     const pw_openmp_task *parent = this_thread.current;
     const char *site = parent->loop_site;
+    if (!site && pw_map_find(&this_thread.region_sites, (uintptr_t)return_address)) {
+        site = pw_openmp_calling_site(&this_thread.sites);
+    }
     if (!site) {
         site = pw_openmp_site(&this_thread.sites, return_address);
     }

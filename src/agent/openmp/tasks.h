@@ -36,6 +36,7 @@ typedef struct pw_openmp_thread {
     pw_openmp_task *current;
     bool is_in_piece;
     pw_map sites;
+    pw_map region_sites; /* return addresses of the calls with which it opened regions */
 } pw_openmp_thread;
 
 /* The label of the current task's next child, be that a task or a parallel region. */

@@ -1,6 +1,7 @@
 /* Reads batches. Rings are emptied one after another, so a record may arrive a round before a
  * definition that another thread made earlier. Each batch's definitions are therefore read at
  * once, and the rest of it only after the next batch's definitions. */
+#include "record/decode/openmp.h"
 #include "record/recording.h"
 
 enum {
@@ -139,8 +140,11 @@ static void read_sampler_record(pw_recording *recording, const pw_segment *segme
     }
     pw_thread_state *thread = thread_of(recording, segment, stream);
     if (header->type == PW_RECORD_SAMPLE && (segment->stream != 0 || !thread->image->paused)) {
-        pw_add_sample(recording, thread, payload,
-                      pw_decode_stack(recording, &stream->stack, payload, header->size));
+        const pw_stack_record *sample = payload;
+        pw_id context = pw_decode_stack(recording, &stream->stack, sample, header->size);
+        context =
+            pw_openmp_place_sample(recording, thread, &stream->stack, sample->time_ns, context);
+        pw_add_sample(recording, thread, sample, context);
     } else if (header->type == PW_RECORD_THREAD) {
         read_thread(recording, segment, thread, payload);
     } else if (header->type == PW_RECORD_CPU_TIME) {
@@ -235,6 +239,7 @@ void pw_decode_free(pw_recording *recording)
     pw_map_free(&recording->streams_by_number);
     pw_map_free(&recording->owners_by_identity);
     pw_map_free(&recording->captures_by_id);
+    pw_openmp_regions_free(recording->openmp_regions);
     pw_map_free(&recording->cpu_ns_at_exec);
     pw_arena_free(&recording->storage);
 }

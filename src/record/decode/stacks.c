@@ -100,7 +100,7 @@ static pw_id python_context(pw_recording *recording, pw_id parent, const pw_code
     return pw_writer_context(recording->writer, parent, pw_writer_frame(recording->writer, &frame));
 }
 
-static void resolve(pw_recording *recording, pw_id parent, pw_stack_level *level)
+void pw_resolve_level(pw_recording *recording, pw_id parent, pw_stack_level *level)
 {
     const pw_code_owner *owner = find_owner(recording, level->location.owner);
     level->module = owner ? owner->module : NULL;
@@ -135,7 +135,7 @@ pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_sta
     size_t first = root == last->root ? kept : 0;
     pw_id context = first == 0 ? root : last->levels.items[first - 1].context;
     for (size_t i = first; i < last->levels.count; i++) {
-        resolve(recording, context, &last->levels.items[i]);
+        pw_resolve_level(recording, context, &last->levels.items[i]);
         context = last->levels.items[i].context;
     }
     last->root = root;

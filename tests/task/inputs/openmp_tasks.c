@@ -1,8 +1,8 @@
 /* An ordinary OpenMP program. Its argument picks the shape of its tasks. */
+#include <omp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
 static void diamond(void)
 {
     int a = 0, b = 0, c = 0, d = 0;
@@ -70,6 +70,19 @@ int main(int argc, char **argv)
             printf("%ld\n", fibonacci(15));
         else if (strcmp(shape, "mixture") == 0)
             mixture();
+    }
+    /* The other thread sleeps, so the opener runs these tasks in the region's last barrier. */
+    if (strcmp(shape, "last-barrier") == 0) {
+#pragma omp parallel num_threads(2)
+        {
+#pragma omp master
+            for (int i = 0; i < 8; i++) {
+#pragma omp task
+                fibonacci(3);
+            }
+            if (omp_get_thread_num() == 1)
+                usleep(50000);
+        }
     }
     return 0;
 }

@@ -7,7 +7,6 @@ several lengths and keeps its best. BENCH_ROUNDS sets how often everything is re
 import json
 import math
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,7 @@ ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 OURS = str(BUILD / "bench/tasks/stencil_perfwright")
 # Steps between two waits, and how many times that is timed.
 LENGTHS = {8: 41, 32: 15, 256: 3}
-TRACED_LENGTH = (1024, 9)
+TRACED_LENGTH = (512, 9)
 
 
 @dataclass
@@ -97,9 +96,11 @@ def time_tracing(folder: Path) -> tuple[float, float]:
     """The time a task without the recorder, and under `record --tasks`."""
     run = folder / "stencil.pwr"
     plain = Runtime("plain", [OURS])
-    traced = Runtime("traced", [os.environ["PERFWRIGHT"], "record", "--tasks", "-o", str(run), "--", OURS])
+    traced = Runtime(
+        "traced", [os.environ["PERFWRIGHT"], "record", "--tasks", "-o", str(run), "--", OURS]
+    )
     pairs = []
-    for _ in range(ROUNDS):
+    for _ in range(2 * ROUNDS):
         run.unlink(missing_ok=True)
         pairs.append((plain.time(*TRACED_LENGTH)[0], traced.time(*TRACED_LENGTH)[0]))
     report = [os.environ["PERFWRIGHT"], "report", str(run), "--by", "task", "--json"]
@@ -108,7 +109,7 @@ def time_tracing(folder: Path) -> tuple[float, float]:
     recorded = json.loads(subprocess.check_output(report))["tasks"]["count"]
     if recorded != spawned:
         sys.exit(f"the trace has {recorded} of {spawned} tasks")
-    return statistics.median(p for p, _ in pairs), statistics.median(t for _, t in pairs)
+    return min(plain for plain, _ in pairs), min(traced for _, traced in pairs)
 
 
 def main() -> None:

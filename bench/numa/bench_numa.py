@@ -20,40 +20,54 @@ STENCILS = ("jacobi", "seidel")
 
 # Blocks, width and steps. Blocks are just large enough to be pushed, since emulation is slow.
 GUEST_SIZES = {
-    "jacobi": (12, 96, 24),
-    "seidel": (12, 96, 32),
-    "kmeans": (96, 528, 10),
+    "jacobi": (12, 96, 64),
+    "seidel": (12, 96, 64),
+    "kmeans": (128, 528, 16),
     "bitonic": (256, 8448, 1),
-    "cholesky": (32, 54, 1),
-    "shifting": (128, 8448, 32),
+    "cholesky": (36, 54, 1),
+    "shifting": (128, 8448, 48),
 }
 
 
-def run_guest() -> dict[str, object]:
-    policies = ("data-flow", "random", "hierarchical")
-    jobs = [guest.Job(p, name, size) for p in policies for name, size in GUEST_SIZES.items()]
-    results = guest.run_jobs(BUILD, NODES, jobs, timeout_s=3000)
-    outcomes = {(job.policy, job.example): result for job, result in zip(jobs, results)}
+def run_policy(policy: str, host_cpu: int) -> dict[str, guest.Outcome]:
+    jobs = [guest.Job(policy, name, size) for name, size in GUEST_SIZES.items()]
+    outcomes = guest.run_jobs(BUILD, NODES, jobs, timeout_s=3000, host_cpu=host_cpu)
+    return dict(zip(GUEST_SIZES, outcomes))
 
-    print(f"Linux under QEMU, {NODES} nodes: the share of bytes that move_pages finds local, and")
-    print("the least and the most that a node was busy under data-flow (1 is an even share)\n")
-    print(f"{'example':10}" + "".join(f"{policy:>14}" for policy in policies) + f"{'busy':>14}")
-    for name in GUEST_SIZES:
-        busy = outcomes["data-flow", name].shares("busy_ns")
-        cells = "".join(f"{outcomes[policy, name].local_share:14.1%}" for policy in policies)
-        print(f"{name:10}{cells}{min(busy):8.2f}-{max(busy):.2f}")
-    means = {
-        policy: statistics.mean(outcomes[policy, name].local_share for name in GUEST_SIZES)
-        for policy in policies
+
+def spread(shares: list[float]) -> str:
+    return f"{min(shares):.2f}-{max(shares):.2f}"
+
+
+def run_guest() -> dict[str, object]:
+    guest.fetch_kernel(BUILD / "bench/numa")
+    with ThreadPoolExecutor(min(2, len(os.sched_getaffinity(0)))) as pool:
+        ours, stealing = pool.map(run_policy, ("data-flow", "hierarchical"), (0, 1))
+
+    print(f"Linux under QEMU, {NODES} nodes: the share of bytes that move_pages finds local; then")
+    print("the least and most of a node's bytes and busy time under data-flow (1 is even)\n")
+    print(f"{'example':10}{'data-flow':>11}{'hierarchical':>14}{'bytes':>12}{'busy':>12}")
+    for name, outcome in ours.items():
+        print(
+            f"{name:10}{outcome.local_share:11.1%}{stealing[name].local_share:14.1%}"
+            f"{spread(outcome.shares('touched_bytes')):>12}{spread(outcome.shares('busy_ns')):>12}"
+        )
+    local_share = statistics.mean(each.local_share for each in ours.values())
+    stealing_share = statistics.mean(each.local_share for each in stealing.values())
+    by_node = {
+        key: [statistics.mean(node) for node in zip(*(each.shares(key) for each in ours.values()))]
+        for key in ("touched_bytes", "busy_ns")
     }
-    print(f"{'mean':10}" + "".join(f"{means[policy]:14.1%}" for policy in policies) + "\n")
-    ours = {name: outcomes["data-flow", name] for name in GUEST_SIZES}
+    print(
+        f"{'mean':10}{local_share:11.1%}{stealing_share:14.1%}"
+        f"{spread(by_node['touched_bytes']):>12}{spread(by_node['busy_ns']):>12}\n"
+    )
     return {
-        "local_share": means["data-flow"],
-        "stealing_local_share": max(means["random"], means["hierarchical"]),
+        "local_share": local_share,
+        "stealing_local_share": stealing_share,
         "local_share_by_example": {name: each.local_share for name, each in ours.items()},
-        "busiest_node_ratio": max(max(each.shares("busy_ns")) for each in ours.values()),
-        "idlest_node_ratio": min(min(each.shares("busy_ns")) for each in ours.values()),
+        "busiest_node_ratio": max(max(each.shares("touched_bytes")) for each in ours.values()),
+        "idlest_node_ratio": min(min(each.shares("touched_bytes")) for each in ours.values()),
     }
 
 
