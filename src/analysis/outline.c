@@ -39,13 +39,6 @@ static void mark_hot_path(outliner *state, const double *totals)
     }
 }
 
-static bool repeats_its_parent(const outliner *state, uint32_t node)
-{
-    const pw_tree_node *nodes = state->tree->nodes.items;
-    return state->options->fold_recursion &&
-           nodes[node].function == nodes[nodes[node].parent].function;
-}
-
 static int heaviest_first(const void *left, const void *right)
 {
     return PW_COMPARE(*(const double *)right, *(const double *)left);
@@ -58,7 +51,7 @@ static double least_weight_that_fits(const outliner *state)
     PW_ARRAY(double) weights = {0};
     for (uint32_t node = 1; most && node < state->tree->nodes.count; node++) {
         double weight = state->weights.total[node];
-        if (weight >= least && !state->is_hot[node] && !repeats_its_parent(state, node))
+        if (weight >= least && !state->is_hot[node])
             pw_array_push(&weights, weight);
     }
     if (weights.count > most) {
@@ -83,20 +76,12 @@ static pw_node_list shown_children(const outliner *state, uint32_t node)
     return children;
 }
 
-/* Folds recursion into `entry`, and stacks the entries of its children with the first on top. */
-static void expand(const outliner *state, pw_outline_entry *entry, pw_outline *stack)
+/* Stacks the entries of its children, with the first on top. */
+static void expand(const outliner *state, const pw_outline_entry *entry, pw_outline *stack)
 {
     pw_node_list children = shown_children(state, entry->node);
-    while (children.count == 1 && repeats_its_parent(state, children.items[0])) {
-        entry->last_node = children.items[0];
-        entry->repeats++;
-        pw_array_free(&children);
-        children = shown_children(state, entry->last_node);
-    }
     for (size_t i = children.count; i-- > 0;)
         pw_array_push(stack, (pw_outline_entry){.node = children.items[i],
-                                                .last_node = children.items[i],
-                                                .repeats = 1,
                                                 .depth = entry->node ? entry->depth + 1 : 0,
                                                 .on_hot_path = state->is_hot[children.items[i]],
                                                 .is_only_child = children.count == 1,

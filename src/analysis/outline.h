@@ -6,13 +6,10 @@
 typedef struct pw_outline_options {
     double least_share;  /* of the whole, for a node off the hot path */
     size_t most_entries; /* off the hot path; 0 for no limit */
-    bool fold_recursion; /* a function that calls only itself takes one entry */
 } pw_outline_options;
 
 typedef struct pw_outline_entry {
     uint32_t node;
-    uint32_t last_node; /* the deepest of those folded into it */
-    uint32_t repeats;   /* how many nodes that is */
     uint32_t depth;     /* in entries, from 0 */
     bool on_hot_path;
     bool is_only_child; /* of those shown, as is the next */

@@ -39,7 +39,19 @@ static uint32_t add_node(pw_tree *tree, uint32_t parent, pw_id function, pw_id c
     return node;
 }
 
-static void build(pw_tree *tree, const pw_run *run, unsigned kinds, const char *top_name)
+typedef struct tree_shape {
+    unsigned kinds;
+    const char *top_name;
+    bool folds_recursion;
+} tree_shape;
+
+static bool takes_a_node(const tree_shape *shape, const pw_function *function, uint32_t parent)
+{
+    return (shape->kinds >> function->kind & 1) &&
+           (parent || !shape->top_name || pw_equal(function->name, shape->top_name));
+}
+
+static void build(pw_tree *tree, const pw_run *run, tree_shape shape)
 {
     pw_id context_count = pw_run_about(run)->context_count;
     *tree = (pw_tree){
@@ -49,13 +61,16 @@ static void build(pw_tree *tree, const pw_run *run, unsigned kinds, const char *
     };
     pw_array_push(&tree->nodes, (pw_tree_node){0});
     pw_map children = {0};
+    uint32_t *recursion = PW_NEW(uint32_t, (size_t)context_count + 1);
     for (pw_id id = 1; id <= context_count; id++) {
         const pw_context *context = pw_run_context(run, id);
         const pw_frame *frame = pw_run_frame(run, context->frame);
+        pw_id function = tree->representative[frame->function];
         uint32_t node = tree->node_of_context[context->parent];
-        const pw_function *about = pw_run_function(run, frame->function);
-        if ((kinds >> about->kind & 1) && (node || !top_name || pw_equal(about->name, top_name))) {
-            pw_id function = tree->representative[frame->function];
+        if (shape.folds_recursion && tree->nodes.items[node].function == function) {
+            recursion[id] = recursion[context->parent] + 1;
+            tree->nodes.items[node].recursion = PW_MAX(tree->nodes.items[node].recursion, recursion[id]);
+        } else if (takes_a_node(&shape, pw_run_function(run, function), node)) {
             uint64_t *child = pw_map_slot(&children, pw_map_pair(node, function), NULL);
             if (!*child)
                 *child = add_node(tree, node, function, id);
@@ -64,22 +79,28 @@ static void build(pw_tree *tree, const pw_run *run, unsigned kinds, const char *
         }
         tree->node_of_context[id] = node;
     }
+    free(recursion);
     pw_map_free(&children);
 }
 
 void pw_tree_build(pw_tree *tree, const pw_run *run)
 {
-    build(tree, run, ~0U, NULL);
+    build(tree, run, (tree_shape){.kinds = ~0U});
 }
 
 void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds)
 {
-    build(tree, run, kinds, NULL);
+    build(tree, run, (tree_shape){.kinds = kinds});
 }
 
 void pw_tree_build_below(pw_tree *tree, const pw_run *run, const char *name)
 {
-    build(tree, run, ~0U, name);
+    build(tree, run, (tree_shape){.kinds = ~0U, .top_name = name});
+}
+
+void pw_tree_build_folded(pw_tree *tree, const pw_run *run, const char *name)
+{
+    build(tree, run, (tree_shape){.kinds = ~0U, .top_name = name, .folds_recursion = true});
 }
 
 void pw_tree_free(pw_tree *tree)

@@ -14,6 +14,7 @@ typedef struct pw_tree_node {
     pw_id function;        /* 0 at the root */
     pw_id context;         /* the first of those merged here */
     bool inlined;          /* in all of them */
+    uint32_t recursion; /* the most direct calls to itself that were folded into it */
 } pw_tree_node;
 
 typedef struct pw_tree {
@@ -30,6 +31,8 @@ void pw_tree_build_of_kinds(pw_tree *tree, const pw_run *run, unsigned kinds);
 /* The tree of what the functions called `name` call, wherever they are called from. All other
  * contexts count towards the root. NULL gives the whole tree. */
 void pw_tree_build_below(pw_tree *tree, const pw_run *run, const char *name);
+/* The same, with a function that calls itself directly folded into one node. */
+void pw_tree_build_folded(pw_tree *tree, const pw_run *run, const char *name);
 void pw_tree_free(pw_tree *tree);
 
 /* One metric over a tree, by node number. total[0] is the whole. */

@@ -62,23 +62,14 @@ static void add_name(const tree_view *view, const pw_outline_entry *entry, size_
 {
     const pw_tree_node *node = &view->tree->nodes.items[entry->node];
     char suffix[48] = "";
-    if (entry->repeats > 1)
-        snprintf(suffix, sizeof suffix, " (%u deep)", entry->repeats);
+    if (node->recursion)
+        snprintf(suffix, sizeof suffix, " (%u deep)", node->recursion + 1);
     else if (node->inlined)
         snprintf(suffix, sizeof suffix, " (inlined)");
     size_t used = pw_text_width(pw_buffer_text(out)) + strlen(suffix);
     pw_add_short_name(out, pw_run_function(view->report->run, node->function)->name,
                       width > used ? width - used : 1);
     pw_buffer_add_text(out, suffix);
-}
-
-static double self_of(const tree_view *view, const pw_outline_entry *entry)
-{
-    double self = 0;
-    uint32_t node = entry->last_node;
-    for (uint32_t i = 0; i < entry->repeats; i++, node = view->tree->nodes.items[node].parent)
-        self += view->values[0].self[node];
-    return self;
 }
 
 static void declare_columns(const tree_view *view, pw_table *table)
@@ -108,7 +99,7 @@ static void add_figures(const tree_view *view, const pw_outline_entry *entry, pw
     double whole = view->values[0].total[0];
     pw_report_add_value(report, table, view->values[0].total[entry->node], whole);
     if (!view->is_bottom_up && !view->spread)
-        pw_report_add_share(table, self_of(view, entry), whole);
+        pw_report_add_share(table, view->values[0].self[entry->node], whole);
     for (size_t i = 1; i < view->metric_count; i++) {
         double total = view->values[i].total[entry->node];
         pw_table_text(table, total != 0 ? pw_report_value(report, i, total).text : "");
@@ -128,7 +119,7 @@ static void add_figures(const tree_view *view, const pw_outline_entry *entry, pw
 static void print_text(const tree_view *view)
 {
     const pw_report *report = view->report;
-    pw_outline_options options = {report->least_share, report->most_rows, true};
+    pw_outline_options options = {report->least_share, report->most_rows};
     pw_outline outline = pw_outline_of(view->tree, view->values, view->metric_count, &options);
     branches lines = {0};
     PW_EACH (entry, &outline)
@@ -233,10 +224,19 @@ static bool show_top_down(tree_view *view, pw_tree *tree, const char *json_key, 
     return shown;
 }
 
+/* Scripts get every level of recursion, which people would only have to scroll past. */
+static void build_tree(const pw_report *report, pw_tree *tree, const char *top_name)
+{
+    if (report->json)
+        pw_tree_build_below(tree, report->run, top_name);
+    else
+        pw_tree_build_folded(tree, report->run, top_name);
+}
+
 bool pw_report_tree(const pw_report *report, pw_error *error)
 {
     pw_tree tree;
-    pw_tree_build_below(&tree, report->run, report->function);
+    build_tree(report, &tree, report->function);
     return show_top_down(&(tree_view){.report = report, .heading = "  function"}, &tree, "rows",
                          error);
 }
@@ -259,7 +259,7 @@ bool pw_report_callers(const pw_report *report, pw_error *error)
 {
     (void)error;
     pw_tree tree;
-    pw_tree_build(&tree, report->run);
+    build_tree(report, &tree, NULL);
     pw_tree_values values = pw_tree_measure(&tree, report->context_values[0]);
     double least_share = report->json ? LEAST_CALLER_SHARE : report->least_share;
     pw_callers callers =

@@ -1,0 +1,98 @@
+"""`perfwright merge`, alone and under Open MPI."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+SPREAD = "SELECT path, minimum, mean, maximum, maximum_rank, present FROM spread ORDER BY path"
+
+
+def rows(perfwright, sql, run):
+    return [tuple(row.values()) for row in perfwright.json("query", sql, run, "--json")["rows"]]
+
+
+@pytest.fixture
+def job(make):
+    for rank in range(4):
+        extra = {"main;write": 8} if rank == 2 else {}
+        make.stacks(f"job/{rank}.pwr", {"main;work": 10 * (rank + 1), **extra}, size=5, rank=rank)
+    return "job"
+
+
+@pytest.mark.parametrize("keep", ["timeline", "sums"])
+def test_each_context_gets_its_spread(perfwright, job, keep):
+    perfwright("merge", job, "-o", "all.pwr", "--keep", keep)
+    assert rows(perfwright, SPREAD, "all.pwr") == [
+        ("", 10, 27, 40, 3, 4),
+        ("main", 10, 27, 40, 3, 4),
+        ("main;work", 10, 25, 40, 3, 4),
+        ("main;write", 0, 2, 8, 2, 1),
+    ]
+    assert rows(perfwright, "SELECT key, value FROM metadata", "all.pwr") == [("size", 5)]
+    report = perfwright.json("report", "all.pwr", "--json")
+    work = next(row for row in report["rows"] if row["name"] == "work")
+    assert (report["total"], work["total"], work["imbalance"]) == (108, 100, pytest.approx(0.6))
+    assert report["findings"][0]["function"] == "work"
+
+
+def test_merging_in_stages_equals_merging_at_once(perfwright, job):
+    perfwright("merge", job, "-o", "all.pwr")
+    perfwright("merge", "job/0.pwr", "job/1.pwr", "-o", "first.pwr")
+    perfwright("merge", "first.pwr", "job/2.pwr", "job/3.pwr", "-o", "staged.pwr")
+    sql = "SELECT path, minimum, mean, maximum, present FROM spread ORDER BY path"
+    assert rows(perfwright, sql, "staged.pwr") == rows(perfwright, sql, "all.pwr")
+
+
+def test_timelines_are_kept_and_counted_once(perfwright, make):
+    first = make.trace("a.pwr", [("outer", 1, 0, 100), ("inner", 1, 10, 20, {"args": {"n": 1}})])
+    second = make.trace("b.pwr", [("outer", 1, 5000, 40)])
+    perfwright("merge", first, second, "-o", "all.pwr", "--align", "start")
+    sql = "SELECT rank, path, start_ns, attributes->>'n' FROM slices JOIN threads USING (thread)"
+    assert sorted(rows(perfwright, sql, "all.pwr")) == [
+        (0, "outer", 0, None),
+        (0, "outer;inner", 10000, 1),
+        (1, "outer", 0, None),
+    ]
+    assert perfwright.json("report", "all.pwr", "--json")["total"] == 140000
+    assert perfwright.json("report", "all.pwr", "--json", "--rank", "1")["total"] == 40000
+
+
+def test_a_failure_leaves_nothing(perfwright, job, tmp_path):
+    (tmp_path / "job" / "9.pwr").write_text("junk")
+    assert "9.pwr" in perfwright.error("merge", job, "-o", "all.pwr")
+    assert "exists" in perfwright.error("merge", "job/0.pwr", "-o", "job/1.pwr")
+    assert sorted(os.listdir(tmp_path)) == ["job", "source.folded"]
+
+
+def mpirun(perfwright, rank_count, *arguments):
+    if not shutil.which("mpirun"):
+        pytest.skip("Open MPI is not installed")
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(rank_count)]
+    # Open MPI keeps its memory to the end.
+    environment = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0", "OMPI_MCA_btl": "self,vader"}
+    return subprocess.run(
+        [*command, perfwright.path, *arguments],
+        cwd=perfwright.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
+def test_a_parallel_reduction_equals_the_serial_merge(perfwright, job, tmp_path):
+    for copy in range(4, 72):
+        shutil.copy(tmp_path / job / f"{copy % 3}.pwr", tmp_path / job / f"{copy}.pwr")
+    perfwright("merge", job, "-o", "serial.pwr")
+    result = mpirun(perfwright, 10, "merge", job, "-o", "parallel.pwr")
+    assert result.returncode == 0 and result.stderr.count("merged 72 runs") == 1, result.stderr
+    expected = [pytest.approx(row) for row in rows(perfwright, SPREAD, "serial.pwr")]
+    assert rows(perfwright, SPREAD, "parallel.pwr") == expected
+    assert len(perfwright.json("results", "parallel.pwr", "ranks", "--json")["rows"]) == 72
+
+    (tmp_path / job / "70.pwr").write_text("junk")
+    result = mpirun(perfwright, 3, "merge", job, "-o", "failed.pwr")
+    assert result.returncode == 1 and result.stderr.count("70.pwr") == 1
+    assert not (tmp_path / "failed.pwr").exists()
