@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 
-.PHONY: all packages configure demo test test-sanitized lint install clean
+.PHONY: all packages configure demo test test-sanitized lint dist dist-full deb install clean
 
 all: configure
 	cmake --build $(BUILD)
@@ -33,6 +33,18 @@ lint: packages configure
 bench-%: configure
 	@tools/install-packages $(wildcard packages/bench/$*.txt)
 	@cmake --build $(BUILD) --target $@
+
+dist: all
+	@tools/install-packages packages/release/*.txt
+	tools/make-archive $(BUILD)
+
+dist-full: all
+	@tools/install-packages packages/release/*.txt
+	tools/make-archive $(BUILD) --with-compiler
+
+deb: all
+	@tools/install-packages packages/release/*.txt
+	tools/make-deb $(BUILD)
 
 install: all
 	cmake --install $(BUILD) --prefix $(or $(prefix),$(PREFIX))

@@ -57,7 +57,7 @@ static void add_level(pw_tree *bottom_up, total_list *totals, const pw_tree *top
         }
         bottom_up->nodes.items[*child].inlined &= from->inlined;
         bottom_up->nodes.items[*child].recursion =
- PW_MAX(bottom_up->nodes.items[*child].recursion, from->recursion);
+            PW_MAX(bottom_up->nodes.items[*child].recursion, from->recursion);
         totals->items[*child] += each->value;
         *each = (climber){from->parent, (uint32_t)*child, each->value};
     }

@@ -17,12 +17,14 @@ bool pw_condition_parse(const char *text, pw_condition *condition, pw_error *err
         if (!pw_starts_with(rest, comparisons[i]))
             continue;
         rest += strlen(comparisons[i]);
-        *condition = (pw_condition){pw_strndup(text, key_length), .operand = rest + strspn(rest, " ")};
+        *condition =
+            (pw_condition){pw_strndup(text, key_length), .operand = rest + strspn(rest, " ")};
         snprintf(condition->comparison, sizeof condition->comparison, "%s", comparisons[i]);
         return true;
     }
     return pw_fail(error, PW_ERROR_USAGE,
-                   "'%s' is no condition: write KEY=VALUE, or use != < <= > >= or ~ (contains)", text);
+                   "'%s' is no condition: write KEY=VALUE, or use != < <= > >= or ~ (contains)",
+                   text);
 }
 
 bool pw_condition_holds(const pw_condition *condition, const pw_run *run)

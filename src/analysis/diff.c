@@ -207,7 +207,8 @@ static int largest_change_first(const void *left, const void *right)
 {
     const pw_diff_row *a = left;
     const pw_diff_row *b = right;
-    int order = PW_COMPARE(fabs(b->self.after - b->self.before), fabs(a->self.after - a->self.before));
+    int order =
+        PW_COMPARE(fabs(b->self.after - b->self.before), fabs(a->self.after - a->self.before));
     return order ? order : PW_COMPARE(a->path, b->path);
 }
 

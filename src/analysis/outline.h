@@ -10,7 +10,7 @@ typedef struct pw_outline_options {
 
 typedef struct pw_outline_entry {
     uint32_t node;
-    uint32_t depth;     /* in entries, from 0 */
+    uint32_t depth; /* in entries, from 0 */
     bool on_hot_path;
     bool is_only_child; /* of those shown, as is the next */
     bool is_last_child;

@@ -69,7 +69,8 @@ static void build(pw_tree *tree, const pw_run *run, tree_shape shape)
         uint32_t node = tree->node_of_context[context->parent];
         if (shape.folds_recursion && tree->nodes.items[node].function == function) {
             recursion[id] = recursion[context->parent] + 1;
-            tree->nodes.items[node].recursion = PW_MAX(tree->nodes.items[node].recursion, recursion[id]);
+            tree->nodes.items[node].recursion =
+                PW_MAX(tree->nodes.items[node].recursion, recursion[id]);
         } else if (takes_a_node(&shape, pw_run_function(run, function), node)) {
             uint64_t *child = pw_map_slot(&children, pw_map_pair(node, function), NULL);
             if (!*child)

@@ -14,7 +14,7 @@ typedef struct pw_tree_node {
     pw_id function;        /* 0 at the root */
     pw_id context;         /* the first of those merged here */
     bool inlined;          /* in all of them */
-    uint32_t recursion; /* the most direct calls to itself that were folded into it */
+    uint32_t recursion;    /* the most direct calls to itself that were folded into it */
 } pw_tree_node;
 
 typedef struct pw_tree {

@@ -26,6 +26,7 @@ function(pw_add_separate_command name needed_library)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME perfwright-${name}
                         RUNTIME_OUTPUT_DIRECTORY "${PW_MODULE_DIR}")
   install(TARGETS ${target} RUNTIME DESTINATION lib/perfwright)
+  set(separate_commands ${separate_commands} ${target} PARENT_SCOPE)
 endfunction()
 
 pw_add_separate_command(advise pw_advise)
@@ -35,3 +36,12 @@ pw_add_separate_command(raise pw_compiler)
 pw_add_separate_command(view pw_server)
 
 pw_configure_target(perfwright SOURCES ${command_sources} LIBRARIES pw_cli)
+
+set(manual_dir "${PROJECT_BINARY_DIR}/share/man/man1")
+add_custom_command(OUTPUT "${manual_dir}/perfwright.1" VERBATIM
+  COMMAND "${PROJECT_SOURCE_DIR}/tools/write-manuals" $<TARGET_FILE:perfwright> "${manual_dir}"
+  DEPENDS perfwright ${separate_commands} COMMENT "Writing the manual pages")
+add_custom_target(manuals ALL DEPENDS "${manual_dir}/perfwright.1")
+install(DIRECTORY "${manual_dir}" DESTINATION share/man)
+install(FILES shells/perfwright.bash DESTINATION share/bash-completion/completions RENAME perfwright)
+install(FILES shells/perfwright.zsh DESTINATION share/zsh/site-functions RENAME _perfwright)

@@ -147,11 +147,13 @@ static void print_differences(const pw_diff *diff)
         const char *const *values = difference->values;
         /* Long values, such as compiler flags, are shown from the word where they part. */
         size_t common = 0;
-        for (size_t i = 0; values[0] && values[1] && values[0][i] && values[0][i] == values[1][i]; i++)
+        for (size_t i = 0; values[0] && values[1] && values[0][i] && values[0][i] == values[1][i];
+             i++)
             common = values[0][i] == ' ' && i > FIGURES_WIDTH / 2 ? i : common;
         pw_table_text(&table, difference->key);
         for (int side = 0; side < 2; side++)
-            pw_table_cell(&table, "%s%s", common ? "…" : "", values[side] ? values[side] + common : "(none)");
+            pw_table_cell(&table, "%s%s", common ? "…" : "",
+                          values[side] ? values[side] + common : "(none)");
     }
     putchar('\n');
     pw_table_print(&table, stdout);
@@ -161,11 +163,11 @@ static void print_differences(const pw_diff *diff)
 static void print_text(const pw_diff *diff, const pw_diff_options *options, size_t most_rows)
 {
     const pw_change *whole = &diff->whole;
-    char *line = pw_format("%s went from %s to %s (%+.1f%%), which %s.", diff->metric,
-                           pw_format_metric(whole->before, diff->unit).text,
-                           pw_format_metric(whole->after, diff->unit).text,
-                           100 * relative_change(whole),
-                           whole->significant ? "exceeds the noise" : "is within the noise");
+    char *line =
+        pw_format("%s went from %s to %s (%+.1f%%), which %s.", diff->metric,
+                  pw_format_metric(whole->before, diff->unit).text,
+                  pw_format_metric(whole->after, diff->unit).text, 100 * relative_change(whole),
+                  whole->significant ? "exceeds the noise" : "is within the noise");
     pw_print_wrapped(stdout, "", line);
     free(line);
     if (diff->noise_is_assumed)
@@ -185,7 +187,8 @@ static bool list_groups(const pw_arguments *arguments, pw_path_list groups[2], p
         pw_usage_error(arguments, "give two runs or folders, or two lists with -- between them");
     bool listed = true;
     for (size_t i = 0; listed && i < count; i++)
-        listed = pw_list_runs(arguments->operands.items[i], &groups[arguments->rest_count ? 0 : i], error);
+        listed = pw_list_runs(arguments->operands.items[i], &groups[arguments->rest_count ? 0 : i],
+                              error);
     for (int i = 0; listed && i < arguments->rest_count; i++)
         listed = pw_list_runs(arguments->rest[i], &groups[1], error);
     return listed;
@@ -200,11 +203,13 @@ static int show(const pw_arguments *arguments, const pw_diff_options *options, c
     if (pw_option_given(arguments, "json"))
         write_json(diff, all, exceeded);
     else
-        print_text(diff, options, (size_t)pw_option_integer(arguments, "limit", all ? 0 : DEFAULT_ROWS, 0, INT_MAX));
+        print_text(
+            diff, options,
+            (size_t)pw_option_integer(arguments, "limit", all ? 0 : DEFAULT_ROWS, 0, INT_MAX));
     fflush(stdout);
     if (exceeded)
-        pw_notice("%s grew by %.1f%%, more than the threshold of %g%%", diff->metric, growth_percent,
-                  threshold_percent);
+        pw_notice("%s grew by %.1f%%, more than the threshold of %g%%", diff->metric,
+                  growth_percent, threshold_percent);
     return exceeded ? PW_EXIT_FAILURE : PW_EXIT_SUCCESS;
 }
 
@@ -237,13 +242,16 @@ const pw_command pw_command_diff = {
         "differs in their provenance.\n"
         "BEFORE and AFTER may be folders of repeats, or lists of runs with -- between them. With "
         "repeats the noise is measured, and small changes can be told apart.",
-    .example = "perfwright diff old.pwr new.pwr\nperfwright diff --threshold 5 baseline/ candidate/",
+    .example =
+        "perfwright diff old.pwr new.pwr\nperfwright diff --threshold 5 baseline/ candidate/",
     .options =
         (const pw_option[]){
             {"metric", 'm', "NAME", "what to compare [the first run's default]"},
             {"function", 'f', "NAME", "only this function or region and what it calls"},
-            {"threshold", 0, "PERCENT", "exit with status 1 if the total grew by more, beyond the noise"},
-            {"noise", 0, "PERCENT", "how much times vary between runs, where there are no repeats [3]"},
+            {"threshold", 0, "PERCENT",
+             "exit with status 1 if the total grew by more, beyond the noise"},
+            {"noise", 0, "PERCENT",
+             "how much times vary between runs, where there are no repeats [3]"},
             {"limit", 'n', "ROWS", "show this many rows [15]"},
             {"all", 'a', NULL, "show every row"},
             PW_JSON_OPTION,

@@ -41,13 +41,18 @@ static const struct command_entry {
     const pw_command *linked;
 } commands[] = {COMMANDS(ENTRY)};
 
+static bool starts_group(size_t index)
+{
+    return !index || !pw_equal(commands[index].group, commands[index - 1].group);
+}
+
 static void print_overview(FILE *file)
 {
     fputs("Usage: perfwright COMMAND [OPTIONS]\n\n"
           "Finds where a program's time goes, how fast it could be, and on what hardware.\n",
           file);
     for (size_t i = 0; i < PW_COUNT_OF(commands); i++) {
-        if (!i || !pw_equal(commands[i].group, commands[i - 1].group))
+        if (starts_group(i))
             fprintf(file, "\n%s:\n", commands[i].group);
         fprintf(file, "  %-9s%s\n", commands[i].name, commands[i].summary);
     }
@@ -56,14 +61,41 @@ static void print_overview(FILE *file)
           file);
 }
 
+static void print_main_manual(void)
+{
+    pw_manual_begin("perfwright",
+                    "find where the time goes, how fast it could be, and on what hardware",
+                    PW_VERSION);
+    puts(".SH SYNOPSIS\n.B perfwright\nCOMMAND [OPTIONS]\n.SH COMMANDS\n"
+         "Each has a page of its own, such as\n.BR perfwright\\-record (1).");
+    for (size_t i = 0; i < PW_COUNT_OF(commands); i++) {
+        if (starts_group(i))
+            printf(".SS %s\n", commands[i].group);
+        pw_manual_entry(commands[i].name, commands[i].summary);
+    }
+    puts(".SH OPTIONS");
+    pw_manual_entry("--help [COMMAND]", "show the commands, or one command's options");
+    pw_manual_entry("--manual [COMMAND]", "print this page, or a command's, in troff");
+    pw_manual_entry("--complete WORD...", "print what the last word could become, for shells");
+    pw_manual_entry("--version", "show the version");
+    puts(".SH EXIT STATUS\n0 for success, 1 for a failure and 2 for wrong usage.\n"
+         "\\fBrecord\\fR and \\fBcount\\fR pass on the status of the program that they run.");
+}
+
 static const struct command_entry *find_command(const char *name)
 {
-    pw_suggestion nearest = {.typed = name};
     for (size_t i = 0; i < PW_COUNT_OF(commands); i++) {
         if (pw_equal(commands[i].name, name))
             return &commands[i];
-        pw_suggestion_consider(&nearest, commands[i].name);
     }
+    return NULL;
+}
+
+_Noreturn static void fail_unknown_command(const char *name)
+{
+    pw_suggestion nearest = {.typed = name};
+    for (size_t i = 0; i < PW_COUNT_OF(commands); i++)
+        pw_suggestion_consider(&nearest, commands[i].name);
     pw_usage_error(&(pw_arguments){.full_name = "perfwright"}, "unknown command '%s'%s", name,
                    pw_suggestion_text(&nearest));
 }
@@ -86,18 +118,49 @@ static int run_separate_command(const char *name, char **words)
     return pw_report_failure(&error);
 }
 
-/* `words` is the whole command line, with the command's name second. */
-static int run_command(char **words)
+typedef enum request {
+    REQUEST_RUN,
+    REQUEST_HELP,
+    REQUEST_MANUAL,
+    REQUEST_COMPLETION,
+} request;
+
+static request request_of(const char *word)
 {
-    const struct command_entry *entry = find_command(words[1]);
-    if (!entry->linked)
-        return run_separate_command(entry->name, words);
+    if (pw_equal(word, "--help") || pw_equal(word, "-h") || pw_equal(word, "help"))
+        return REQUEST_HELP;
+    if (pw_equal(word, "--manual"))
+        return REQUEST_MANUAL;
+    return pw_equal(word, "--complete") ? REQUEST_COMPLETION : REQUEST_RUN;
+}
+
+/* `rest` is what follows the command's name. */
+static int serve(request wanted, const struct command_entry *entry, char **rest)
+{
     pw_command command = *entry->linked;
     command.summary = entry->summary;
     char *full_name = pw_format("perfwright %s", entry->name);
-    int status = pw_command_dispatch(&command, full_name, words + 2);
+    int status = PW_EXIT_SUCCESS;
+    if (wanted == REQUEST_MANUAL)
+        pw_print_manual(&command, PW_VERSION);
+    else if (wanted == REQUEST_COMPLETION)
+        pw_complete(&command, rest);
+    else if (wanted == REQUEST_HELP)
+        pw_print_help(&command, full_name);
+    else
+        status = pw_command_dispatch(&command, full_name, rest);
     free(full_name);
     return status;
+}
+
+static void serve_without_command(request wanted, const char *typed)
+{
+    if (wanted == REQUEST_HELP)
+        print_overview(stdout);
+    else if (wanted == REQUEST_MANUAL)
+        print_main_manual();
+    for (size_t i = 0; wanted == REQUEST_COMPLETION && i < PW_COUNT_OF(commands); i++)
+        pw_offer(typed ? typed : "", commands[i].name, commands[i].summary);
 }
 
 static int run(int word_count, char **words)
@@ -110,12 +173,17 @@ static int run(int word_count, char **words)
         puts("perfwright " PW_VERSION);
         return PW_EXIT_SUCCESS;
     }
-    if (!pw_equal(words[1], "--help") && !pw_equal(words[1], "-h") && !pw_equal(words[1], "help"))
-        return run_command(words);
-    if (words[2])
-        return run_command((char *[]){words[0], words[2], "--help", NULL});
-    print_overview(stdout);
-    return PW_EXIT_SUCCESS;
+    request wanted = request_of(words[1]);
+    char **name = wanted == REQUEST_RUN ? &words[1] : &words[2];
+    const struct command_entry *entry = find_command(*name);
+    if (!*name || (wanted == REQUEST_COMPLETION && (!entry || !name[1]))) {
+        serve_without_command(wanted, *name);
+        return PW_EXIT_SUCCESS;
+    }
+    if (!entry)
+        fail_unknown_command(*name);
+    return entry->linked ? serve(wanted, entry, name + 1)
+                         : run_separate_command(entry->name, words);
 }
 
 int main(int word_count, char **words)

@@ -50,7 +50,8 @@ static int run_merge(const pw_arguments *arguments)
     options.input_count = inputs.count;
     merged = merged && pw_merge_in_job(&options, &is_leader, &error);
     if (merged && is_leader)
-        pw_notice("merged %zu run%s into %s", inputs.count, inputs.count == 1 ? "" : "s", options.output);
+        pw_notice("merged %zu run%s into %s", inputs.count, inputs.count == 1 ? "" : "s",
+                  options.output);
     pw_path_list_free(&inputs);
     return merged ? PW_EXIT_SUCCESS : pw_report_failure(&error);
 }
@@ -58,9 +59,10 @@ static int run_merge(const pw_arguments *arguments)
 const pw_command pw_command_merge = {
     .name = "merge",
     .usage = "[OPTIONS] RUN_OR_FOLDER... -o RUN",
-    .description = "Unifies runs, usually one a rank, into one with their sums and, for each calling "
-                   "context, the minimum, mean, maximum and imbalance over the ranks.\n"
-                   "Started by mpirun or srun on more than 64 runs, it works as a parallel reduction.",
+    .description =
+        "Unifies runs, usually one a rank, into one with their sums and, for each calling "
+        "context, the minimum, mean, maximum and imbalance over the ranks.\n"
+        "Started by mpirun or srun on more than 64 runs, it works as a parallel reduction.",
     .example = "perfwright merge job -o job.pwr\nmpirun -n 16 perfwright merge job -o job.pwr",
     .options =
         (const pw_option[]){
@@ -69,7 +71,8 @@ const pw_command pw_command_merge = {
             {"keep", 0, "timeline|sums",
              "every thread and event, or only the figures by context [timeline for up to 64 runs "
              "and 20 million events]"},
-            {"align", 0, "clock|start", "line timelines up by the machines' clocks or at their starts [clock]"},
+            {"align", 0, "clock|start",
+             "line timelines up by the machines' clocks or at their starts [clock]"},
             {0},
         },
     .minimum_operands = 1,

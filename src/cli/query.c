@@ -23,7 +23,8 @@ static void print_views(void)
         pw_print_wrapped(stdout, "                  ", view->columns);
         free(lead);
     }
-    pw_print_wrapped(stdout, "meta(run, key)  ", "a run's metadata of that key, or else its provenance");
+    pw_print_wrapped(stdout, "meta(run, key)  ",
+                     "a run's metadata of that key, or else its provenance");
 }
 
 static void keep_row(answer *kept, const pw_records *records, const pw_value *row)
@@ -59,7 +60,8 @@ static bool print_answer(const pw_arguments *arguments, pw_query *query, const c
             printed = pw_query_next(query, &row, error);
         }
         if (printed && save_as)
-            printed = pw_run_save_result(first_run, save_as, kept.rows.items, kept.rows.count, error);
+            printed =
+                pw_run_save_result(first_run, save_as, kept.rows.items, kept.rows.count, error);
         printed = pw_records_end(&records, printed, error);
     }
     pw_array_free(&kept.rows);
@@ -101,9 +103,10 @@ const pw_command pw_command_query = {
     .usage = "[OPTIONS] SQL RUN_OR_FOLDER...",
     .description = "Runs one SELECT statement, in SQLite's dialect, over any number of runs. Each "
                    "view has the rows of all the runs, with the run's path in its column `run`.",
-    .example = "perfwright query \"SELECT name, self FROM functions WHERE metric = 'cpu_time'\" app.pwr\n"
-               "perfwright query \"SELECT run, iteration, metadata->>'tolerance', duration_ns "
-               "FROM regions WHERE name = 'solve'\" experiment",
+    .example =
+        "perfwright query \"SELECT name, self FROM functions WHERE metric = 'cpu_time'\" app.pwr\n"
+        "perfwright query \"SELECT run, iteration, metadata->>'tolerance', duration_ns "
+        "FROM regions WHERE name = 'solve'\" experiment",
     .options =
         (const pw_option[]){
             {"views", 0, NULL, "list the views and their columns"},

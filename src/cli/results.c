@@ -66,8 +66,10 @@ static bool print_result(const pw_arguments *arguments, pw_run *run, const char 
     for (uint32_t i = 0; i < count; i++)
         columns[i] = pw_intern_text(&result->columns, i);
     pw_records records;
-    bool printed = pw_records_begin(&records, arguments, columns, count, error) &&
-                   pw_records_end(&records, pw_run_visit_results(run, name, print_row, &records, error), error);
+    bool printed =
+        pw_records_begin(&records, arguments, columns, count, error) &&
+        pw_records_end(&records, pw_run_visit_results(run, name, print_row, &records, error),
+                       error);
     free(columns);
     return printed;
 }

@@ -62,8 +62,9 @@ static void add_row(listing *state, const pw_run *run)
     pw_table *table = &state->table;
     pw_short_text scratch;
     pw_table_cell(table, "%s%s", info->path, info->incomplete_reason ? " (incomplete)" : "");
-    pw_table_cell(table, "%.*s", DATE_TO_THE_MINUTE,
-                  pw_value_text(pw_attributes_find(info->provenance, PW_PROVENANCE_DATE), &scratch));
+    pw_table_cell(
+        table, "%.*s", DATE_TO_THE_MINUTE,
+        pw_value_text(pw_attributes_find(info->provenance, PW_PROVENANCE_DATE), &scratch));
     double duration_ns = (double)(info->end_ns - info->start_ns);
     pw_table_text(table, duration_ns ? pw_format_duration(duration_ns).text : "");
     const char *key;

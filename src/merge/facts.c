@@ -87,8 +87,9 @@ static void describe_rank(pw_merger_state *state, const pw_merge_input *input, i
             pw_array_push(&cells, (pw_attribute){rank_keys[i], *value});
     }
     if (info->realtime_offset_ns)
-        pw_array_push(&cells, (pw_attribute){"start_unix_ns",
-                                             pw_integer(info->start_ns + info->realtime_offset_ns)});
+        pw_array_push(
+            &cells,
+            (pw_attribute){"start_unix_ns", pw_integer(info->start_ns + info->realtime_offset_ns)});
     pw_array_push(&cells, (pw_attribute){"duration_ns", pw_integer(info->end_ns - info->start_ns)});
     pw_array_push(&cells, (pw_attribute){"complete", pw_integer(!info->incomplete_reason)});
     add_rank_row(state, (pw_attributes){cells.items, cells.count});

@@ -8,7 +8,8 @@ static bool map_metrics(pw_merger_state *state, pw_merge_input *input, pw_error 
     input->metrics = PW_NEW(pw_id, (size_t)input->info->metric_count + 1);
     for (pw_id id = 1; id <= input->info->metric_count; id++) {
         const pw_metric *metric = pw_run_metric(input->run, id);
-        pw_id merged = pw_writer_metric(state->writer, metric->name, metric->unit, metric->description);
+        pw_id merged =
+            pw_writer_metric(state->writer, metric->name, metric->unit, metric->description);
         if (merged > state->metrics.count)
             pw_array_add(&state->metrics)->unit = pw_arena_strdup(&state->storage, metric->unit);
         const char *unit = state->metrics.items[merged - 1].unit;
@@ -64,7 +65,8 @@ static void align_clock(pw_merger_state *state, pw_merge_input *input)
         state->first_offset_ns = info->realtime_offset_ns;
         pw_writer_realtime_offset(state->writer, info->realtime_offset_ns);
     }
-    bool by_clock = !state->options->align_starts && info->realtime_offset_ns && state->first_offset_ns;
+    bool by_clock =
+        !state->options->align_starts && info->realtime_offset_ns && state->first_offset_ns;
     int64_t shift_ns = by_clock ? info->realtime_offset_ns - state->first_offset_ns
                                 : state->first_start_ns - info->start_ns;
     /* So that adding it to any time of a run cannot overflow. */

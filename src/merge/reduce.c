@@ -94,7 +94,8 @@ static void reduce(reduction *state, const pw_merge_options *options)
     merge_share(state, options);
     int64_t step = 1;
     for (; step < state->rank_count && state->rank % (step * FAN_IN) == 0; step *= FAN_IN) {
-        for (int64_t child = 1; child < FAN_IN && state->rank + child * step < state->rank_count; child++)
+        for (int64_t child = 1; child < FAN_IN && state->rank + child * step < state->rank_count;
+             child++)
             receive_partial(state, (int)(state->rank + child * step));
     }
     if (state->rank)

@@ -51,7 +51,7 @@ typedef struct pw_merge_input {
     const pw_run_info *info;
     int64_t number;
     bool is_merged;
-    PW_ARRAY(int64_t) ranks; /* that it holds, if it is not merged */
+    PW_ARRAY(int64_t) ranks;  /* that it holds, if it is not merged */
     uint32_t *rank_of_thread; /* an index into `ranks` */
     pw_id *metrics;
     pw_id *frames;

@@ -36,7 +36,8 @@ static bool copy_event(const pw_event *event, void *data)
     if (kind == PW_TRACK_COUNTER)
         pw_writer_counter(copy->writer, track, start_ns, event->value);
     else if (kind == PW_TRACK_SAMPLES)
-        pw_writer_sample(copy->writer, track, start_ns, input->contexts[event->context], event->value);
+        pw_writer_sample(copy->writer, track, start_ns, input->contexts[event->context],
+                         event->value);
     else if (context)
         pw_writer_slice(copy->writer, track,
                         &(pw_slice){.start_ns = start_ns,
@@ -51,8 +52,9 @@ static bool copy_flow(const pw_flow *flow, void *data)
 {
     const copier *copy = data;
     int64_t shift_ns = copy->input->shift_ns;
-    pw_writer_flow(copy->writer, &(pw_flow){copy->tracks[flow->from_track], flow->from_ns + shift_ns,
-                                            copy->tracks[flow->to_track], flow->to_ns + shift_ns});
+    pw_writer_flow(copy->writer,
+                   &(pw_flow){copy->tracks[flow->from_track], flow->from_ns + shift_ns,
+                              copy->tracks[flow->to_track], flow->to_ns + shift_ns});
     return true;
 }
 
@@ -70,9 +72,10 @@ bool pw_merge_timeline(pw_merger_state *state, pw_merge_input *input, pw_error *
     }
     bool copied = true;
     for (pw_id id = 1; copied && id <= count; id++)
-        copied = pw_run_visit_events(input->run, id, INT64_MIN, INT64_MAX, copy_event, &copy, error) &&
-                 pw_run_visit_flows(input->run, id, PW_FLOWS_LEAVING, INT64_MIN, INT64_MAX, copy_flow,
-                                    &copy, error);
+        copied =
+            pw_run_visit_events(input->run, id, INT64_MIN, INT64_MAX, copy_event, &copy, error) &&
+            pw_run_visit_flows(input->run, id, PW_FLOWS_LEAVING, INT64_MIN, INT64_MAX, copy_flow,
+                               &copy, error);
     free(copy.tracks);
     return copied;
 }

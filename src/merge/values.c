@@ -109,8 +109,9 @@ bool pw_merge_values(pw_merger_state *state, const pw_merge_input *input, pw_err
         pass.values.count = 0;
         pw_array_resize(&pass.metric->sums, state->path_of_context.count);
         pw_array_resize(&pass.metric->tallies, path_count);
-        read = pw_run_visit_values(input->run, id, add_value, &pass, error) &&
-               (!input->is_merged || pw_run_visit_spread(input->run, id, absorb_spread, &pass, error));
+        read =
+            pw_run_visit_values(input->run, id, add_value, &pass, error) &&
+            (!input->is_merged || pw_run_visit_spread(input->run, id, absorb_spread, &pass, error));
         tally_ranks(&pass);
     }
     pw_array_free(&pass.values);

@@ -46,13 +46,14 @@ static bool open_next_track(pw_view_scan *scan, const event_source *source)
     if (!scan->track)
         scan->contexts = wanted_contexts(scan, source);
     const pw_track *track;
-    while ((track = pw_run_track(scan->run, ++scan->track)) && !(source->track_kinds >> track->kind & 1))
+    while ((track = pw_run_track(scan->run, ++scan->track)) &&
+           !(source->track_kinds >> track->kind & 1))
         continue;
     pw_event_filter filter = PW_ALL_EVENTS;
     filter.contexts = scan->contexts;
     if (track)
-        scan->events =
-            pw_event_cursor_open(scan->run, scan->track, PW_ALL_LANES, &filter, source->with_attributes);
+        scan->events = pw_event_cursor_open(scan->run, scan->track, PW_ALL_LANES, &filter,
+                                            source->with_attributes);
     return track != NULL;
 }
 
@@ -92,10 +93,10 @@ static pw_value path_in(pw_view_scan *scan, const pw_event *event, int column)
 static void add_sample(pw_view_scan *scan, const pw_track *track, const pw_event *event)
 {
     const pw_metric *metric = pw_run_metric(scan->run, track->metric);
-    pw_view_row(scan, pw_integer(track->thread), pw_integer(event->track), pw_integer(event->start_ns),
-                pw_view_name(scan, event->context), pw_text_value(metric ? metric->name : NULL),
-                pw_view_number(event->value), pw_view_reference(event->context),
-                path_in(scan, event, SAMPLES_PATH_COLUMN));
+    pw_view_row(scan, pw_integer(track->thread), pw_integer(event->track),
+                pw_integer(event->start_ns), pw_view_name(scan, event->context),
+                pw_text_value(metric ? metric->name : NULL), pw_view_number(event->value),
+                pw_view_reference(event->context), path_in(scan, event, SAMPLES_PATH_COLUMN));
 }
 
 static void add_slice(pw_view_scan *scan, const pw_track *track, const pw_event *event)
@@ -103,7 +104,8 @@ static void add_slice(pw_view_scan *scan, const pw_track *track, const pw_event 
     const pw_function *function = pw_run_context_function(scan->run, event->context);
     pw_view_row(scan, pw_integer(track->thread), pw_integer(event->track),
                 pw_view_name(scan, event->context), pw_integer(event->start_ns),
-                pw_integer(event->duration_ns), pw_view_number(event->value), pw_integer(event->lane),
+                pw_integer(event->duration_ns), pw_view_number(event->value),
+                pw_integer(event->lane),
                 pw_text_value(function ? pw_function_kind_name(function->kind) : NULL),
                 pw_view_reference(event->context),
                 attributes_as_json(scan, event->attributes, SLICES_ATTRIBUTES_COLUMN),
@@ -123,31 +125,37 @@ static void add_region(pw_view_scan *scan, const pw_track *track, const pw_event
 
 static void add_count(pw_view_scan *scan, const pw_track *track, const pw_event *event)
 {
-    pw_view_row(scan, pw_integer(track->thread), pw_integer(event->track), pw_text_value(track->name),
-                pw_integer(event->start_ns), pw_view_number(event->value), pw_text_value(track->unit));
+    pw_view_row(scan, pw_integer(track->thread), pw_integer(event->track),
+                pw_text_value(track->name), pw_integer(event->start_ns),
+                pw_view_number(event->value), pw_text_value(track->unit));
 }
 
 static bool fill_samples(pw_view_scan *scan, pw_error *error)
 {
-    return fill_events(scan, &(event_source){1U << PW_TRACK_SAMPLES, ANY_FUNCTION, false, add_sample}, error);
+    return fill_events(
+        scan, &(event_source){1U << PW_TRACK_SAMPLES, ANY_FUNCTION, false, add_sample}, error);
 }
 
 static bool fill_slices(pw_view_scan *scan, pw_error *error)
 {
     bool with_attributes = pw_view_uses(scan, SLICES_ATTRIBUTES_COLUMN);
-    return fill_events(scan, &(event_source){SLICE_TRACKS, ANY_FUNCTION, with_attributes, add_slice}, error);
+    return fill_events(
+        scan, &(event_source){SLICE_TRACKS, ANY_FUNCTION, with_attributes, add_slice}, error);
 }
 
 static bool fill_regions(pw_view_scan *scan, pw_error *error)
 {
     bool with_attributes =
         pw_view_uses(scan, REGIONS_ITERATION_COLUMN) || pw_view_uses(scan, REGIONS_METADATA_COLUMN);
-    return fill_events(scan, &(event_source){SLICE_TRACKS, PW_FUNCTION_REGION, with_attributes, add_region}, error);
+    return fill_events(
+        scan, &(event_source){SLICE_TRACKS, PW_FUNCTION_REGION, with_attributes, add_region},
+        error);
 }
 
 static bool fill_counters(pw_view_scan *scan, pw_error *error)
 {
-    return fill_events(scan, &(event_source){1U << PW_TRACK_COUNTER, ANY_FUNCTION, false, add_count}, error);
+    return fill_events(
+        scan, &(event_source){1U << PW_TRACK_COUNTER, ANY_FUNCTION, false, add_count}, error);
 }
 
 static bool add_flow(const pw_flow *flow, void *data)
@@ -160,14 +168,32 @@ static bool add_flow(const pw_flow *flow, void *data)
 static bool fill_flows(pw_view_scan *scan, pw_error *error)
 {
     scan->has_more = ++scan->track < pw_run_about(scan->run)->track_count;
-    return pw_run_visit_flows(scan->run, scan->track, PW_FLOWS_LEAVING, INT64_MIN, INT64_MAX, add_flow, scan, error);
+    return pw_run_visit_flows(scan->run, scan->track, PW_FLOWS_LEAVING, INT64_MIN, INT64_MAX,
+                              add_flow, scan, error);
 }
 
 const pw_view pw_event_views[] = {
-    {{"samples", "run, thread, track, time_ns, name, metric, weight, context, path", "every sample, with its innermost function"}, PW_VIEW_OF_EVENTS, fill_samples},
-    {{"slices", "run, thread, track, name, start_ns, duration_ns, self_ns, depth, kind, context, attributes, path", "every span of time: trace events, regions, tasks, kernels; `attributes` is JSON"}, PW_VIEW_OF_EVENTS, fill_slices},
-    {{"regions", "run, thread, name, iteration, start_ns, duration_ns, self_ns, depth, context, metadata, path", "every instance of an annotated region; `metadata` is JSON"}, PW_VIEW_OF_EVENTS, fill_regions},
-    {{"counters", "run, thread, track, name, time_ns, value, unit", "every value of a counter"}, PW_VIEW_OF_EVENTS, fill_counters},
-    {{"flows", "run, from_track, from_ns, to_track, to_ns", "launches, messages and dependences"}, PW_VIEW_OF_EVENTS, fill_flows},
+    {{"samples", "run, thread, track, time_ns, name, metric, weight, context, path",
+      "every sample, with its innermost function"},
+     PW_VIEW_OF_EVENTS,
+     fill_samples},
+    {{"slices",
+      "run, thread, track, name, start_ns, duration_ns, self_ns, depth, kind, context, attributes, "
+      "path",
+      "every span of time: trace events, regions, tasks, kernels; `attributes` is JSON"},
+     PW_VIEW_OF_EVENTS,
+     fill_slices},
+    {{"regions",
+      "run, thread, name, iteration, start_ns, duration_ns, self_ns, depth, context, metadata, "
+      "path",
+      "every instance of an annotated region; `metadata` is JSON"},
+     PW_VIEW_OF_EVENTS,
+     fill_regions},
+    {{"counters", "run, thread, track, name, time_ns, value, unit", "every value of a counter"},
+     PW_VIEW_OF_EVENTS,
+     fill_counters},
+    {{"flows", "run, from_track, from_ns, to_track, to_ns", "launches, messages and dependences"},
+     PW_VIEW_OF_EVENTS,
+     fill_flows},
     {{0}},
 };

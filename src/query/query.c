@@ -1,8 +1,6 @@
 /* Checks a statement, readies the views that it uses, and runs it. */
 #include "query/query.h"
 
-#include <unistd.h>
-
 #include "analysis/condition.h"
 #include "base/strings.h"
 #include "base/suggest.h"
@@ -84,8 +82,9 @@ static bool fail_to_prepare(pw_query *query, pw_error *error)
     for (size_t i = 0; lacks_table && i < query->tables.count; i++)
         pw_suggestion_consider(&nearest, query->tables.items[i].view->summary.name);
     bool lacks_name = lacks_table || pw_starts_with(message, "no such column");
-    return pw_fail(error, PW_ERROR_INPUT, "in the query: %s%s%s", message, pw_suggestion_text(&nearest),
-                   lacks_name ? "\n'perfwright query --views' lists the views and their columns" : "");
+    return pw_fail(
+        error, PW_ERROR_INPUT, "in the query: %s%s%s", message, pw_suggestion_text(&nearest),
+        lacks_name ? "\n'perfwright query --views' lists the views and their columns" : "");
 }
 
 static bool prepare(pw_query *query, const char *sql, pw_error *error)
@@ -95,7 +94,8 @@ static bool prepare(pw_query *query, const char *sql, pw_error *error)
     if (sqlite3_prepare_v2(query->connection, sql, -1, &query->statement, &rest) != SQLITE_OK)
         return fail_to_prepare(query, error);
     sqlite3_stmt *second = NULL;
-    bool is_alone = sqlite3_prepare_v2(query->connection, rest, -1, &second, NULL) == SQLITE_OK && !second;
+    bool is_alone =
+        sqlite3_prepare_v2(query->connection, rest, -1, &second, NULL) == SQLITE_OK && !second;
     sqlite3_finalize(second);
     return (is_alone && query->statement && sqlite3_stmt_readonly(query->statement) &&
             sqlite3_column_count(query->statement)) ||
@@ -118,12 +118,13 @@ static bool copy_small_views(pw_query *query, pw_error *error)
     return true;
 }
 
-/* So that a mistyped path is an error even if the statement never reads that run. */
-static bool check_runs_exist(const pw_path_list *paths, pw_error *error)
+/* So that a wrong file is an error before any row, even if the statement never reads it. */
+static bool check_runs(pw_run_set *runs, pw_error *error)
 {
-    PW_EACH (path, paths) {
-        if (access(*path, R_OK) != 0)
-            return pw_fail_errno(error, "cannot open %s", *path);
+    for (uint32_t number = 0; number < runs->slots.count; number++) {
+        if (!pw_run_set_borrow(runs, number, false, error))
+            return false;
+        pw_run_set_give_back(runs, number);
     }
     return true;
 }
@@ -132,8 +133,9 @@ pw_query *pw_query_open(const char *sql, const pw_path_list *paths, pw_error *er
 {
     pw_query *query = PW_NEW(pw_query, 1);
     pw_run_set_init(&query->runs, paths);
-    if (check_runs_exist(paths, error) && connect_views(query, error) && prepare(query, sql, error) &&
-        copy_small_views(query, error) && prepare(query, sql, error))
+    if (connect_views(query, error) && prepare(query, sql, error) &&
+        check_runs(&query->runs, error) && copy_small_views(query, error) &&
+        prepare(query, sql, error))
         return query;
     pw_query_close(query);
     return NULL;

@@ -80,7 +80,8 @@ static void add_functions(pw_view_scan *scan, const pw_tree *tree, pw_value metr
     PW_EACH (row, &rows) {
         const pw_function *function = pw_run_function(scan->run, row->function);
         pw_view_row(scan, metric, pw_text_value(function->name), pw_view_number(row->self),
-                    pw_view_number(row->total), pw_text_value(pw_function_kind_name(function->kind)),
+                    pw_view_number(row->total),
+                    pw_text_value(pw_function_kind_name(function->kind)),
                     pw_text_value(function->module), pw_text_value(function->file),
                     pw_view_reference(function->line));
     }
@@ -94,8 +95,8 @@ static void add_lines(pw_view_scan *scan, const pw_tree *tree, pw_value metric,
     pw_rows rows = pw_rows_by_line(tree, context_values);
     PW_EACH (row, &rows)
         pw_view_row(scan, metric, pw_text_value(pw_run_function(scan->run, row->function)->name),
-                    pw_text_value(row->file), pw_view_reference(row->line), pw_view_number(row->self),
-                    pw_view_number(row->total));
+                    pw_text_value(row->file), pw_view_reference(row->line),
+                    pw_view_number(row->self), pw_view_number(row->total));
     pw_array_free(&rows);
 }
 
@@ -115,12 +116,12 @@ static void add_contexts(pw_view_scan *scan, const pw_tree *tree, pw_value metri
         const pw_context *context = pw_run_context(scan->run, id);
         const pw_frame *frame = pw_run_frame(scan->run, context->frame);
         const pw_function *function = pw_run_function(scan->run, frame->function);
-        pw_view_row(scan, metric, pw_integer(id), pw_view_reference(context->parent),
-                    pw_text_value(function->name), pw_view_number(context_values[id]),
-                    pw_view_number(totals[id]), pw_text_value(pw_function_kind_name(function->kind)),
-                    pw_text_value(frame->file), pw_view_reference(frame->line),
-                    pw_integer(frame->inlined),
-                    pw_view_path(scan, pw_view_uses(scan, CONTEXTS_PATH_COLUMN) ? id : 0));
+        pw_view_row(
+            scan, metric, pw_integer(id), pw_view_reference(context->parent),
+            pw_text_value(function->name), pw_view_number(context_values[id]),
+            pw_view_number(totals[id]), pw_text_value(pw_function_kind_name(function->kind)),
+            pw_text_value(frame->file), pw_view_reference(frame->line), pw_integer(frame->inlined),
+            pw_view_path(scan, pw_view_uses(scan, CONTEXTS_PATH_COLUMN) ? id : 0));
     }
     free(totals);
 }
@@ -172,13 +173,36 @@ static bool fill_spread(pw_view_scan *scan, pw_error *error)
 }
 
 const pw_view pw_tree_views[] = {
-    {{"threads", "run, thread, name, tid, kind, process, pid, host, rank", "threads and GPU streams"}, PW_VIEW_OF_TREE, fill_threads},
-    {{"tracks", "run, track, thread, name, kind, metric, event_count", "the rows of the timeline"}, PW_VIEW_OF_TREE, fill_tracks},
-    {{"modules", "run, path, build_id, compiler", "executables and libraries"}, PW_VIEW_OF_TREE, fill_modules},
-    {{"functions", "run, metric, name, self, total, kind, module, file, line", "each metric by function, region or kernel"}, PW_VIEW_OF_TREE, fill_functions},
-    {{"lines", "run, metric, name, file, line, self, total", "each metric by source line"}, PW_VIEW_OF_TREE, fill_lines},
-    {{"contexts", "run, metric, context, parent, name, self, total, kind, file, line, inlined, path", "each metric by calling context"}, PW_VIEW_OF_TREE, fill_contexts},
-    {{"context_values", "run, metric, thread, context, name, value", "each metric's self by thread and context"}, PW_VIEW_OF_TREE, fill_thread_values},
-    {{"spread", "run, metric, context, name, minimum, mean, maximum, imbalance, maximum_rank, present, path", "in a merged run, each call path's total over the ranks"}, PW_VIEW_OF_TREE, fill_spread},
+    {{"threads", "run, thread, name, tid, kind, process, pid, host, rank",
+      "threads and GPU streams"},
+     PW_VIEW_OF_TREE,
+     fill_threads},
+    {{"tracks", "run, track, thread, name, kind, metric, event_count", "the rows of the timeline"},
+     PW_VIEW_OF_TREE,
+     fill_tracks},
+    {{"modules", "run, path, build_id, compiler", "executables and libraries"},
+     PW_VIEW_OF_TREE,
+     fill_modules},
+    {{"functions", "run, metric, name, self, total, kind, module, file, line",
+      "each metric by function, region or kernel"},
+     PW_VIEW_OF_TREE,
+     fill_functions},
+    {{"lines", "run, metric, name, file, line, self, total", "each metric by source line"},
+     PW_VIEW_OF_TREE,
+     fill_lines},
+    {{"contexts",
+      "run, metric, context, parent, name, self, total, kind, file, line, inlined, path",
+      "each metric by calling context"},
+     PW_VIEW_OF_TREE,
+     fill_contexts},
+    {{"context_values", "run, metric, thread, context, name, value",
+      "each metric's self by thread and context"},
+     PW_VIEW_OF_TREE,
+     fill_thread_values},
+    {{"spread",
+      "run, metric, context, name, minimum, mean, maximum, imbalance, maximum_rank, present, path",
+      "in a merged run, each call path's total over the ranks"},
+     PW_VIEW_OF_TREE,
+     fill_spread},
     {{0}},
 };

@@ -16,7 +16,8 @@ pw_value pw_view_reference(uint64_t number)
 
 pw_value pw_view_number(double value)
 {
-    return fabs(value) < 0x1p53 && value == round(value) ? pw_integer((int64_t)value) : pw_real(value);
+    return fabs(value) < 0x1p53 && value == round(value) ? pw_integer((int64_t)value)
+                                                         : pw_real(value);
 }
 
 pw_value pw_view_keep(pw_view_scan *scan, pw_value value)

@@ -9,9 +9,9 @@
 /* A view's progress through one run. */
 typedef struct pw_view_scan {
     pw_run *run;
-    uint64_t used_columns;  /* a bit for each; those that are costly and unused may be left null */
-    const char *name;       /* if not NULL, rows with another `name` may be left out */
-    const char *metric;     /* the same for `metric` */
+    uint64_t used_columns; /* a bit for each; those that are costly and unused may be left null */
+    const char *name;      /* if not NULL, rows with another `name` may be left out */
+    const char *metric;    /* the same for `metric` */
     PW_ARRAY(pw_value) cells; /* the batch, without the column `run` */
     pw_arena texts;           /* lasts as long as the batch */
     bool has_more;            /* set it to be called again */
@@ -22,7 +22,7 @@ typedef struct pw_view_scan {
 } pw_view_scan;
 
 typedef enum pw_view_size {
-    PW_VIEW_OF_FACTS,  /* needs only a brief run */
+    PW_VIEW_OF_FACTS, /* needs only a brief run */
     PW_VIEW_OF_TREE,
     PW_VIEW_OF_EVENTS, /* is read as the query goes; the others are copied first */
 } pw_view_size;

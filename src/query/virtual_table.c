@@ -142,8 +142,8 @@ static bool fill_batch(table_cursor *cursor, pw_error *error)
     const pw_virtual_table *table = table_of(cursor)->table;
     pw_view_scan *scan = &cursor->scan;
     if (!scan->run) {
-        scan->run =
-            pw_run_set_borrow(table->runs, cursor->run, table->view->size != PW_VIEW_OF_FACTS, error);
+        scan->run = pw_run_set_borrow(table->runs, cursor->run,
+                                      table->view->size != PW_VIEW_OF_FACTS, error);
         scan->used_columns = cursor->used_columns;
         scan->name = cursor->hints[HINT_NAME];
         scan->metric = cursor->hints[HINT_METRIC];

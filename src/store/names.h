@@ -25,7 +25,7 @@
 #define PW_PROVENANCE_DATE "date"     /* ISO 8601, in UTC */
 #define PW_PROVENANCE_SOURCE "source" /* of an import: the file */
 #define PW_PROVENANCE_FORMAT "format" /* of an import */
-#define PW_PROVENANCE_RANKS "ranks" /* of a merged run: how many it holds */
+#define PW_PROVENANCE_RANKS "ranks"   /* of a merged run: how many it holds */
 
 #define PW_ORIGIN_MERGE "merge"
 

@@ -4,11 +4,13 @@ import pytest
 
 
 def solver_slices(size):
-    region = {"cat": "user_annotation"}
-    return [
-        ("solve", 1, 100 * i, size * (i + 1), region | {"args": {"iteration": i, "tolerance": 2**-i}})
-        for i in range(3)
-    ] + [("dot", 1, 0, 1)]
+    """Regions as PyTorch's profiler writes them."""
+    slices = [("dot", 1, 0, 1)]
+    for i in range(3):
+        metadata = {"External id": i, "iteration": i, "tolerance": 2**-i}
+        region = {"cat": "user_annotation", "args": metadata}
+        slices.append(("solve", 1, 100 * i, size * (i + 1), region))
+    return slices
 
 
 @pytest.fixture

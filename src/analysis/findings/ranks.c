@@ -34,7 +34,8 @@ static uint32_t most_imbalanced(const pw_tree *tree, const pw_spread *spread)
     double largest = 0;
     for (uint32_t id = 1; id < tree->nodes.count; id++) {
         const pw_tree_node *node = &tree->nodes.items[id];
-        waits[id] = waits[node->parent] || is_waiting(pw_run_function(tree->run, node->function)->name);
+        waits[id] =
+            waits[node->parent] || is_waiting(pw_run_function(tree->run, node->function)->name);
         if (!waits[id])
             largest = PW_MAX(largest, excess_of(&spread[id]));
     }

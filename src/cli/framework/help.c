@@ -17,7 +17,7 @@ static void print_entry(const char *term, const char *help)
     free(lead);
 }
 
-static void print_option(const pw_option *option)
+char *pw_option_term(const pw_option *option)
 {
     pw_buffer term = {0};
     if (option->letter)
@@ -25,8 +25,21 @@ static void print_option(const pw_option *option)
     pw_buffer_printf(&term, "--%s", option->name);
     if (option->value)
         pw_buffer_printf(&term, " %s", option->value);
-    print_entry(pw_buffer_text(&term), option->help);
-    pw_buffer_free(&term);
+    return pw_buffer_take(&term);
+}
+
+const char *pw_usage_of(const pw_command *command)
+{
+    if (command->usage)
+        return command->usage;
+    return command->subcommands ? "COMMAND [OPTIONS]" : "[OPTIONS]";
+}
+
+static void print_option(const pw_option *option)
+{
+    char *term = pw_option_term(option);
+    print_entry(term, option->help);
+    free(term);
 }
 
 static void print_description(const char *description)
@@ -53,8 +66,7 @@ static void print_example(const char *example)
 
 void pw_print_help(const pw_command *command, const char *full_name)
 {
-    const char *plain_usage = command->subcommands ? "COMMAND [OPTIONS]" : "[OPTIONS]";
-    printf("Usage: %s %s\n", full_name, command->usage ? command->usage : plain_usage);
+    printf("Usage: %s %s\n", full_name, pw_usage_of(command));
     if (command->description || command->summary)
         print_description(command->description ? command->description : command->summary);
     if (command->subcommands) {

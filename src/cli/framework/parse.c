@@ -33,11 +33,14 @@ static pw_given_option find_option(const pw_arguments *arguments, const char *wo
     return given;
 }
 
+bool pw_option_has_choices(const pw_option *option)
+{
+    return strchr(option->value, '|') && !strpbrk(option->value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
+
 static void check_choice(const pw_arguments *arguments, pw_given_option given)
 {
     const char *choices = given.option->value;
-    if (!strchr(choices, '|') || choices[strcspn(choices, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
-        return;
     char *copy = pw_strdup(choices);
     bool found = false;
     pw_suggestion nearest = {.typed = given.value};
@@ -64,7 +67,7 @@ static int parse_option(pw_arguments *arguments, char **words)
                        given.option->value);
     if (takes_next_word)
         given.value = words[1];
-    if (given.value)
+    if (given.value && pw_option_has_choices(given.option))
         check_choice(arguments, given);
     pw_array_push(&arguments->options, given);
     return 1 + takes_next_word;

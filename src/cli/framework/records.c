@@ -28,10 +28,11 @@ static void begin_json(pw_records *records)
     pw_json_begin_array(&records->json, "rows");
 }
 
-bool pw_records_begin(pw_records *records, const pw_arguments *arguments, const char *const *columns,
-                      size_t column_count, pw_error *error)
+bool pw_records_begin(pw_records *records, const pw_arguments *arguments,
+                      const char *const *columns, size_t column_count, pw_error *error)
 {
-    *records = (pw_records){choose_form(arguments), .columns = columns, .column_count = column_count};
+    *records =
+        (pw_records){choose_form(arguments), .columns = columns, .column_count = column_count};
     if (!pw_output_open(&records->output, pw_option_text(arguments, "output", NULL), error))
         return false;
     records->csv.file = records->json.file = records->output.file;
@@ -53,7 +54,8 @@ bool pw_records_begin(pw_records *records, const pw_arguments *arguments, const 
 static void add_to_table(pw_table *table, size_t column, const pw_value *value)
 {
     pw_short_text scratch;
-    if (value->type == PW_VALUE_REAL && value->real != round(value->real) && fabs(value->real) < 1e7)
+    if (value->type == PW_VALUE_REAL && value->real != round(value->real) &&
+        fabs(value->real) < 1e7)
         pw_table_cell(table, "%.7g", value->real);
     else
         pw_table_text(table, pw_value_text(value, &scratch));

@@ -30,9 +30,10 @@ typedef struct pw_records {
     pw_json json;
 } pw_records;
 
-/* Reads PW_RECORDS_OPTIONS. `columns` must last until the end. On failure there is nothing to end. */
-bool pw_records_begin(pw_records *records, const pw_arguments *arguments, const char *const *columns,
-                      size_t column_count, pw_error *error);
+/* Reads PW_RECORDS_OPTIONS. `columns` must last until the end. On failure there is nothing to end.
+ */
+bool pw_records_begin(pw_records *records, const pw_arguments *arguments,
+                      const char *const *columns, size_t column_count, pw_error *error);
 void pw_records_add(pw_records *records, const pw_value *row);
 /* Keeps the output if `succeeded`, and returns whether all went well. */
 bool pw_records_end(pw_records *records, bool succeeded, pw_error *error);

@@ -179,13 +179,12 @@ static bool build_database(pw_writer *writer, const char *path, pw_error *error)
     if (descriptor < 0)
         return pw_fail(error, PW_ERROR_SYSTEM, "%s", strerror(errno));
     pw_build_options options = {.lenient = writer->measurement,
- .events_add_nothing = writer->events_add_nothing};
+                                .events_add_nothing = writer->events_add_nothing};
     sqlite3 *connection = NULL;
     int status = sqlite3_open_v2(path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                                  "unix-none");
     bool built = status == SQLITE_OK
-                     ? pw_build_run(&writer->log, connection,
-                                    &options, error)
+                     ? pw_build_run(&writer->log, connection, &options, error)
                      : pw_fail(error, PW_ERROR_SYSTEM, "%s", sqlite3_errstr(status));
     sqlite3_close(connection);
     if (built && writer->measurement && fdatasync(descriptor) != 0)

@@ -1,0 +1,2 @@
+pw_add_scenarios(commands FILES test_commands.py)
+pw_add_scenarios(installed ONCE FILES test_installed.py)
