@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "cli/framework/framework.h"
+#include "store/brief.h"
 
 #define COMMANDS(X)                                                                                \
     X(record, "Measure", "profile a program on the CPU and the GPU")                               \
@@ -189,6 +190,7 @@ static int run(int word_count, char **words)
 int main(int word_count, char **words)
 {
     pw_console_start();
+    pw_store_prepare_process();
     int status = run(word_count, words);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == PW_EXIT_SUCCESS) {
         pw_error error;

@@ -2,6 +2,11 @@
 #include "base/progress.h"
 #include "base/strings.h"
 #include "merge/state.h"
+#include "store/brief.h"
+
+enum {
+    OPENED_TOGETHER = 8
+};
 
 static bool map_metrics(pw_merger_state *state, pw_merge_input *input, pw_error *error)
 {
@@ -75,14 +80,12 @@ static void align_clock(pw_merger_state *state, pw_merge_input *input)
                         info->end_ns + input->shift_ns);
 }
 
-static bool add_input(pw_merger_state *state, const char *path, pw_error *error)
+static bool add_input(pw_merger_state *state, pw_run *run, pw_error *error)
 {
     pw_merge_input input = {
-        .run = pw_run_open(path, error),
+        .run = run,
         .number = (int64_t)(state->options->first_number + state->inputs_done),
     };
-    if (!input.run)
-        return false;
     input.info = pw_run_about(input.run);
     align_clock(state, &input);
     map_frames(state->writer, &input);
@@ -97,7 +100,26 @@ static bool add_input(pw_merger_state *state, const char *path, pw_error *error)
     free(input.frames);
     free(input.contexts);
     free(input.threads);
-    pw_run_close(input.run);
+    return added;
+}
+
+static bool add_inputs(pw_merger_state *state, pw_error *error)
+{
+    const pw_merge_options *options = state->options;
+    pw_progress progress = pw_progress_begin("Merging", (double)options->input_count);
+    bool added = true;
+    while (added && state->inputs_done < options->input_count) {
+        pw_run *runs[OPENED_TOGETHER];
+        size_t count = PW_MIN(options->input_count - state->inputs_done, OPENED_TOGETHER);
+        added = pw_runs_open((const char *const *)options->inputs + state->inputs_done, count, true,
+                             runs, error);
+        for (size_t i = 0; i < count; i++) {
+            added = added && add_input(state, runs[i], error);
+            pw_run_close(runs[i]);
+        }
+        pw_progress_update(&progress, (double)state->inputs_done);
+    }
+    pw_progress_end(&progress);
     return added;
 }
 
@@ -146,13 +168,7 @@ bool pw_merge(const pw_merge_options *options, pw_error *error)
     pw_array_push(&state.path_of_context, 0);
     pw_array_push(&state.first_context_of_path, 0);
 
-    pw_progress progress = pw_progress_begin("Merging", (double)options->input_count);
-    bool added = true;
-    for (size_t i = 0; added && i < options->input_count; i++) {
-        added = add_input(&state, options->inputs[i], error);
-        pw_progress_update(&progress, (double)i + 1);
-    }
-    pw_progress_end(&progress);
+    bool added = add_inputs(&state, error);
     if (added) {
         pw_merge_conclude_values(&state);
         pw_merge_conclude_facts(&state);

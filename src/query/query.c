@@ -118,24 +118,20 @@ static bool copy_small_views(pw_query *query, pw_error *error)
     return true;
 }
 
-/* So that a wrong file is an error before any row, even if the statement never reads it. */
-static bool check_runs(pw_run_set *runs, pw_error *error)
+static bool open_runs(pw_query *query, pw_error *error)
 {
-    for (uint32_t number = 0; number < runs->slots.count; number++) {
-        if (!pw_run_set_borrow(runs, number, false, error))
-            return false;
-        pw_run_set_give_back(runs, number);
-    }
-    return true;
+    bool whole = false;
+    PW_EACH (table, &query->tables)
+        whole |= table->is_used && table->view->size != PW_VIEW_OF_FACTS;
+    return pw_run_set_open_all(&query->runs, whole, error);
 }
 
 pw_query *pw_query_open(const char *sql, const pw_path_list *paths, pw_error *error)
 {
     pw_query *query = PW_NEW(pw_query, 1);
     pw_run_set_init(&query->runs, paths);
-    if (connect_views(query, error) && prepare(query, sql, error) &&
-        check_runs(&query->runs, error) && copy_small_views(query, error) &&
-        prepare(query, sql, error))
+    if (connect_views(query, error) && prepare(query, sql, error) && open_runs(query, error) &&
+        copy_small_views(query, error) && prepare(query, sql, error))
         return query;
     pw_query_close(query);
     return NULL;

@@ -8,15 +8,14 @@
 enum {
     MOST_KEPT_RUNS = 2000,
     MOST_KEPT_SIZE = 2000000,
-    SPARE_DESCRIPTORS = 64,
+    OPENED_TOGETHER = 32,
+    SPARE_DESCRIPTORS = 128,
 };
 
 struct pw_run_slot {
     pw_run *run;
     size_t borrowers;
-    size_t size;
     bool is_kept;
-    bool was_opened;
 };
 
 void pw_run_set_init(pw_run_set *set, const pw_path_list *paths)
@@ -30,33 +29,6 @@ void pw_run_set_init(pw_run_set *set, const pw_path_list *paths)
         set->room = PW_MIN(limit.rlim_cur - SPARE_DESCRIPTORS, MOST_KEPT_RUNS);
 }
 
-static bool open_slot(pw_run_set *set, struct pw_run_slot *slot, const char *path, pw_error *error)
-{
-    slot->run = pw_run_open_brief(path, error);
-    if (!slot->run)
-        return false;
-    const char *reason = pw_run_about(slot->run)->incomplete_reason;
-    if (reason && !slot->was_opened)
-        pw_warn("%s is incomplete: %s", path, reason);
-    slot->was_opened = true;
-    slot->is_kept = set->room > 0;
-    set->room -= slot->is_kept;
-    return true;
-}
-
-static void weigh(pw_run_set *set, struct pw_run_slot *slot)
-{
-    const pw_run_info *info = pw_run_about(slot->run);
-    size_t size = (size_t)info->context_count + info->frame_count + info->track_count;
-    if (!slot->is_kept || size == slot->size)
-        return;
-    slot->is_kept = set->kept_size + size <= MOST_KEPT_SIZE;
-    if (slot->is_kept) {
-        slot->size = size;
-        set->kept_size += size;
-    }
-}
-
 static void close_if_idle(struct pw_run_slot *slot)
 {
     if (!slot->is_kept && !slot->borrowers) {
@@ -65,17 +37,46 @@ static void close_if_idle(struct pw_run_slot *slot)
     }
 }
 
+static void keep_if_it_fits(pw_run_set *set, struct pw_run_slot *slot, pw_run *run)
+{
+    const pw_run_info *info = pw_run_about(run);
+    if (info->incomplete_reason)
+        pw_warn("%s is incomplete: %s", info->path, info->incomplete_reason);
+    size_t size = (size_t)info->context_count + info->frame_count + info->track_count;
+    slot->run = run;
+    slot->is_kept = set->room && (!set->kept_size || set->kept_size + size <= MOST_KEPT_SIZE);
+    set->room -= slot->is_kept;
+    set->kept_size += size;
+    close_if_idle(slot);
+}
+
+bool pw_run_set_open_all(pw_run_set *set, bool whole, pw_error *error)
+{
+    for (uint32_t first = 0; first < set->slots.count; first += OPENED_TOGETHER) {
+        const char *paths[OPENED_TOGETHER];
+        pw_run *runs[OPENED_TOGETHER];
+        uint32_t count = PW_MIN((uint32_t)set->slots.count - first, OPENED_TOGETHER);
+        for (uint32_t i = 0; i < count; i++)
+            paths[i] = pw_intern_text(&set->paths, first + i);
+        bool has_room = set->room && set->kept_size < MOST_KEPT_SIZE;
+        if (!pw_runs_open(paths, count, whole && has_room, runs, error))
+            return false;
+        for (uint32_t i = 0; i < count; i++)
+            keep_if_it_fits(set, &set->slots.items[first + i], runs[i]);
+    }
+    return true;
+}
+
 pw_run *pw_run_set_borrow(pw_run_set *set, uint32_t number, bool whole, pw_error *error)
 {
     struct pw_run_slot *slot = &set->slots.items[number];
     if (number != set->latest)
         close_if_idle(&set->slots.items[set->latest]);
     set->latest = number;
-    if (!slot->run && !open_slot(set, slot, pw_intern_text(&set->paths, number), error))
+    if (!slot->run)
+        slot->run = pw_run_open_brief(pw_intern_text(&set->paths, number), error);
+    if (!slot->run || (whole && !pw_run_load(slot->run, error)))
         return NULL;
-    if (whole && !pw_run_load(slot->run, error))
-        return NULL;
-    weigh(set, slot);
     slot->borrowers++;
     return slot->run;
 }

@@ -12,7 +12,7 @@ LIBRARIES = {
     "annotate": "pw_recording_resume",
     "block": "pw_block_model_open",
     "run": "pw_run_open",
-    "task": "pw_runtime_create",
+    "task": "pw_task_runtime_create",
 }
 
 

@@ -4,7 +4,8 @@
 #include "cli/framework/framework.h"
 
 enum {
-    HELP_COLUMN = 26
+    HELP_COLUMN = 26,
+    WIDEST_CHOICES = 40,
 };
 
 static void print_entry(const char *term, const char *help)
@@ -35,8 +36,28 @@ const char *pw_usage_of(const pw_command *command)
     return command->subcommands ? "COMMAND [OPTIONS]" : "[OPTIONS]";
 }
 
+static void print_option_with_many_choices(const pw_option *option)
+{
+    pw_buffer help = {0};
+    pw_buffer_printf(&help, "%s; one of ", option->help);
+    for (const char *letter = option->value; *letter; letter++) {
+        if (*letter == '|')
+            pw_buffer_add_text(&help, ", ");
+        else
+            pw_buffer_add_char(&help, *letter);
+    }
+    char *term = pw_option_term(&(pw_option){option->name, option->letter, "NAME"});
+    print_entry(term, pw_buffer_text(&help));
+    free(term);
+    pw_buffer_free(&help);
+}
+
 static void print_option(const pw_option *option)
 {
+    if (option->value && strlen(option->value) > WIDEST_CHOICES && pw_option_has_choices(option)) {
+        print_option_with_many_choices(option);
+        return;
+    }
     char *term = pw_option_term(option);
     print_entry(term, option->help);
     free(term);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "store/read/state.h"
 #include "store/write/build.h"
 
@@ -21,6 +22,13 @@ enum {
 };
 
 static const char SQLITE_MAGIC[] = "SQLite format 3";
+
+void pw_store_prepare_process(void)
+{
+    /* The first takes a lock at each allocation, and the second gives each file 80 kB at once. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+}
 
 static uint32_t big_endian_at(const char *bytes)
 {
@@ -146,6 +154,42 @@ pw_run *pw_run_open(const char *path, pw_error *error)
         return state.run;
     pw_run_close(state.run);
     return NULL;
+}
+
+typedef struct many_openings {
+    const char *const *paths;
+    bool whole;
+    pw_run **runs;
+    pw_error *errors;
+} many_openings;
+
+static void open_one_of_many(size_t index, void *data)
+{
+    const many_openings *many = data;
+    pw_run *run =
+        (many->whole ? pw_run_open : pw_run_open_brief)(many->paths[index], &many->errors[index]);
+    /* The pages just read are in memory in another form, and the next run can use their room. */
+    if (run)
+        sqlite3_db_release_memory(run->connection);
+    many->runs[index] = run;
+}
+
+bool pw_runs_open(const char *const *paths, size_t count, bool whole, pw_run **runs,
+                  pw_error *error)
+{
+    many_openings many = {paths, whole, runs, PW_NEW(pw_error, count)};
+    pw_for_each_in_parallel(count, open_one_of_many, &many);
+    size_t failed = 0;
+    while (failed < count && runs[failed])
+        failed++;
+    for (size_t i = 0; failed < count && i < count; i++) {
+        pw_run_close(runs[i]);
+        runs[i] = NULL;
+    }
+    if (failed < count && error)
+        *error = many.errors[failed];
+    free(many.errors);
+    return failed == count;
 }
 
 static void free_track(pw_open_track *track)
