@@ -126,7 +126,7 @@ static void write_types(pw_json *json, const pw_session *session)
         pw_json_integer(json, "instances", (int64_t)pw_range_size(type));
         pw_json_begin_object(json, "counts");
         for (size_t event = 0; event < profile->columns.count; event++) {
-            if (counted_column(profile, event))
+            if (counted_column(profile, event) && !session->options.events->items[event].repeated)
                 pw_json_integer(json, session->options.events->items[event].name,
                                 (int64_t)type_total(profile, type, event));
         }

@@ -13,6 +13,7 @@ typedef struct pw_perf_event {
     bool privilege_given; /* the name says :u, :k or :h */
     bool user_only;       /* the kernel lets this user count nothing more */
     bool optional;        /* from a set: dropped if this machine lacks it */
+    bool repeated; /* typed a second time: counted again, as by perf, but saved once */
     bool unlimited;       /* takes no hardware counter, so every run can have it */
     uint32_t bundle;      /* events with the same number are kept in one run if they fit */
     int held;             /* a descriptor or -1; while it is open, reopening is quick */
@@ -23,7 +24,7 @@ typedef PW_ARRAY(pw_perf_event) pw_event_list;
 /* Events, as indices into a pw_event_list. */
 typedef PW_ARRAY(size_t) pw_event_set;
 
-/* Appends the events of a comma-separated list. A name that is there already is left out. */
+/* Appends the events of a comma-separated list. Sets and patterns add no name twice. */
 bool pw_events_parse(pw_event_list *events, const char *text, pw_error *error);
 
 /* Tries each event. Drops the optional ones that cannot be counted here, with a warning, and

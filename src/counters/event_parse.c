@@ -58,8 +58,12 @@ static void add_event(const parser *state, const char *name, struct perf_event_a
     const char *outer = *modifiers ? "" : state->modifiers;
     const char *separator = !*outer || pw_ends_with(name, "/") ? "" : ":";
     char *full_name = pw_format("%s%s%s", name, separator, outer);
+    bool repeated = false;
     PW_EACH (known, state->events) {
-        if (pw_equal(known->name, full_name)) {
+        if (!pw_equal(known->name, full_name))
+            continue;
+        repeated = true;
+        if (known->optional || state->optional) {
             known->optional &= state->optional;
             free(full_name);
             return;
@@ -69,6 +73,7 @@ static void add_event(const parser *state, const char *name, struct perf_event_a
                            .attributes = attributes,
                            .privilege_given = attributes.exclude_user || attributes.exclude_kernel,
                            .optional = state->optional,
+.repeated = repeated,
                            .bundle =
                                state->bundled ? state->bundle : (uint32_t)state->events->count,
                            .held = -1};

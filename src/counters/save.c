@@ -87,7 +87,7 @@ static void save_instance(saving *state, size_t index, pw_attribute *cells)
     cells[count++] = (pw_attribute){PW_ATTRIBUTE_LABEL, pw_integer((int64_t)instance->label)};
     for (size_t event = 0; event < state->events->count; event++) {
         const double *counts = pw_profile_counts(profile, event);
-        if (counts)
+        if (counts && !state->events->items[event].repeated)
             cells[count++] = (pw_attribute){state->events->items[event].name,
                                             pw_integer((int64_t)counts[index])};
     }
@@ -130,7 +130,7 @@ void pw_profile_save(pw_writer *writer, const pw_event_list *events,
     pw_writer_time_span(writer, profile->start_ns, profile->end_ns);
     save_threads(&state);
     for (size_t event = 0; event < events->count; event++) {
-        if (is_counted(profile, event))
+        if (is_counted(profile, event) && !events->items[event].repeated)
             save_event(&state, event);
     }
     PW_EACH (derived, &state.derived) {

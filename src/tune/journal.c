@@ -135,12 +135,14 @@ static const char *fingerprint(pw_journal *journal)
                            pw_spec_fingerprint(journal->spec));
 }
 
-static bool check_resumable(pw_journal *journal, const pw_run_info *about, pw_error *error)
+static bool check_resumable(pw_journal *journal, const pw_run_info *about, bool restart, pw_error *error)
 {
     if (!pw_equal(about->origin, "tune"))
         return pw_fail(error, PW_ERROR_EXISTS,
                        "%s was made by `%s` and is no search; choose another name with -o",
                        about->path, about->origin);
+    if (restart)
+        return true;
     if (!has_text(about->provenance, FINGERPRINT_KEY, fingerprint(journal)))
         return pw_fail(error, PW_ERROR_EXISTS,
                        "%s holds trials of other commands, another check or another objective; "
@@ -232,13 +234,13 @@ bool pw_journal_open(pw_journal *journal, const pw_spec *spec, pw_history *histo
     for (size_t i = 0; i < spec->space.parameters.count; i++)
         journal->keys[i] =
             pw_arena_format(&journal->storage, "param.%s", spec->space.parameters.items[i].name);
-    if (options->restart || access(options->path, F_OK) != 0)
+    if (access(options->path, F_OK) != 0)
         return start_writing(journal, options, NULL, error);
     pw_run *earlier = pw_run_open(options->path, error);
     if (!earlier)
         return false;
-    bool opened = check_resumable(journal, pw_run_about(earlier), error) &&
-                  start_writing(journal, options, earlier, error);
+    bool opened = check_resumable(journal, pw_run_about(earlier), options->restart, error) &&
+                  start_writing(journal, options, options->restart ? NULL : earlier, error);
     pw_run_close(earlier);
     return opened;
 }

@@ -210,3 +210,9 @@ def test_openmp_tasks_are_counted_across_suspensions(perfwright, build_dir, even
     assert [(number, counts[:2]) for number, counts in found if counts[0]] == [(6, [12, 0])]
     children = [(number, counts[1]) for number, counts in found if not counts[0]]
     assert [sum(column) for column in zip(*children)] == [6, 18]
+
+
+def test_an_event_named_twice_is_listed_twice_and_saved_once(perfwright):
+    first, second = totals(count(perfwright, ["faults", "faults"], "-o", "run.pwr", "--", "true"))
+    report = perfwright.json("report", "run.pwr", "--by=function", "--json")
+    assert first == second == report["total"]
