@@ -89,11 +89,9 @@ static pw_attributes gather_attributes(pw_slice_writer *slices, const pw_span *s
 
 void pw_slices_span(pw_slice_writer *slices, pw_id thread, const pw_span *span, pw_attributes extra)
 {
-    uint32_t parent = slices->names->paths.items[span->path].parent;
     pw_slice slice = {.start_ns = span->begin_ns,
                       .duration_ns = span->end_ns - span->begin_ns,
                       .frame = path_ids(slices, span->path).frame,
-                      .parent = parent == PW_NO_PATH ? 0 : pw_slices_context(slices, parent),
                       .attributes = gather_attributes(slices, span, extra)};
     pw_writer_slice(slices->writer, span_track(slices, thread, span->task != 0), &slice);
 }

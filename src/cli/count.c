@@ -56,11 +56,11 @@ static bool read_events(counting *state, pw_error *error)
         if (!pw_metadata_add(NULL, text, error))
             return false;
     }
-    for (size_t i = 0; (text = pw_option_at(arguments, "events", i)); i++) {
+    for (size_t i = 0; (text = pw_option_at(arguments, "event", i)); i++) {
         if (!pw_events_parse(&state->events, text, error))
             return false;
     }
-    if (!pw_option_given(arguments, "events")) {
+    if (!pw_option_given(arguments, "event")) {
         pw_events_parse(&state->events, "task-clock,page-faults,context-switches,ipc,branch", NULL);
         PW_EACH (event, &state->events)
             event->optional = true;
@@ -279,9 +279,9 @@ static int run(const pw_arguments *arguments)
 }
 
 static const pw_option options[] = {
-    {"events", 'e', "EVENT,...", "what to count, as perf spells it, or ipc, cache, branch, all"},
+    {"event", 'e', "EVENT,...", "what to count, as perf spells it, or ipc, cache, branch, all"},
     {"output", 'o', "RUN", "save the counts, with every region and task, as a run"},
-    {"force", 'f', NULL, "replace the run if it exists"},
+    {"force", 0, NULL, "replace the run if it exists"},
     {"meta", 0, "KEY=VALUE", "add metadata to the run; may be repeated"},
     {"list", 0, NULL, "list what this machine can count; a word after it narrows the list"},
     {"dry-run", 0, NULL, "show the plan for a program with no regions or tasks, and run nothing"},

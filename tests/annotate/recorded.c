@@ -20,6 +20,7 @@ static bool list_event(const pw_event *event, void *data)
     if (track->kind != PW_TRACK_SLICES)
         return true;
     pw_id parent = pw_run_context(result->run, event->context)->parent;
+    assert_int_equal(event->nested, parent != 0); /* or its time would count twice */
     pw_buffer_printf(&result->lines, "%s/%s",
                      parent ? pw_run_context_function(result->run, parent)->name : "",
                      pw_run_context_function(result->run, event->context)->name);
@@ -100,7 +101,7 @@ TEST(record_ties_metadata_to_each_phase)
 
 TEST(count_does_too)
 {
-    check_steps(observe("count", "--events=faults", "steps"));
+    check_steps(observe("count", "--event=faults", "steps"));
 }
 
 TEST(a_pause_leaves_out_regions_and_samples)

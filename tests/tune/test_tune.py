@@ -50,6 +50,15 @@ def test_the_best_comes_with_its_gain_and_what_mattered(tune, tmp_path, search):
     assert len(logged(tmp_path)) == result["trials"] <= 12 + 4, "no noise, so few repeats"
 
 
+def test_the_run_holds_the_trials_and_the_verdict(perfwright, tune):
+    result = tune()
+    rows = perfwright("results", "spec.pwr", "trials", "--csv").stdout.splitlines()
+    assert len(rows) == 1 + result["trials"]
+    assert rows[0].startswith("trial,configuration,repeat,status,objective,param.x,param.y,")
+    assert rows[1].startswith("1,1,1,ok,304,1,7,")
+    assert "x=3 y=5" in " ".join(perfwright("report", "spec.pwr").stdout.split())
+
+
 def test_only_close_rivals_are_repeated_under_noise(tune, tmp_path):
     program = 'echo $1 >> log; echo "cost $(( $1 * (100 + $(wc -l < log) * 37 % 11) ))"'
     spec = "parameters: {x: [200, 100, 101, 300]}\nrun: sh program {x}\nobjective: {printed: cost}"
@@ -106,6 +115,7 @@ def test_an_interrupted_search_resumes_and_loses_nothing(perfwright, tune, tmp_p
     process = subprocess.Popen([perfwright.path, "tune", "spec.yaml"], cwd=tmp_path)
     while len(logged(tmp_path)) < 6 and process.poll() is None:
         time.sleep(0.01)
+    assert "another search is writing" in perfwright.error("tune", "spec.yaml")
     process.send_signal(how)
     assert process.wait(timeout=60) != 0
     result = tune(SPEC, program)

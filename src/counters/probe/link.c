@@ -71,6 +71,18 @@ static int move_high(int descriptor)
     return moved;
 }
 
+/* Lets a tracer go before the leak checker of a sanitised program attaches its own. */
+static void say_goodbye(void)
+{
+    ask(PW_PROBE_GOODBYE, NULL);
+}
+
+/* Not done at the start: handlers from before main() run among the destructors, too late. */
+static void arrange_goodbye(void)
+{
+    (void)atexit(say_goodbye);
+}
+
 static bool attach(void)
 {
     int descriptors[REPLY_DESCRIPTORS] = {-1, -1};
@@ -93,6 +105,8 @@ static bool attach(void)
     current.log = log;
     current.group = move_high(descriptors[1]);
     pthread_setspecific(thread_key, &current);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, arrange_goodbye);
     return true;
 }
 
@@ -112,12 +126,6 @@ static void on_thread_exit(void *unused)
     current.refused = true;
 }
 
-/* Lets a tracer go before the leak checker of a sanitised program attaches its own. */
-static void say_goodbye(void)
-{
-    ask(PW_PROBE_GOODBYE, NULL);
-}
-
 static void start_once(void)
 {
     const char *name = secure_getenv(PW_PROBE_SOCKET_VARIABLE);
@@ -129,7 +137,6 @@ static void start_once(void)
     memcpy(address.sun_path + 1, name, length);
     address_bytes = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
     pthread_atfork(NULL, NULL, detach);
-    (void)atexit(say_goodbye);
 }
 
 bool pw_probe_link_start(void)

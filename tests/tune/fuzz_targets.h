@@ -1,0 +1,7 @@
+/* The entry point that libFuzzer calls, and that a test replays inputs through. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
