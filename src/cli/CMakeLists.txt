@@ -32,7 +32,7 @@ endfunction()
 pw_add_separate_command(advise pw_advise)
 pw_add_separate_command(block pw_block)
 pw_add_separate_command(compile pw_compiler)
-pw_add_separate_command(raise pw_compiler)
+pw_add_separate_command(raise pw_raise)
 pw_add_separate_command(view pw_server)
 
 pw_configure_target(perfwright SOURCES ${command_sources} LIBRARIES pw_cli)

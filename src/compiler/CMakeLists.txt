@@ -1,2 +1,12 @@
 # The IR, tactics, passes and back ends, which need no heavy library.
 pw_add_library(pw_compiler HEAVY SOURCES ir/*.c tactics/*.c passes/*.c backends/*.c LIBRARIES pw_base m)
+
+# Raising C, which needs libclang and isl.
+find_path(PW_LIBCLANG_INCLUDE_DIR clang-c/Index.h HINTS /usr/lib/llvm-19/include NO_DEFAULT_PATH)
+find_library(PW_LIBCLANG NAMES clang-19)
+pkg_check_modules(ISL IMPORTED_TARGET GLOBAL isl)
+if(PW_LIBCLANG_INCLUDE_DIR AND PW_LIBCLANG AND ISL_FOUND)
+  pw_add_library(pw_raise HEAVY SOURCES c/*.c lift/*.c affine/*.c raise/*.c
+                 LIBRARIES pw_compiler ${PW_LIBCLANG} PkgConfig::ISL)
+  target_include_directories(pw_raise SYSTEM PRIVATE ${PW_LIBCLANG_INCLUDE_DIR})
+endif()

@@ -73,7 +73,7 @@ static const char *int_text(pw_ir *ir, const pw_poly *value)
 }
 
 /* BLAS takes a vector that runs backwards by its lowest address. */
-static const char *pointer_text(pw_ir *ir, const pw_op *op, const pw_view *view)
+static const char *pointer_text(pw_ir *ir, const pw_op *op, const pw_ir_view *view)
 {
     const pw_poly *offset = view->offset;
     bool has_increment = false;
@@ -91,15 +91,15 @@ static const char *pointer_text(pw_ir *ir, const pw_op *op, const pw_view *view)
 
 static bool beta_may_be_zero(const pw_named *named)
 {
-    return named->scaling && (named->beta->kind != PW_VALUE_CONSTANT || named->beta->spelling);
+    return named->scaling && (named->beta->kind != PW_IR_CONSTANT || named->beta->spelling);
 }
 
 static const char *scalar_text(pw_ir *ir, const pw_op *op, const pw_call_argument *argument)
 {
-    const char *text = pw_value_text(ir, argument->scalar, true);
+    const char *text = pw_ir_value_text(ir, argument->scalar, true);
     if (!pw_equal(argument->word, "beta") || !beta_may_be_zero(op->named))
         return text;
-    const char *factor = pw_value_factor_text(ir, argument->scalar, true);
+    const char *factor = pw_ir_value_factor_text(ir, argument->scalar, true);
     return pw_ir_format(ir, "%s == 0 ? 1 : %s", factor, factor);
 }
 
@@ -128,13 +128,13 @@ static void write_host_call(pw_c_writer *writer, const pw_op *op)
         pw_c_line(writer, "%s;", call_text(ir, op));
         return;
     }
-    bool is_scaled = !pw_value_is(named->alpha, 1);
+    bool is_scaled = !pw_ir_value_is(named->alpha, 1);
     for (int at = 0; at < op->call->argument_count; at++)
         is_scaled &= !pw_equal(op->call->arguments[at].word, "alpha");
     pw_c_line(writer, "%s %s %s%s%s;", pw_access_text(ir, &named->meaning->output, true),
-              !named->scaling && pw_value_is(named->beta, 0) ? "=" : "+=",
-              is_scaled ? pw_value_factor_text(ir, named->alpha, true) : "", is_scaled ? " * " : "",
-              call_text(ir, op));
+              !named->scaling && pw_ir_value_is(named->beta, 0) ? "=" : "+=",
+              is_scaled ? pw_ir_value_factor_text(ir, named->alpha, true) : "",
+              is_scaled ? " * " : "", call_text(ir, op));
 }
 
 static const char *gpu_name(pw_ir *ir, const char *name)
@@ -142,13 +142,13 @@ static const char *gpu_name(pw_ir *ir, const char *name)
     return pw_ir_unused_name(ir, pw_ir_format(ir, "gpu_%s", name));
 }
 
-static const char *gpu_rows(pw_ir *ir, const pw_view *view)
+static const char *gpu_rows(pw_ir *ir, const pw_ir_view *view)
 {
     return view->rank == 2 ? int_text(ir, view->extents[pw_view_is_row_major(view)]) : "1";
 }
 
 /* The arguments that say where a matrix lies on the host. A vector is a matrix of one row. */
-static const char *host_matrix(pw_ir *ir, const pw_op *op, const pw_view *view)
+static const char *host_matrix(pw_ir *ir, const pw_op *op, const pw_ir_view *view)
 {
     int outer = view->rank == 2 && !pw_view_is_row_major(view);
     return pw_ir_format(ir, "%s, %s, %s, %s, sizeof(%s)", pointer_text(ir, op, view),
@@ -185,7 +185,7 @@ static void write_gpu_call(pw_c_writer *writer, const pw_op *op)
     const char *copies = "";
     for (int at = 0; at < call->argument_count; at++)
         list = pw_ir_join(ir, list, ", ", gpu_argument(writer, op, &call->arguments[at]));
-    for (const pw_view *view = named->operands; view < named->operands + named->operand_count;
+    for (const pw_ir_view *view = named->operands; view < named->operands + named->operand_count;
          view++) {
         pw_c_line(writer, "%s *%s = pw_to_gpu(%s);", pw_types[view->tensor->type].c_name,
                   gpu_name(ir, view->name), host_matrix(ir, op, view));
@@ -208,7 +208,7 @@ void pw_c_write_call(pw_c_writer *writer, const pw_op *op)
         pw_c_write_op(writer, named->scaling);
     } else if (beta_may_be_zero(named)) {
         pw_c_line(writer, "if (%s == 0) /* BLAS would overwrite a NaN that the loops keep */",
-                  pw_value_factor_text(writer->ir, named->beta, true));
+                  pw_ir_value_factor_text(writer->ir, named->beta, true));
         writer->depth++;
         pw_c_write_op(writer, named->scaling);
         writer->depth--;

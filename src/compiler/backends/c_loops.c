@@ -160,17 +160,17 @@ static void write_generic(pw_c_writer *writer, const pw_op *op)
     pw_ir *ir = writer->ir;
     if (op->fresh)
         write_generic(writer, pw_op_initializer(ir, op));
-    const pw_value *value = op->value;
+    const pw_ir_value *value = op->value;
     const char *sign = op->update == PW_UPDATE_SUM       ? "+="
                        : op->update == PW_UPDATE_PRODUCT ? "*="
                                                          : "=";
     if (op->update == PW_UPDATE_MAXIMUM || op->update == PW_UPDATE_MINIMUM)
-        value = pw_value_binary(
-            ir, op->update == PW_UPDATE_MAXIMUM ? PW_VALUE_MAXIMUM : PW_VALUE_MINIMUM, value,
-            pw_value_read(ir, &op->output));
+        value =
+            pw_ir_value_binary(ir, op->update == PW_UPDATE_MAXIMUM ? PW_IR_MAXIMUM : PW_IR_MINIMUM,
+                               value, pw_ir_value_read(ir, &op->output));
     int opened = pw_c_open_loops(writer, op, false);
     pw_c_line(writer, "%s %s %s;", pw_access_text(ir, &op->output, true), sign,
-              pw_value_text(ir, value, true));
+              pw_ir_value_text(ir, value, true));
     pw_c_close_loops(writer, op, opened, false);
 }
 

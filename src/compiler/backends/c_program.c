@@ -29,7 +29,7 @@ static bool is_on_heap(const pw_program *program, const pw_tensor *tensor)
 /* Whether the program can still give up after its conditions have been met. */
 static bool has_late_checks(const pw_program *program)
 {
-    for (const pw_condition *test = program->conditions; test; test = test->next)
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next)
         if (test->scan)
             return true;
     for (const pw_tensor *tensor = program->tensors; tensor; tensor = tensor->next)
@@ -42,7 +42,7 @@ static const char *conditions_text(const pw_program *program)
 {
     pw_ir *ir = program->ir;
     const char *list = "";
-    for (const pw_condition *test = program->conditions; test; test = test->next)
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next)
         if (!test->scan)
             list = pw_ir_join(ir, list, " && ",
                               test->poly ? pw_poly_condition(ir, test->poly, true) : test->text);
@@ -92,7 +92,7 @@ static void write_body(pw_c_writer *writer, const pw_program *program, const cha
         write_work(writer, program);
         return;
     }
-    for (const pw_condition *test = program->conditions; test; test = test->next) {
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next) {
         if (!test->scan)
             continue;
         pw_c_line(writer, "if (%s)", flag);
@@ -119,7 +119,7 @@ static bool write_condition_declarations(pw_c_writer *writer, const pw_program *
     PW_ARRAY(const char *) declared = {0};
     bool tests_overlap = false;
     for (int at = 0; at < count; at++) {
-        for (const pw_condition *test = programs[at]->conditions; test; test = test->next) {
+        for (const pw_ir_condition *test = programs[at]->conditions; test; test = test->next) {
             tests_overlap |= test->text && pw_starts_with(test->text, "PW_APART(");
             bool is_new = test->declares != NULL;
             PW_EACH (name, &declared)

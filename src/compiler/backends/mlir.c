@@ -14,7 +14,7 @@ typedef struct op_writer {
     PW_ARRAY(pw_mlir_view) views; /* the output first */
 } op_writer;
 
-static int find_view(const op_writer *state, const pw_access *access)
+static int find_view(const op_writer *state, const pw_ir_access *access)
 {
     for (size_t at = 0; at < state->views.count; at++)
         if (pw_access_equal(state->views.items[at].access, access))
@@ -22,7 +22,7 @@ static int find_view(const op_writer *state, const pw_access *access)
     return -1;
 }
 
-static bool add_view(const pw_access *access, void *argument)
+static bool add_view(const pw_ir_access *access, void *argument)
 {
     op_writer *state = argument;
     if (!pw_mlir_is_scalar(state->writer->program, access->tensor) && find_view(state, access) < 0)
@@ -30,15 +30,16 @@ static bool add_view(const pw_access *access, void *argument)
     return false;
 }
 
-static const pw_value *new_element(pw_ir *ir, const pw_op *op)
+static const pw_ir_value *new_element(pw_ir *ir, const pw_op *op)
 {
-    static const pw_value_kind kinds[] = {0, PW_VALUE_ADD, PW_VALUE_MULTIPLY, PW_VALUE_MAXIMUM,
-                                          PW_VALUE_MINIMUM};
+    static const pw_ir_value_kind kinds[] = {0, PW_IR_ADD, PW_IR_MULTIPLY, PW_IR_MAXIMUM,
+                                             PW_IR_MINIMUM};
     if (op->update == PW_UPDATE_ASSIGN)
         return op->value;
-    const pw_value *old = pw_value_cast(ir, op->value->type, pw_value_read(ir, &op->output));
-    return pw_value_cast(ir, op->output.tensor->type,
-                         pw_value_binary(ir, kinds[op->update], op->value, old));
+    const pw_ir_value *old =
+        pw_ir_value_cast(ir, op->value->type, pw_ir_value_read(ir, &op->output));
+    return pw_ir_value_cast(ir, op->output.tensor->type,
+                            pw_ir_value_binary(ir, kinds[op->update], op->value, old));
 }
 
 static const char *element_of(pw_ir *ir, const pw_op *op, const pw_mlir_view *view)
@@ -49,7 +50,7 @@ static const char *element_of(pw_ir *ir, const pw_op *op, const pw_mlir_view *vi
     return pw_ir_format(ir, "%s[%s] : %s", view->name, list, view->type);
 }
 
-static const char *read_by_load(pw_mlir_writer *writer, const pw_access *access)
+static const char *read_by_load(pw_mlir_writer *writer, const pw_ir_access *access)
 {
     const op_writer *state = writer->state;
     int at = find_view(state, access);
@@ -59,7 +60,7 @@ static const char *read_by_load(pw_mlir_writer *writer, const pw_access *access)
                           element_of(writer->ir, state->op, &state->views.items[at]));
 }
 
-static const char *read_argument(pw_mlir_writer *writer, const pw_access *access)
+static const char *read_argument(pw_mlir_writer *writer, const pw_ir_access *access)
 {
     int at = find_view(writer->state, access);
     return at < 0 ? pw_mlir_tensor_name(writer->ir, access->tensor)
@@ -109,7 +110,7 @@ static const char *map_of(pw_ir *ir, const pw_op *op, const pw_mlir_view *view)
     return pw_ir_format(ir, "affine_map<(%s) -> (%s)>", all, used);
 }
 
-static bool has_kind(const pw_value *value, pw_value_kind first, pw_value_kind last)
+static bool has_kind(const pw_ir_value *value, pw_ir_value_kind first, pw_ir_value_kind last)
 {
     for (int at = 0; at < value->operand_count; at++)
         if (has_kind(value->operands[at], first, last))
@@ -149,8 +150,7 @@ static void write_generic(op_writer *state)
     pw_mlir_line(writer, "    outs(%s : %s) {", output->name, output->type);
     pw_mlir_line(writer, "^bb0(%s):", elements);
     writer->depth++;
-    for (int at = 0; at < op->index_count && has_kind(op->value, PW_VALUE_INDEX, PW_VALUE_INDEX);
-         at++)
+    for (int at = 0; at < op->index_count && has_kind(op->value, PW_IR_INDEX, PW_IR_INDEX); at++)
         pw_mlir_line(writer, "%s = linalg.index %d : index",
                      pw_mlir_symbol(ir, op->indices[at].symbol), at);
     writer->read = read_argument;
@@ -170,15 +170,16 @@ static bool fits_linalg(const op_writer *state)
         sized |= pw_op_access_mask(op, view->access);
     bool is_ordered =
         op->overlap != PW_OVERLAP_NONE || (op->update == PW_UPDATE_ASSIGN && pw_op_reduces(op));
-    bool guards_reads = has_kind(op->value, PW_VALUE_INDEX, PW_VALUE_INDEX) &&
-                        (has_kind(op->value, PW_VALUE_SELECT, PW_VALUE_SELECT) ||
-                         has_kind(op->value, PW_VALUE_AND, PW_VALUE_OR));
+    bool guards_reads = has_kind(op->value, PW_IR_INDEX, PW_IR_INDEX) &&
+                        (has_kind(op->value, PW_IR_SELECT, PW_IR_SELECT) ||
+                         has_kind(op->value, PW_IR_AND, PW_IR_OR));
     return sized == pw_op_full_mask(op) && !op->constraint_count && !is_ordered && !guards_reads;
 }
 
 /* Sorts the loops as batch, row, sum, column, and names the product that makes, if linalg has it.
  */
-static const char *product_name(const pw_op *op, const pw_access *a, const pw_access *b, int *order)
+static const char *product_name(const pw_op *op, const pw_ir_access *a, const pw_ir_access *b,
+                                int *order)
 {
     static const struct {
         unsigned roles;
@@ -210,14 +211,13 @@ static bool write_product(pw_mlir_writer *writer, const pw_op *op)
         term.factor_count != 2 || term.scalar_count || term.negative)
         return false;
     for (int at = 0; at < 2; at++)
-        if (term.factors[at]->kind != PW_VALUE_READ ||
-            !pw_types[term.factors[at]->type].is_signed ||
+        if (term.factors[at]->kind != PW_IR_READ || !pw_types[term.factors[at]->type].is_signed ||
             pw_types[term.factors[at]->type].bytes > pw_types[term.type].bytes)
             return false;
     for (int first = 0; first < 2; first++) {
         int order[PW_MAX_INDICES];
-        const pw_access *left = term.factors[first]->access;
-        const pw_access *right = term.factors[!first]->access;
+        const pw_ir_access *left = term.factors[first]->access;
+        const pw_ir_access *right = term.factors[!first]->access;
         const char *name = product_name(op, left, right, order);
         if (!name)
             continue;
@@ -247,10 +247,10 @@ static void write_ops(pw_mlir_writer *writer, const pw_op *op)
         op_writer state = {writer, op};
         writer->state = &state;
         add_view(&op->output, &state);
-        pw_value_any_read(op->value, add_view, &state);
+        pw_ir_value_any_read(op->value, add_view, &state);
         if (!fits_linalg(&state))
             write_loops(&state);
-        else if (op->update == PW_UPDATE_ASSIGN && op->value->kind == PW_VALUE_CONSTANT)
+        else if (op->update == PW_UPDATE_ASSIGN && op->value->kind == PW_IR_CONSTANT)
             pw_mlir_line(writer, "linalg.fill ins(%s : %s) outs(%s : %s)",
                          pw_mlir_value(writer, op->value), pw_types[op->value->type].mlir_name,
                          state.views.items[0].name, state.views.items[0].type);
@@ -279,7 +279,7 @@ static void write_signature(pw_mlir_writer *writer)
             list = pw_ir_join(ir, list, ", ",
                               pw_ir_format(ir, "%s: %s", pw_mlir_tensor_name(ir, tensor),
                                            pw_mlir_argument_type(program, tensor)));
-    for (const pw_condition *test = program->conditions; test; test = test->next)
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next)
         pw_mlir_line(writer, "// requires %s",
                      test->poly ? pw_poly_condition(ir, test->poly, false) : test->text);
     pw_mlir_line(writer, "func.func @%s(%s) {", program->name, list);

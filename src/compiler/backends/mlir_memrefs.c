@@ -41,7 +41,7 @@ const char *pw_mlir_argument_type(const pw_program *program, const pw_tensor *te
 }
 
 /* Whether the tensor is the view already, and if so the index of each dimension. */
-static bool is_whole(pw_ir *ir, const pw_op *op, const pw_access *access, int *loops)
+static bool is_whole(pw_ir *ir, const pw_op *op, const pw_ir_access *access, int *loops)
 {
     const pw_tensor *tensor = access->tensor;
     unsigned used = 0;
@@ -95,7 +95,7 @@ static void write_cast(pw_mlir_writer *writer, const pw_op *op, pw_mlir_view *vi
     view->type = type;
 }
 
-pw_mlir_view pw_mlir_make_view(pw_mlir_writer *writer, const pw_op *op, const pw_access *access,
+pw_mlir_view pw_mlir_make_view(pw_mlir_writer *writer, const pw_op *op, const pw_ir_access *access,
                                const int *order)
 {
     const pw_tensor *tensor = access->tensor;

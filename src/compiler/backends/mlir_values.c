@@ -9,21 +9,21 @@
 
 /* For real, signed and unsigned operands. */
 static const char *const operators[][3] = {
-    [PW_VALUE_ADD] = {"addf", "addi", "addi"},
-    [PW_VALUE_SUBTRACT] = {"subf", "subi", "subi"},
-    [PW_VALUE_MULTIPLY] = {"mulf", "muli", "muli"},
-    [PW_VALUE_DIVIDE] = {"divf", "divsi", "divui"},
-    [PW_VALUE_REMAINDER] = {"remf", "remsi", "remui"},
-    [PW_VALUE_SHIFT_LEFT] = {"", "shli", "shli"},
-    [PW_VALUE_SHIFT_RIGHT] = {"", "shrsi", "shrui"},
-    [PW_VALUE_MINIMUM] = {"cmpf olt,", "cmpi slt,", "cmpi ult,"},
-    [PW_VALUE_MAXIMUM] = {"cmpf ogt,", "cmpi sgt,", "cmpi ugt,"},
-    [PW_VALUE_LESS] = {"cmpf olt,", "cmpi slt,", "cmpi ult,"},
-    [PW_VALUE_LESS_EQUAL] = {"cmpf ole,", "cmpi sle,", "cmpi ule,"},
-    [PW_VALUE_GREATER] = {"cmpf ogt,", "cmpi sgt,", "cmpi ugt,"},
-    [PW_VALUE_GREATER_EQUAL] = {"cmpf oge,", "cmpi sge,", "cmpi uge,"},
-    [PW_VALUE_EQUAL] = {"cmpf oeq,", "cmpi eq,", "cmpi eq,"},
-    [PW_VALUE_NOT_EQUAL] = {"cmpf une,", "cmpi ne,", "cmpi ne,"},
+    [PW_IR_ADD] = {"addf", "addi", "addi"},
+    [PW_IR_SUBTRACT] = {"subf", "subi", "subi"},
+    [PW_IR_MULTIPLY] = {"mulf", "muli", "muli"},
+    [PW_IR_DIVIDE] = {"divf", "divsi", "divui"},
+    [PW_IR_REMAINDER] = {"remf", "remsi", "remui"},
+    [PW_IR_SHIFT_LEFT] = {"", "shli", "shli"},
+    [PW_IR_SHIFT_RIGHT] = {"", "shrsi", "shrui"},
+    [PW_IR_MINIMUM] = {"cmpf olt,", "cmpi slt,", "cmpi ult,"},
+    [PW_IR_MAXIMUM] = {"cmpf ogt,", "cmpi sgt,", "cmpi ugt,"},
+    [PW_IR_LESS] = {"cmpf olt,", "cmpi slt,", "cmpi ult,"},
+    [PW_IR_LESS_EQUAL] = {"cmpf ole,", "cmpi sle,", "cmpi ule,"},
+    [PW_IR_GREATER] = {"cmpf ogt,", "cmpi sgt,", "cmpi ugt,"},
+    [PW_IR_GREATER_EQUAL] = {"cmpf oge,", "cmpi sge,", "cmpi uge,"},
+    [PW_IR_EQUAL] = {"cmpf oeq,", "cmpi eq,", "cmpi eq,"},
+    [PW_IR_NOT_EQUAL] = {"cmpf une,", "cmpi ne,", "cmpi ne,"},
 };
 
 static void write_line(pw_mlir_writer *writer, const char *lead, const char *format,
@@ -80,7 +80,7 @@ const char *pw_mlir_index(pw_mlir_writer *writer, const pw_poly *poly)
     return sum ? sum : pw_mlir_result(writer, "arith.constant 0 : index");
 }
 
-static const char *write_constant(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_constant(pw_mlir_writer *writer, const pw_ir_value *value)
 {
     const char *type = pw_types[value->type].mlir_name;
     if (!pw_types[value->type].is_real)
@@ -99,7 +99,7 @@ static const char *write_constant(pw_mlir_writer *writer, const pw_value *value)
                           value->type == PW_TYPE_FLOAT ? narrow.bits : wide.bits, type);
 }
 
-static const char *write_cast(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_cast(pw_mlir_writer *writer, const pw_ir_value *value)
 {
     const pw_type_facts *from = &pw_types[value->operands[0]->type];
     const pw_type_facts *to = &pw_types[value->type];
@@ -119,7 +119,7 @@ static const char *write_cast(pw_mlir_writer *writer, const pw_value *value)
                           to->mlir_name);
 }
 
-static const char *write_operator(pw_mlir_writer *writer, pw_value_kind kind, pw_type type,
+static const char *write_operator(pw_mlir_writer *writer, pw_ir_value_kind kind, pw_type type,
                                   const char *a, const char *b)
 {
     const pw_type_facts *facts = &pw_types[type];
@@ -131,17 +131,17 @@ static const char *write_operator(pw_mlir_writer *writer, pw_value_kind kind, pw
 }
 
 /* An i1 that says whether the value is not zero. */
-static const char *write_truth(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_truth(pw_mlir_writer *writer, const pw_ir_value *value)
 {
-    if (value->kind < PW_VALUE_LESS || value->kind > PW_VALUE_NOT_EQUAL)
-        value = pw_value_binary(writer->ir, PW_VALUE_NOT_EQUAL, value,
-                                pw_value_integer(writer->ir, value->type, 0));
+    if (value->kind < PW_IR_LESS || value->kind > PW_IR_NOT_EQUAL)
+        value = pw_ir_value_binary(writer->ir, PW_IR_NOT_EQUAL, value,
+                                   pw_ir_value_integer(writer->ir, value->type, 0));
     const char *a = pw_mlir_value(writer, value->operands[0]);
     const char *b = pw_mlir_value(writer, value->operands[1]);
     return write_operator(writer, value->kind, value->operands[0]->type, a, b);
 }
 
-static const char *write_select(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_select(pw_mlir_writer *writer, const pw_ir_value *value)
 {
     const char *type = pw_types[value->type].mlir_name;
     const char *condition = write_truth(writer, value->operands[0]);
@@ -161,18 +161,19 @@ static const char *write_select(pw_mlir_writer *writer, const pw_value *value)
     return result;
 }
 
-static const char *write_logic(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_logic(pw_mlir_writer *writer, const pw_ir_value *value)
 {
     pw_ir *ir = writer->ir;
-    const pw_value *second = pw_value_binary(ir, PW_VALUE_NOT_EQUAL, value->operands[1],
-                                             pw_value_integer(ir, value->operands[1]->type, 0));
-    bool is_or = value->kind == PW_VALUE_OR;
-    const pw_value *decided = pw_value_integer(ir, PW_TYPE_INT32, is_or);
-    return write_select(writer, pw_value_select(ir, value->operands[0], is_or ? decided : second,
-                                                is_or ? second : decided));
+    const pw_ir_value *second =
+        pw_ir_value_binary(ir, PW_IR_NOT_EQUAL, value->operands[1],
+                           pw_ir_value_integer(ir, value->operands[1]->type, 0));
+    bool is_or = value->kind == PW_IR_OR;
+    const pw_ir_value *decided = pw_ir_value_integer(ir, PW_TYPE_INT32, is_or);
+    return write_select(writer, pw_ir_value_select(ir, value->operands[0], is_or ? decided : second,
+                                                   is_or ? second : decided));
 }
 
-static const char *write_call(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_call(pw_mlir_writer *writer, const pw_ir_value *value)
 {
     static const char *const renamed[][2] = {{"fabs", "math.absf"},
                                              {"pow", "math.powf"},
@@ -187,46 +188,46 @@ static const char *write_call(pw_mlir_writer *writer, const pw_value *value)
     return pw_mlir_result(writer, "%s %s : %s", name, list, pw_types[value->type].mlir_name);
 }
 
-static const char *write_binary(pw_mlir_writer *writer, const pw_value *value)
+static const char *write_binary(pw_mlir_writer *writer, const pw_ir_value *value)
 {
-    if (value->kind >= PW_VALUE_LESS)
+    if (value->kind >= PW_IR_LESS)
         return pw_mlir_result(writer, "arith.extui %s : i1 to i32", write_truth(writer, value));
     const char *a = pw_mlir_value(writer, value->operands[0]);
     const char *b = pw_mlir_value(writer, value->operands[1]);
     const char *result = write_operator(writer, value->kind, value->type, a, b);
-    if (value->kind < PW_VALUE_MINIMUM)
+    if (value->kind < PW_IR_MINIMUM)
         return result;
     return pw_mlir_result(writer, "arith.select %s, %s, %s : %s", result, a, b,
                           pw_types[value->type].mlir_name);
 }
 
-const char *pw_mlir_value(pw_mlir_writer *writer, const pw_value *value)
+const char *pw_mlir_value(pw_mlir_writer *writer, const pw_ir_value *value)
 {
     switch (value->kind) {
-    case PW_VALUE_CONSTANT:
+    case PW_IR_CONSTANT:
         return write_constant(writer, value);
-    case PW_VALUE_INDEX:
+    case PW_IR_INDEX:
         return pw_mlir_result(writer, "arith.index_cast %s : index to i64",
                               pw_mlir_index(writer, value->poly));
-    case PW_VALUE_READ:
+    case PW_IR_READ:
         return writer->read(writer, value->access);
-    case PW_VALUE_CAST:
+    case PW_IR_CAST:
         return write_cast(writer, value);
-    case PW_VALUE_NEGATE:
+    case PW_IR_NEGATE:
         if (!pw_types[value->type].is_real)
             return write_binary(writer,
-                                pw_value_binary(writer->ir, PW_VALUE_SUBTRACT,
-                                                pw_value_integer(writer->ir, value->type, 0),
-                                                value->operands[0]));
+                                pw_ir_value_binary(writer->ir, PW_IR_SUBTRACT,
+                                                   pw_ir_value_integer(writer->ir, value->type, 0),
+                                                   value->operands[0]));
         return pw_mlir_result(writer, "arith.negf %s : %s",
                               pw_mlir_value(writer, value->operands[0]),
                               pw_types[value->type].mlir_name);
-    case PW_VALUE_CALL:
+    case PW_IR_CALL:
         return write_call(writer, value);
-    case PW_VALUE_SELECT:
+    case PW_IR_SELECT:
         return write_select(writer, value);
-    case PW_VALUE_AND:
-    case PW_VALUE_OR:
+    case PW_IR_AND:
+    case PW_IR_OR:
         return write_logic(writer, value);
     default:
         return write_binary(writer, value);

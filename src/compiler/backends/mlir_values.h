@@ -11,7 +11,7 @@ typedef struct pw_mlir_writer {
     int result_count;
     bool evaluates_lazily; /* a choice must not read what it does not choose */
     /* Gives the name of the value that an access reads. */
-    const char *(*read)(struct pw_mlir_writer *writer, const pw_access *access);
+    const char *(*read)(struct pw_mlir_writer *writer, const pw_ir_access *access);
     void *state;
 } pw_mlir_writer;
 
@@ -21,4 +21,4 @@ const char *pw_mlir_result(pw_mlir_writer *writer, const char *format, ...) PW_P
 const char *pw_mlir_symbol(pw_ir *ir, const pw_symbol *symbol);
 /* These write what computes their argument, and return its name. */
 const char *pw_mlir_index(pw_mlir_writer *writer, const pw_poly *poly);
-const char *pw_mlir_value(pw_mlir_writer *writer, const pw_value *value);
+const char *pw_mlir_value(pw_mlir_writer *writer, const pw_ir_value *value);

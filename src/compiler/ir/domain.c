@@ -97,8 +97,8 @@ static bool has_constraint(const pw_op *op, const pw_poly *wanted)
     return false;
 }
 
-bool pw_domain_same_elements(pw_ir *ir, const pw_op *a_op, const pw_access *a, const pw_op *b_op,
-                             const pw_access *b, const pw_poly **renaming)
+bool pw_domain_same_elements(pw_ir *ir, const pw_op *a_op, const pw_ir_access *a, const pw_op *b_op,
+                             const pw_ir_access *b, const pw_poly **renaming)
 {
     const pw_op *reached = pw_op_project(ir, b_op, pw_op_access_mask(b_op, b));
     if (a->tensor != b->tensor || reached->index_count != a_op->index_count ||
@@ -126,12 +126,12 @@ bool pw_domain_same_elements(pw_ir *ir, const pw_op *a_op, const pw_access *a, c
         if (!has_constraint(reached, pw_poly_substitute(ir, a_op->constraints[at],
                                                         a_op->index_count, symbols, renaming)))
             return false;
-    pw_access renamed = pw_access_substitute(ir, a, a_op->index_count, symbols, renaming);
+    pw_ir_access renamed = pw_access_substitute(ir, a, a_op->index_count, symbols, renaming);
     return pw_access_equal(&renamed, b);
 }
 
-bool pw_domain_solve(pw_ir *ir, const pw_op *op, const pw_access *pattern, const pw_access *wanted,
-                     const pw_poly **values)
+bool pw_domain_solve(pw_ir *ir, const pw_op *op, const pw_ir_access *pattern,
+                     const pw_ir_access *wanted, const pw_poly **values)
 {
     for (int at = 0; at < op->index_count; at++)
         values[at] = pw_poly_symbol(ir, op->indices[at].symbol);

@@ -21,14 +21,14 @@ bool pw_domain_widen(pw_ir *ir, pw_op *op);
 /* Whether `a` at each point of `a_op`, which must use all its indices, reaches just the elements
  * that `b` does over `b_op`. Constraints on indices that `b` does not use are ignored. If so,
  * `renaming`, which may be NULL, gets the index of `b_op` for each of `a_op`. */
-bool pw_domain_same_elements(pw_ir *ir, const pw_op *a_op, const pw_access *a, const pw_op *b_op,
-                             const pw_access *b, const pw_poly **renaming);
+bool pw_domain_same_elements(pw_ir *ir, const pw_op *a_op, const pw_ir_access *a, const pw_op *b_op,
+                             const pw_ir_access *b, const pw_poly **renaming);
 
 /* Finds the indices of `op` at which `pattern` is the element `wanted`. That needs each subscript
  * of the pattern to be one index plus an invariant. Indices that it does not use map to themselves.
  */
-bool pw_domain_solve(pw_ir *ir, const pw_op *op, const pw_access *pattern, const pw_access *wanted,
-                     const pw_poly **values);
+bool pw_domain_solve(pw_ir *ir, const pw_op *op, const pw_ir_access *pattern,
+                     const pw_ir_access *wanted, const pw_poly **values);
 
 /* The symbols of the operation's indices. */
 void pw_domain_symbols(const pw_op *op, const pw_symbol **symbols);

@@ -54,7 +54,7 @@ void pw_op_substitute(pw_ir *ir, pw_op *op, int count, const pw_symbol *const *s
                       const pw_poly *const *values)
 {
     op->output = pw_access_substitute(ir, &op->output, count, symbols, values);
-    op->value = pw_value_substitute(ir, op->value, count, symbols, values);
+    op->value = pw_ir_value_substitute(ir, op->value, count, symbols, values);
     for (int at = 0; at < op->constraint_count; at++)
         op->constraints[at] = pw_poly_substitute(ir, op->constraints[at], count, symbols, values);
 }
@@ -73,7 +73,7 @@ pw_op *pw_op_project(pw_ir *ir, const pw_op *op, unsigned mask)
     return part;
 }
 
-unsigned pw_op_access_mask(const pw_op *op, const pw_access *access)
+unsigned pw_op_access_mask(const pw_op *op, const pw_ir_access *access)
 {
     unsigned mask = 0;
     for (int at = 0; at < op->index_count; at++)
@@ -81,11 +81,11 @@ unsigned pw_op_access_mask(const pw_op *op, const pw_access *access)
     return mask;
 }
 
-unsigned pw_op_value_mask(const pw_op *op, const pw_value *value)
+unsigned pw_op_value_mask(const pw_op *op, const pw_ir_value *value)
 {
     unsigned mask = 0;
     for (int at = 0; at < op->index_count; at++)
-        mask |= (unsigned)pw_value_uses(value, op->indices[at].symbol) << at;
+        mask |= (unsigned)pw_ir_value_uses(value, op->indices[at].symbol) << at;
     return mask;
 }
 
@@ -107,17 +107,17 @@ bool pw_op_reduces(const pw_op *op)
     return pw_op_access_mask(op, &op->output) != pw_op_full_mask(op);
 }
 
-static const pw_value *identity(pw_ir *ir, pw_update update, pw_type type)
+static const pw_ir_value *identity(pw_ir *ir, pw_update update, pw_type type)
 {
     if (update != PW_UPDATE_MAXIMUM && update != PW_UPDATE_MINIMUM)
-        return pw_value_integer(ir, type, update == PW_UPDATE_PRODUCT);
+        return pw_ir_value_integer(ir, type, update == PW_UPDATE_PRODUCT);
     const pw_type_facts *facts = &pw_types[type];
     if (facts->is_real)
-        return pw_value_real(ir, type, update == PW_UPDATE_MAXIMUM ? -INFINITY : INFINITY);
+        return pw_ir_value_real(ir, type, update == PW_UPDATE_MAXIMUM ? -INFINITY : INFINITY);
     uint64_t largest = UINT64_MAX >> (64 - 8 * facts->bytes + facts->is_signed);
     if (update == PW_UPDATE_MINIMUM)
-        return pw_value_integer(ir, type, (int64_t)largest);
-    return pw_value_integer(ir, type, facts->is_signed ? -(int64_t)largest - 1 : 0);
+        return pw_ir_value_integer(ir, type, (int64_t)largest);
+    return pw_ir_value_integer(ir, type, facts->is_signed ? -(int64_t)largest - 1 : 0);
 }
 
 pw_op *pw_op_initializer(pw_ir *ir, const pw_op *op)
@@ -138,11 +138,11 @@ pw_tensor *pw_op_output_tensor(const pw_op *op)
 bool pw_op_reads(const pw_op *op, const pw_tensor *tensor)
 {
     if (!op->named)
-        return pw_value_reads(op->value, tensor) > 0;
+        return pw_ir_value_reads(op->value, tensor) > 0;
     for (const pw_op *part = op->named->meaning; part; part = part->next)
         if (pw_op_reads(part, tensor))
             return true;
-    return pw_value_reads(op->named->beta, tensor) > 0;
+    return pw_ir_value_reads(op->named->beta, tensor) > 0;
 }
 
 bool pw_op_touches(const pw_op *op, const pw_tensor *tensor)
@@ -160,7 +160,7 @@ const pw_poly *pw_op_volume(pw_ir *ir, const pw_op *op)
     return volume;
 }
 
-const pw_view *pw_named_operand(const pw_named *named, const char *name)
+const pw_ir_view *pw_named_operand(const pw_named *named, const char *name)
 {
     for (int at = 0; at < named->operand_count; at++)
         if (pw_equal(named->operands[at].name, name))
@@ -176,7 +176,7 @@ const pw_poly *pw_named_size_of(const pw_named *named, const char *name)
     return NULL;
 }
 
-bool pw_view_is_row_major(const pw_view *view)
+bool pw_view_is_row_major(const pw_ir_view *view)
 {
     return view->rank == 0 || pw_poly_is(view->strides[view->rank - 1], 1);
 }

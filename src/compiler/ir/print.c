@@ -20,7 +20,7 @@ static const char *generic_text(pw_ir *ir, const pw_op *op)
     static const char *const overlaps[] = {"", " [in place]", " [in order]"};
     return pw_ir_format(ir, "%s %s%s %s%s%s", pw_access_text(ir, &op->output, false),
                         updates[op->update], op->fresh ? "!" : "",
-                        pw_value_text(ir, op->value, false), domain_text(ir, op),
+                        pw_ir_value_text(ir, op->value, false), domain_text(ir, op),
                         overlaps[op->overlap]);
 }
 
@@ -32,7 +32,7 @@ static const char *poly_list(pw_ir *ir, const pw_poly *const *polys, int count)
     return list;
 }
 
-static const char *start_text(pw_ir *ir, const pw_view *view)
+static const char *start_text(pw_ir *ir, const pw_ir_view *view)
 {
     if (!view->offset->count)
         return view->tensor->name;
@@ -47,9 +47,10 @@ static const char *named_text(pw_ir *ir, const pw_op *op)
         list = pw_ir_join(ir, list, ", ",
                           pw_ir_format(ir, "%s: %s", named->sizes[at].name,
                                        pw_poly_text(ir, named->sizes[at].size)));
-    list = pw_ir_format(ir, "%s, alpha: %s, beta: %s", list, pw_value_text(ir, named->alpha, false),
-                        pw_value_text(ir, named->beta, false));
-    for (const pw_view *view = named->operands; view < named->operands + named->operand_count;
+    list =
+        pw_ir_format(ir, "%s, alpha: %s, beta: %s", list, pw_ir_value_text(ir, named->alpha, false),
+                     pw_ir_value_text(ir, named->beta, false));
+    for (const pw_ir_view *view = named->operands; view < named->operands + named->operand_count;
          view++)
         list = pw_ir_format(ir, "%s, %s: %s by (%s)", list, view->name, start_text(ir, view),
                             poly_list(ir, view->strides, view->rank));
@@ -66,7 +67,7 @@ static const char *call_text(pw_ir *ir, const pw_op *op)
         if (argument->integer)
             text = pw_poly_text(ir, argument->integer);
         else if (argument->scalar)
-            text = pw_value_text(ir, argument->scalar, false);
+            text = pw_ir_value_text(ir, argument->scalar, false);
         else if (argument->view)
             text = start_text(ir, argument->view);
         list = pw_ir_join(ir, list, ", ", text);
@@ -99,7 +100,7 @@ void pw_program_print(const pw_program *program, pw_buffer *out)
                              poly_list(ir, tensor->strides, tensor->rank));
         pw_buffer_add_char(out, '\n');
     }
-    for (const pw_condition *test = program->conditions; test; test = test->next)
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next)
         pw_buffer_printf(out, "  require %s%s\n",
                          test->poly ? pw_poly_condition(ir, test->poly, false) : test->text,
                          test->scan ? domain_text(ir, test->scan) : "");

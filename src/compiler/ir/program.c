@@ -20,7 +20,7 @@ static bool uses_name(const pw_program *program, const char *name)
         for (int at = 0; at < op->index_count; at++)
             if (pw_equal(op->indices[at].symbol->name, name))
                 return true;
-    for (const pw_condition *test = program->conditions; test; test = test->next)
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next)
         if (pw_equal(test->declares, name))
             return true;
     return false;
@@ -90,25 +90,25 @@ bool pw_program_reads(const pw_program *program, const pw_tensor *tensor)
     return false;
 }
 
-bool pw_program_changes(const pw_program *program, const pw_value *value)
+bool pw_program_changes(const pw_program *program, const pw_ir_value *value)
 {
     for (const pw_op *op = program->ops; op; op = op->next)
-        if (pw_value_reads(value, pw_op_output_tensor(op)))
+        if (pw_ir_value_reads(value, pw_op_output_tensor(op)))
             return true;
     return false;
 }
 
-static pw_condition *add_condition(pw_program *program, pw_condition wanted)
+static pw_ir_condition *add_condition(pw_program *program, pw_ir_condition wanted)
 {
-    pw_condition **link = &program->conditions;
+    pw_ir_condition **link = &program->conditions;
     for (; *link; link = &(*link)->next) {
-        const pw_condition *old = *link;
+        const pw_ir_condition *old = *link;
         if (old->kind != wanted.kind || old->kind == PW_CONDITION_SCAN)
             continue;
         if (wanted.poly ? pw_poly_equal(old->poly, wanted.poly) : pw_equal(old->text, wanted.text))
             return *link;
     }
-    *link = PW_IR_NEW(program->ir, pw_condition);
+    *link = PW_IR_NEW(program->ir, pw_ir_condition);
     **link = wanted;
     return *link;
 }
@@ -117,18 +117,24 @@ void pw_program_require(pw_program *program, const pw_poly *nonnegative)
 {
     int64_t value;
     if (!pw_poly_is_constant(nonnegative, &value) || value < 0)
-        add_condition(program, (pw_condition){.kind = PW_CONDITION_POLY, .poly = nonnegative});
+        add_condition(program, (pw_ir_condition){.kind = PW_CONDITION_POLY, .poly = nonnegative});
 }
 
-pw_condition *pw_program_require_text(pw_program *program, const char *text)
+pw_ir_condition *pw_program_require_text(pw_program *program, const char *text)
 {
-    return add_condition(program, (pw_condition){.kind = PW_CONDITION_TEXT, .text = text});
+    return add_condition(program, (pw_ir_condition){.kind = PW_CONDITION_TEXT, .text = text});
 }
 
-pw_condition *pw_program_require_scan(pw_program *program, const pw_op *scan, const char *text)
+pw_ir_condition *pw_program_require_scan(pw_program *program, const pw_op *scan, const char *text)
 {
     return add_condition(program,
-                         (pw_condition){.kind = PW_CONDITION_SCAN, .scan = scan, .text = text});
+                         (pw_ir_condition){.kind = PW_CONDITION_SCAN, .scan = scan, .text = text});
+}
+
+void pw_program_protect(pw_program *program)
+{
+    for (pw_ir_condition *test = program->conditions; test; test = test->next)
+        test->protects = true;
 }
 
 typedef PW_ARRAY(const pw_symbol *) symbol_list;
@@ -141,7 +147,7 @@ static void collect_poly(symbol_list *list, const pw_poly *poly)
                 pw_array_push(list, poly->terms[at].factors[factor]);
 }
 
-static void collect_access(symbol_list *list, const pw_access *access)
+static void collect_access(symbol_list *list, const pw_ir_access *access)
 {
     for (int at = 0; at < access->tensor->rank; at++) {
         collect_poly(list, access->subscripts[at]);
@@ -150,11 +156,11 @@ static void collect_access(symbol_list *list, const pw_access *access)
     }
 }
 
-static void collect_value(symbol_list *list, const pw_value *value)
+static void collect_value(symbol_list *list, const pw_ir_value *value)
 {
-    if (value->kind == PW_VALUE_INDEX)
+    if (value->kind == PW_IR_INDEX)
         collect_poly(list, value->poly);
-    if (value->kind == PW_VALUE_READ)
+    if (value->kind == PW_IR_READ)
         collect_access(list, value->access);
     for (int at = 0; at < value->operand_count; at++)
         collect_value(list, value->operands[at]);
@@ -186,7 +192,7 @@ int pw_program_symbols(const pw_program *program, const pw_symbol **symbols, int
 {
     symbol_list list = {0};
     collect_ops(&list, program->ops);
-    for (const pw_condition *test = program->conditions; test; test = test->next)
+    for (const pw_ir_condition *test = program->conditions; test; test = test->next)
         if (test->poly)
             collect_poly(&list, test->poly);
     pw_array_sort(&list, compare_symbols);
@@ -217,8 +223,8 @@ void pw_program_bind(pw_program *program, const pw_symbol *symbol, int64_t value
         for (pw_index *index = op->indices; index < op->indices + op->index_count; index++)
             index->extent = pw_poly_substitute(ir, index->extent, 1, &symbol, &number);
     }
-    for (pw_condition **link = &program->conditions; *link;) {
-        pw_condition *test = *link;
+    for (pw_ir_condition **link = &program->conditions; *link;) {
+        pw_ir_condition *test = *link;
         int64_t constant = -1;
         if (test->poly) {
             test->poly = pw_poly_substitute(ir, test->poly, 1, &symbol, &number);

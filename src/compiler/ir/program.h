@@ -19,11 +19,11 @@ enum {
     PW_MAX_ARGUMENTS = 32,
 };
 
-typedef enum pw_level {
+typedef enum pw_ir_level {
     PW_LEVEL_GENERIC,
     PW_LEVEL_NAMED,
     PW_LEVEL_CALL,
-} pw_level;
+} pw_ir_level;
 
 /* Runs from 0 to `extent` - 1. Operations may share a symbol and give it different extents. */
 typedef struct pw_index {
@@ -49,14 +49,14 @@ typedef enum pw_overlap {
 
 /* An operand of a named operation: element (a, b) is at offset + a * strides[0] + b * strides[1].
  * A matrix has one stride of 1. */
-typedef struct pw_view {
+typedef struct pw_ir_view {
     const char *name; /* as the tactic has it: "A" */
     pw_tensor *tensor;
     const pw_poly *offset; /* may use the operation's indices */
     int rank;
     const pw_poly *extents[PW_MAX_VIEW_RANK];
     const pw_poly *strides[PW_MAX_VIEW_RANK];
-} pw_view;
+} pw_ir_view;
 
 typedef struct pw_named_size {
     const char *name; /* an index of the tactic: "k" */
@@ -70,11 +70,11 @@ typedef struct pw_named {
     const struct pw_tactic *routine; /* what computes it: gemm */
     const char *name;                /* the routine's */
     int operand_count;
-    pw_view operands[PW_MAX_OPERANDS]; /* the output first */
+    pw_ir_view operands[PW_MAX_OPERANDS]; /* the output first */
     int size_count;
     pw_named_size sizes[PW_MAX_INDICES];
-    const pw_value *alpha; /* of the output's type, as is `beta` */
-    const pw_value *beta;
+    const pw_ir_value *alpha; /* of the output's type, as is `beta` */
+    const pw_ir_value *beta;
     struct pw_op *scaling; /* the generic operation that `beta` stands for, or NULL */
     struct pw_op *meaning; /* generic operations that do the rest, batch loops included */
 } pw_named;
@@ -91,8 +91,8 @@ typedef struct pw_call_argument {
     pw_argument_kind kind;
     const char *word;
     const pw_poly *integer;
-    const pw_value *scalar;
-    const pw_view *view;
+    const pw_ir_value *scalar;
+    const pw_ir_view *view;
 } pw_call_argument;
 
 typedef struct pw_call {
@@ -108,17 +108,17 @@ typedef struct pw_call {
  * reduced. A named one runs once at each point of its indices, which are its batch loops. */
 typedef struct pw_op {
     struct pw_op *next;
-    pw_level level;
+    pw_ir_level level;
     int line; /* in the source */
     int index_count;
     pw_index indices[PW_MAX_INDICES];
 
     int constraint_count;
     const pw_poly *constraints[PW_MAX_CONSTRAINTS];
-    pw_access output; /* distinct for distinct values of the indices that it uses */
+    pw_ir_access output; /* distinct for distinct values of the indices that it uses */
     pw_update update;
-    bool fresh;            /* a reduction starts from its identity: `+=!` */
-    const pw_value *value; /* of the output's type, or in C the wider one to compute in */
+    bool fresh;               /* a reduction starts from its identity: `+=!` */
+    const pw_ir_value *value; /* of the output's type, or in C the wider one to compute in */
     pw_overlap overlap;
 
     pw_named *named; /* from PW_LEVEL_NAMED on */
@@ -132,21 +132,22 @@ typedef enum pw_condition_kind {
 } pw_condition_kind;
 
 /* What must hold for the program to be right. Each may rely on those before it. */
-typedef struct pw_condition {
-    struct pw_condition *next;
+typedef struct pw_ir_condition {
+    struct pw_ir_condition *next;
     pw_condition_kind kind;
     const pw_poly *poly;
     const char *text;
     const pw_op *scan;
+    bool protects;        /* a later condition is safe to evaluate only if this one holds */
     const char *declares; /* a variable of type long that `text` sets, or NULL */
-} pw_condition;
+} pw_ir_condition;
 
 typedef struct pw_program {
     pw_ir *ir;
     const char *name;
     pw_tensor *tensors;
     pw_op *ops;
-    pw_condition *conditions;
+    pw_ir_condition *conditions;
     /* Whether something else runs when a condition fails. If not, passes add no condition that
      * concerns the data, and optimise for the hints. */
     bool has_fallback;
@@ -165,12 +166,15 @@ void pw_program_remove(pw_program *program, const pw_op *op);
 bool pw_program_writes(const pw_program *program, const pw_tensor *tensor);
 bool pw_program_reads(const pw_program *program, const pw_tensor *tensor);
 /* Whether the program writes anything that `value` reads. */
-bool pw_program_changes(const pw_program *program, const pw_value *value);
+bool pw_program_changes(const pw_program *program, const pw_ir_value *value);
 
 /* These leave out what is there already, and what is plainly true. */
 void pw_program_require(pw_program *program, const pw_poly *nonnegative);
-pw_condition *pw_program_require_text(pw_program *program, const char *text);
-pw_condition *pw_program_require_scan(pw_program *program, const pw_op *scan, const char *text);
+pw_ir_condition *pw_program_require_text(pw_program *program, const char *text);
+pw_ir_condition *pw_program_require_scan(pw_program *program, const pw_op *scan, const char *text);
+
+/* Marks the conditions so far as what makes it safe to evaluate later ones. */
+void pw_program_protect(pw_program *program);
 
 /* The sizes that the program depends on, in the order they were made. Returns how many there are,
  * and stores up to `capacity`. */
@@ -200,8 +204,8 @@ void pw_op_substitute(pw_ir *ir, pw_op *op, int count, const pw_symbol *const *s
  * that use no others. */
 pw_op *pw_op_project(pw_ir *ir, const pw_op *op, unsigned mask);
 /* The bit set of the operation's indices that each of these uses. */
-unsigned pw_op_access_mask(const pw_op *op, const pw_access *access);
-unsigned pw_op_value_mask(const pw_op *op, const pw_value *value);
+unsigned pw_op_access_mask(const pw_op *op, const pw_ir_access *access);
+unsigned pw_op_value_mask(const pw_op *op, const pw_ir_value *value);
 unsigned pw_op_poly_mask(const pw_op *op, const pw_poly *poly);
 unsigned pw_op_full_mask(const pw_op *op);
 bool pw_op_reduces(const pw_op *op);
@@ -216,6 +220,6 @@ bool pw_op_touches(const pw_op *op, const pw_tensor *tensor);
 const pw_poly *pw_op_volume(pw_ir *ir, const pw_op *op);
 
 /* The operand or the size with that name in the tactic, or NULL. */
-const pw_view *pw_named_operand(const pw_named *named, const char *name);
+const pw_ir_view *pw_named_operand(const pw_named *named, const char *name);
 const pw_poly *pw_named_size_of(const pw_named *named, const char *name);
-bool pw_view_is_row_major(const pw_view *view);
+bool pw_view_is_row_major(const pw_ir_view *view);

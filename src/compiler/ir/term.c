@@ -8,11 +8,11 @@ static bool is_as_wide(pw_type inner, pw_type outer)
            pw_types[inner].bytes >= pw_types[outer].bytes;
 }
 
-static bool add_scalar(pw_ir *ir, const pw_value *value, pw_term *term)
+static bool add_scalar(pw_ir *ir, const pw_ir_value *value, pw_term *term)
 {
-    value = pw_value_cast(ir, term->type, value);
-    if (pw_value_is(value, 1) || pw_value_is(value, -1)) {
-        term->negative ^= pw_value_is(value, -1);
+    value = pw_ir_value_cast(ir, term->type, value);
+    if (pw_ir_value_is(value, 1) || pw_ir_value_is(value, -1)) {
+        term->negative ^= pw_ir_value_is(value, -1);
         return true;
     }
     if (term->scalar_count == PW_MAX_FACTORS)
@@ -21,27 +21,27 @@ static bool add_scalar(pw_ir *ir, const pw_value *value, pw_term *term)
     return true;
 }
 
-static bool multiply_into(pw_ir *ir, const pw_value *value, pw_term *term)
+static bool multiply_into(pw_ir *ir, const pw_ir_value *value, pw_term *term)
 {
-    const pw_value *const *operands = value->operands;
+    const pw_ir_value *const *operands = value->operands;
     if (is_as_wide(value->type, term->type)) {
-        if (value->kind == PW_VALUE_CAST &&
+        if (value->kind == PW_IR_CAST &&
             pw_types[term->type].is_real == pw_types[operands[0]->type].is_real)
             return multiply_into(ir, operands[0], term);
-        if (value->kind == PW_VALUE_MULTIPLY)
+        if (value->kind == PW_IR_MULTIPLY)
             return multiply_into(ir, operands[0], term) && multiply_into(ir, operands[1], term);
-        if (value->kind == PW_VALUE_NEGATE) {
+        if (value->kind == PW_IR_NEGATE) {
             term->negative = !term->negative;
             return multiply_into(ir, operands[0], term);
         }
-        if (value->kind == PW_VALUE_DIVIDE && pw_types[value->type].is_real &&
-            pw_value_is_invariant(operands[1]) && !pw_value_is_invariant(operands[0])) {
-            const pw_value *one = pw_value_real(ir, value->type, 1);
-            return add_scalar(ir, pw_value_binary(ir, PW_VALUE_DIVIDE, one, operands[1]), term) &&
+        if (value->kind == PW_IR_DIVIDE && pw_types[value->type].is_real &&
+            pw_ir_value_is_invariant(operands[1]) && !pw_ir_value_is_invariant(operands[0])) {
+            const pw_ir_value *one = pw_ir_value_real(ir, value->type, 1);
+            return add_scalar(ir, pw_ir_value_binary(ir, PW_IR_DIVIDE, one, operands[1]), term) &&
                    multiply_into(ir, operands[0], term);
         }
     }
-    if (pw_value_is_invariant(value))
+    if (pw_ir_value_is_invariant(value))
         return add_scalar(ir, value, term);
     if (term->factor_count == PW_MAX_FACTORS)
         return false;
@@ -49,26 +49,27 @@ static bool multiply_into(pw_ir *ir, const pw_value *value, pw_term *term)
     return true;
 }
 
-bool pw_term_of(pw_ir *ir, const pw_value *value, pw_type type, pw_term *term)
+bool pw_term_of(pw_ir *ir, const pw_ir_value *value, pw_type type, pw_term *term)
 {
     *term = (pw_term){type};
     return multiply_into(ir, value, term);
 }
 
 /* Appends the terms of `outer` times `value`, where `outer` has scalars only. */
-static bool add_terms(pw_ir *ir, const pw_value *value, pw_term outer, pw_term *terms, int *count)
+static bool add_terms(pw_ir *ir, const pw_ir_value *value, pw_term outer, pw_term *terms,
+                      int *count)
 {
-    bool is_sum = value->kind == PW_VALUE_ADD || value->kind == PW_VALUE_SUBTRACT;
+    bool is_sum = value->kind == PW_IR_ADD || value->kind == PW_IR_SUBTRACT;
     if (is_sum && is_as_wide(value->type, outer.type)) {
         if (!add_terms(ir, value->operands[0], outer, terms, count))
             return false;
-        outer.negative ^= value->kind == PW_VALUE_SUBTRACT;
+        outer.negative ^= value->kind == PW_IR_SUBTRACT;
         return add_terms(ir, value->operands[1], outer, terms, count);
     }
     if (!multiply_into(ir, value, &outer))
         return false;
-    const pw_value *only = outer.factor_count == 1 ? outer.factors[0] : NULL;
-    if (only && (only->kind == PW_VALUE_ADD || only->kind == PW_VALUE_SUBTRACT) &&
+    const pw_ir_value *only = outer.factor_count == 1 ? outer.factors[0] : NULL;
+    if (only && (only->kind == PW_IR_ADD || only->kind == PW_IR_SUBTRACT) &&
         is_as_wide(only->type, outer.type)) {
         outer.factor_count = 0;
         return add_terms(ir, only, outer, terms, count);
@@ -79,31 +80,31 @@ static bool add_terms(pw_ir *ir, const pw_value *value, pw_term outer, pw_term *
     return true;
 }
 
-int pw_terms_of(pw_ir *ir, const pw_value *value, pw_type type, pw_term terms[PW_MAX_TERMS])
+int pw_terms_of(pw_ir *ir, const pw_ir_value *value, pw_type type, pw_term terms[PW_MAX_TERMS])
 {
     int count = 0;
     return add_terms(ir, value, (pw_term){type}, terms, &count) ? count : 0;
 }
 
-static const pw_value *times(pw_ir *ir, const pw_value *product, const pw_value *factor)
+static const pw_ir_value *times(pw_ir *ir, const pw_ir_value *product, const pw_ir_value *factor)
 {
-    return pw_value_is(product, 1) ? factor
-                                   : pw_value_binary(ir, PW_VALUE_MULTIPLY, product, factor);
+    return pw_ir_value_is(product, 1) ? factor
+                                      : pw_ir_value_binary(ir, PW_IR_MULTIPLY, product, factor);
 }
 
-const pw_value *pw_term_scale(pw_ir *ir, const pw_term *term)
+const pw_ir_value *pw_term_scale(pw_ir *ir, const pw_term *term)
 {
-    const pw_value *product = pw_value_integer(ir, term->type, 1);
+    const pw_ir_value *product = pw_ir_value_integer(ir, term->type, 1);
     for (int at = 0; at < term->scalar_count; at++)
         product = times(ir, product, term->scalars[at]);
-    return term->negative ? pw_value_negate(ir, product) : product;
+    return term->negative ? pw_ir_value_negate(ir, product) : product;
 }
 
-const pw_value *pw_term_value(pw_ir *ir, const pw_term *term)
+const pw_ir_value *pw_term_value(pw_ir *ir, const pw_term *term)
 {
-    const pw_value *product = pw_term_scale(ir, term);
+    const pw_ir_value *product = pw_term_scale(ir, term);
     for (int at = 0; at < term->factor_count; at++)
-        product = times(ir, product, pw_value_cast(ir, term->type, term->factors[at]));
+        product = times(ir, product, pw_ir_value_cast(ir, term->type, term->factors[at]));
     return product;
 }
 
@@ -115,7 +116,7 @@ bool pw_term_same_scale(const pw_term *a, const pw_term *b)
     for (int at = 0; at < a->scalar_count; at++) {
         int other = 0;
         while (other < b->scalar_count &&
-               (taken >> other & 1 || !pw_value_equal(a->scalars[at], b->scalars[other])))
+               (taken >> other & 1 || !pw_ir_value_equal(a->scalars[at], b->scalars[other])))
             other++;
         if (other == b->scalar_count)
             return false;

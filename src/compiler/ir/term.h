@@ -13,19 +13,19 @@ typedef struct pw_term {
     pw_type type;
     bool negative;
     int scalar_count;
-    const pw_value *scalars[PW_MAX_FACTORS]; /* invariant, and of that type */
+    const pw_ir_value *scalars[PW_MAX_FACTORS]; /* invariant, and of that type */
     int factor_count;
-    const pw_value *factors[PW_MAX_FACTORS]; /* each a read, or something that is no product */
+    const pw_ir_value *factors[PW_MAX_FACTORS]; /* each a read, or something that is no product */
 } pw_term;
 
 /* Takes apart a value that is stored or summed as `type`. A product that C rounds or wraps more
  * narrowly than that stays one factor. Fails if there are too many factors. */
-bool pw_term_of(pw_ir *ir, const pw_value *value, pw_type type, pw_term *term);
+bool pw_term_of(pw_ir *ir, const pw_ir_value *value, pw_type type, pw_term *term);
 /* The same for a sum, multiplying scalars into brackets. Gives how many terms; 0 if too many. */
-int pw_terms_of(pw_ir *ir, const pw_value *value, pw_type type, pw_term terms[PW_MAX_TERMS]);
+int pw_terms_of(pw_ir *ir, const pw_ir_value *value, pw_type type, pw_term terms[PW_MAX_TERMS]);
 
 /* The sign times the scalars. */
-const pw_value *pw_term_scale(pw_ir *ir, const pw_term *term);
-const pw_value *pw_term_value(pw_ir *ir, const pw_term *term);
+const pw_ir_value *pw_term_scale(pw_ir *ir, const pw_term *term);
+const pw_ir_value *pw_term_value(pw_ir *ir, const pw_term *term);
 bool pw_term_same_scale(const pw_term *a, const pw_term *b);
 void pw_term_remove_factor(pw_term *term, int at);

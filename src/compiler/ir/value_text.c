@@ -21,23 +21,23 @@ static const struct {
     const char *text;
     binding strength;
 } operators[] = {
-    [PW_VALUE_ADD] = {"+", BINDS_SUM},
-    [PW_VALUE_SUBTRACT] = {"-", BINDS_SUM},
-    [PW_VALUE_MULTIPLY] = {"*", BINDS_PRODUCT},
-    [PW_VALUE_DIVIDE] = {"/", BINDS_PRODUCT},
-    [PW_VALUE_REMAINDER] = {"%", BINDS_PRODUCT},
-    [PW_VALUE_SHIFT_LEFT] = {"<<", BINDS_SHIFT},
-    [PW_VALUE_SHIFT_RIGHT] = {">>", BINDS_SHIFT},
-    [PW_VALUE_MINIMUM] = {"<", BINDS_CHOICE},
-    [PW_VALUE_MAXIMUM] = {">", BINDS_CHOICE},
-    [PW_VALUE_LESS] = {"<", BINDS_COMPARISON},
-    [PW_VALUE_LESS_EQUAL] = {"<=", BINDS_COMPARISON},
-    [PW_VALUE_GREATER] = {">", BINDS_COMPARISON},
-    [PW_VALUE_GREATER_EQUAL] = {">=", BINDS_COMPARISON},
-    [PW_VALUE_EQUAL] = {"==", BINDS_COMPARISON},
-    [PW_VALUE_NOT_EQUAL] = {"!=", BINDS_COMPARISON},
-    [PW_VALUE_AND] = {"&&", BINDS_AND},
-    [PW_VALUE_OR] = {"||", BINDS_OR},
+    [PW_IR_ADD] = {"+", BINDS_SUM},
+    [PW_IR_SUBTRACT] = {"-", BINDS_SUM},
+    [PW_IR_MULTIPLY] = {"*", BINDS_PRODUCT},
+    [PW_IR_DIVIDE] = {"/", BINDS_PRODUCT},
+    [PW_IR_REMAINDER] = {"%", BINDS_PRODUCT},
+    [PW_IR_SHIFT_LEFT] = {"<<", BINDS_SHIFT},
+    [PW_IR_SHIFT_RIGHT] = {">>", BINDS_SHIFT},
+    [PW_IR_MINIMUM] = {"<", BINDS_CHOICE},
+    [PW_IR_MAXIMUM] = {">", BINDS_CHOICE},
+    [PW_IR_LESS] = {"<", BINDS_COMPARISON},
+    [PW_IR_LESS_EQUAL] = {"<=", BINDS_COMPARISON},
+    [PW_IR_GREATER] = {">", BINDS_COMPARISON},
+    [PW_IR_GREATER_EQUAL] = {">=", BINDS_COMPARISON},
+    [PW_IR_EQUAL] = {"==", BINDS_COMPARISON},
+    [PW_IR_NOT_EQUAL] = {"!=", BINDS_COMPARISON},
+    [PW_IR_AND] = {"&&", BINDS_AND},
+    [PW_IR_OR] = {"||", BINDS_OR},
 };
 
 typedef struct phrase {
@@ -58,7 +58,7 @@ const char *pw_tensor_pointer(pw_ir *ir, const pw_tensor *tensor, const pw_poly 
     return pw_ir_format(ir, is_simple ? "%s + %s" : "%s + (%s)", start, pw_poly_c(ir, offset));
 }
 
-static const char *element_c(pw_ir *ir, const pw_access *access, bool is_const)
+static const char *element_c(pw_ir *ir, const pw_ir_access *access, bool is_const)
 {
     const pw_tensor *tensor = access->tensor;
     if (tensor->role == PW_TENSOR_VARIABLE)
@@ -70,7 +70,7 @@ static const char *element_c(pw_ir *ir, const pw_access *access, bool is_const)
                         pw_poly_c(ir, pw_access_offset(ir, access)));
 }
 
-const char *pw_access_text(pw_ir *ir, const pw_access *access, bool for_c)
+const char *pw_access_text(pw_ir *ir, const pw_ir_access *access, bool for_c)
 {
     if (for_c)
         return element_c(ir, access, false);
@@ -81,7 +81,7 @@ const char *pw_access_text(pw_ir *ir, const pw_access *access, bool for_c)
 }
 
 /* The shortest decimal that reads back as the same number. */
-static const char *real_text(pw_ir *ir, const pw_value *value, bool for_c)
+static const char *real_text(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     bool is_float = value->type == PW_TYPE_FLOAT;
     const char *suffix = is_float && for_c ? "f" : "";
@@ -98,7 +98,7 @@ static const char *real_text(pw_ir *ir, const pw_value *value, bool for_c)
     return pw_ir_format(ir, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", suffix);
 }
 
-static phrase constant_phrase(pw_ir *ir, const pw_value *value, bool for_c)
+static phrase constant_phrase(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     if (value->spelling)
         return (phrase){value->spelling, BINDS_ATOM};
@@ -116,14 +116,15 @@ static phrase constant_phrase(pw_ir *ir, const pw_value *value, bool for_c)
     return (phrase){text, *text == '-' ? BINDS_PREFIX : BINDS_ATOM};
 }
 
-static phrase describe(pw_ir *ir, const pw_value *value, bool for_c);
+static phrase describe(pw_ir *ir, const pw_ir_value *value, bool for_c);
 
 static const char *at_least(pw_ir *ir, phrase part, binding strength)
 {
     return part.strength >= strength ? part.text : pw_ir_format(ir, "(%s)", part.text);
 }
 
-static const char *operand(pw_ir *ir, const pw_value *value, int at, binding strength, bool for_c)
+static const char *operand(pw_ir *ir, const pw_ir_value *value, int at, binding strength,
+                           bool for_c)
 {
     return at_least(ir, describe(ir, value->operands[at], for_c), strength);
 }
@@ -137,13 +138,13 @@ static phrase cast_phrase(pw_ir *ir, pw_type type, phrase part, bool for_c)
 }
 
 /* C computes narrow integers as int, so their results are cut back to size. */
-static phrase narrowed(pw_ir *ir, const pw_value *value, phrase part, bool for_c)
+static phrase narrowed(pw_ir *ir, const pw_ir_value *value, phrase part, bool for_c)
 {
     return for_c && pw_types[value->type].bytes < 4 ? cast_phrase(ir, value->type, part, true)
                                                     : part;
 }
 
-static phrase binary_phrase(pw_ir *ir, const pw_value *value, bool for_c)
+static phrase binary_phrase(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     const char *sign = operators[value->kind].text;
     binding strength = operators[value->kind].strength;
@@ -164,7 +165,7 @@ static phrase binary_phrase(pw_ir *ir, const pw_value *value, bool for_c)
                     BINDS_CHOICE};
 }
 
-static phrase call_phrase(pw_ir *ir, const pw_value *value, bool for_c)
+static phrase call_phrase(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     const char *list = "";
     for (int at = 0; at < value->operand_count; at++)
@@ -182,26 +183,26 @@ static phrase index_phrase(pw_ir *ir, const pw_poly *poly, bool for_c)
     return for_c && is_int ? cast_phrase(ir, PW_TYPE_INT64, part, true) : part;
 }
 
-static phrase describe(pw_ir *ir, const pw_value *value, bool for_c)
+static phrase describe(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     switch (value->kind) {
-    case PW_VALUE_CONSTANT:
+    case PW_IR_CONSTANT:
         return constant_phrase(ir, value, for_c);
-    case PW_VALUE_INDEX:
+    case PW_IR_INDEX:
         return index_phrase(ir, value->poly, for_c);
-    case PW_VALUE_READ:
+    case PW_IR_READ:
         return (phrase){for_c ? element_c(ir, value->access, true)
                               : pw_access_text(ir, value->access, false),
                         BINDS_ATOM};
-    case PW_VALUE_CAST:
+    case PW_IR_CAST:
         return cast_phrase(ir, value->type, describe(ir, value->operands[0], for_c), for_c);
-    case PW_VALUE_NEGATE: {
+    case PW_IR_NEGATE: {
         const char *text = pw_ir_format(ir, "-%s", operand(ir, value, 0, BINDS_ATOM, for_c));
         return narrowed(ir, value, (phrase){text, BINDS_PREFIX}, for_c);
     }
-    case PW_VALUE_CALL:
+    case PW_IR_CALL:
         return call_phrase(ir, value, for_c);
-    case PW_VALUE_SELECT:
+    case PW_IR_SELECT:
         return (phrase){pw_ir_format(ir, "%s ? %s : %s", operand(ir, value, 0, BINDS_OR, for_c),
                                      operand(ir, value, 1, BINDS_OR, for_c),
                                      operand(ir, value, 2, BINDS_CHOICE, for_c)),
@@ -211,12 +212,12 @@ static phrase describe(pw_ir *ir, const pw_value *value, bool for_c)
     }
 }
 
-const char *pw_value_text(pw_ir *ir, const pw_value *value, bool for_c)
+const char *pw_ir_value_text(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     return describe(ir, value, for_c).text;
 }
 
-const char *pw_value_factor_text(pw_ir *ir, const pw_value *value, bool for_c)
+const char *pw_ir_value_factor_text(pw_ir *ir, const pw_ir_value *value, bool for_c)
 {
     return at_least(ir, describe(ir, value, for_c), BINDS_PREFIX);
 }

@@ -19,7 +19,7 @@ const char *pw_verify_poly(const pw_op *scope, const pw_poly *poly)
     return NULL;
 }
 
-const char *pw_verify_access(const pw_op *scope, const pw_access *access)
+const char *pw_verify_access(const pw_op *scope, const pw_ir_access *access)
 {
     if (!access->tensor)
         return "an access has no tensor";
@@ -29,31 +29,31 @@ const char *pw_verify_access(const pw_op *scope, const pw_access *access)
     return problem;
 }
 
-static const char *verify_types(const pw_value *value)
+static const char *verify_types(const pw_ir_value *value)
 {
     bool is_real = pw_types[value->type].is_real;
-    if (value->kind == PW_VALUE_CALL &&
+    if (value->kind == PW_IR_CALL &&
         (!is_real || pw_math_function_arity(value->function) != value->operand_count))
         return "a call is not to a known function of real numbers";
-    if (is_real && value->kind >= PW_VALUE_REMAINDER && value->kind <= PW_VALUE_SHIFT_RIGHT)
+    if (is_real && value->kind >= PW_IR_REMAINDER && value->kind <= PW_IR_SHIFT_RIGHT)
         return "an integer operator has real operands";
-    if (value->kind == PW_VALUE_CAST || value->kind >= PW_VALUE_AND)
+    if (value->kind == PW_IR_CAST || value->kind >= PW_IR_AND)
         return NULL;
-    for (int at = value->kind == PW_VALUE_SELECT; at < value->operand_count; at++) {
-        pw_type wanted = value->kind >= PW_VALUE_LESS ? value->operands[0]->type : value->type;
+    for (int at = value->kind == PW_IR_SELECT; at < value->operand_count; at++) {
+        pw_type wanted = value->kind >= PW_IR_LESS ? value->operands[0]->type : value->type;
         if (value->operands[at]->type != wanted)
             return "operands differ in type without a cast";
     }
     return NULL;
 }
 
-const char *pw_verify_value(const pw_op *scope, const pw_value *value)
+const char *pw_verify_value(const pw_op *scope, const pw_ir_value *value)
 {
     if (!value)
         return "a value is missing";
-    if (value->kind == PW_VALUE_INDEX)
+    if (value->kind == PW_IR_INDEX)
         return pw_verify_poly(scope, value->poly);
-    if (value->kind == PW_VALUE_READ)
+    if (value->kind == PW_IR_READ)
         return value->type == value->access->tensor->type
                    ? pw_verify_access(scope, value->access)
                    : "a read differs from its tensor in type";
@@ -95,7 +95,7 @@ static const char *verify_generic(const pw_op *op)
     return NULL;
 }
 
-static const char *verify_view(const pw_op *op, const pw_view *view)
+static const char *verify_view(const pw_op *op, const pw_ir_view *view)
 {
     if (!view->tensor)
         return "an operand has no tensor";
@@ -127,7 +127,7 @@ static const char *verify_call(const pw_op *op)
     const char *problem = verify_named(op);
     if (problem || !op->call)
         return problem ? problem : "a call is missing";
-    const pw_view *output = &op->named->operands[0];
+    const pw_ir_view *output = &op->named->operands[0];
     bool passes_output = op->call->returns_sum;
     for (int at = 0; at < op->call->argument_count; at++) {
         const pw_call_argument *argument = &op->call->arguments[at];

@@ -13,9 +13,9 @@ typedef struct accumulator {
     int sum_count;
     pw_op *sums[MAX_SUMS];
     pw_op *reader;
-    const pw_access *read;
-    const pw_value *start_value; /* in the reader's indices */
-    pw_access targets[MAX_SUMS]; /* the reader's output in each sum's indices */
+    const pw_ir_access *read;
+    const pw_ir_value *start_value; /* in the reader's indices */
+    pw_ir_access targets[MAX_SUMS]; /* the reader's output in each sum's indices */
 } accumulator;
 
 static bool find_reader(accumulator *found)
@@ -28,18 +28,18 @@ static bool find_reader(accumulator *found)
         !(pw_is_pointwise(reader, PW_UPDATE_ASSIGN) || pw_is_pointwise(reader, PW_UPDATE_SUM)) ||
         reader->output.tensor == tensor || reader->output.tensor->type != tensor->type)
         return false;
-    pw_access read = *(found->read = pw_value_find_read(reader->value, tensor));
+    pw_ir_access read = *(found->read = pw_ir_value_find_read(reader->value, tensor));
     const pw_symbol *symbols[PW_MAX_INDICES];
     const pw_poly *renaming[PW_MAX_INDICES];
-    if (pw_value_any_read(reader->value, pw_is_other_element, &read) ||
+    if (pw_ir_value_any_read(reader->value, pw_is_other_element, &read) ||
         reader->index_count != start->index_count ||
         !pw_domain_same_elements(ir, start, &start->output, reader, &read, renaming) ||
         !pw_is_unchanged(start->value, start, reader))
         return false;
     pw_domain_symbols(start, symbols);
     found->start_value =
-        pw_value_substitute(ir, start->value, start->index_count, symbols, renaming);
-    return !pw_value_any_read(found->start_value, pw_is_other_element, &reader->output);
+        pw_ir_value_substitute(ir, start->value, start->index_count, symbols, renaming);
+    return !pw_ir_value_any_read(found->start_value, pw_is_other_element, &reader->output);
 }
 
 static bool find_sums(accumulator *found)
@@ -68,7 +68,7 @@ static bool find_sums(accumulator *found)
 }
 
 /* Moves the sums to just before `position`, into the reader's output and scaled by `scale`. */
-static void move_sums(const accumulator *found, pw_op *position, const pw_value *scale)
+static void move_sums(const accumulator *found, pw_op *position, const pw_ir_value *scale)
 {
     pw_ir *ir = found->program->ir;
     pw_program_remove(found->program, found->start);
@@ -76,9 +76,9 @@ static void move_sums(const accumulator *found, pw_op *position, const pw_value 
         pw_op *sum = found->sums[at];
         pw_program_remove(found->program, sum);
         sum->output = found->targets[at];
-        if (!pw_value_is(scale, 1))
-            sum->value = pw_value_binary(ir, PW_VALUE_MULTIPLY,
-                                         pw_value_cast(ir, sum->value->type, scale), sum->value);
+        if (!pw_ir_value_is(scale, 1))
+            sum->value = pw_ir_value_binary(
+                ir, PW_IR_MULTIPLY, pw_ir_value_cast(ir, sum->value->type, scale), sum->value);
         pw_program_insert(found->program, position, sum);
     }
 }
@@ -94,17 +94,17 @@ static bool fuse_linear(const accumulator *found)
     while (at < count &&
            (terms[at].factor_count != 1 || !pw_is_read_of(terms[at].factors[0], found->read)))
         at++;
-    if (at == count || pw_value_reads(pw_sum_of_terms(ir, terms, count), tensor) != 1)
+    if (at == count || pw_ir_value_reads(pw_sum_of_terms(ir, terms, count), tensor) != 1)
         return false;
-    const pw_value *scale = pw_term_scale(ir, &terms[at]);
-    if (pw_value_reads(scale, reader->output.tensor))
+    const pw_ir_value *scale = pw_term_scale(ir, &terms[at]);
+    if (pw_ir_value_reads(scale, reader->output.tensor))
         return false;
     terms[at].factors[0] = found->start_value;
-    if (pw_value_is(found->start_value, 0))
+    if (pw_ir_value_is(found->start_value, 0))
         terms[at] = terms[--count];
-    const pw_value *rest = pw_sum_of_terms(ir, terms, count);
+    const pw_ir_value *rest = pw_sum_of_terms(ir, terms, count);
     move_sums(found, reader->next, scale);
-    reader->value = rest ? rest : pw_value_integer(ir, tensor->type, 0);
+    reader->value = rest ? rest : pw_ir_value_integer(ir, tensor->type, 0);
     if (reader->update == PW_UPDATE_SUM ? !rest : pw_is_read_of(reader->value, &reader->output))
         pw_program_remove(found->program, reader);
     return true;
@@ -121,11 +121,12 @@ static void fuse_in_place(const accumulator *found)
     start->value = found->start_value;
     if (!pw_is_read_of(start->value, &start->output))
         pw_program_insert(found->program, reader, start);
-    move_sums(found, reader, pw_value_integer(ir, tensor->type, 1));
-    reader->value = pw_replace_reads(ir, reader->value, tensor, pw_value_read(ir, &reader->output));
+    move_sums(found, reader, pw_ir_value_integer(ir, tensor->type, 1));
+    reader->value =
+        pw_replace_reads(ir, reader->value, tensor, pw_ir_value_read(ir, &reader->output));
 }
 
-void pw_pass_accumulators(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_accumulators(pw_program *program, pw_pass_options *options)
 {
     (void)options;
     for (const pw_tensor *tensor = program->tensors; tensor; tensor = tensor->next) {

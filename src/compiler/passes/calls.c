@@ -23,7 +23,7 @@ const char *pw_call_function_name(pw_ir *ir, const pw_call_template *call, pw_ty
 }
 
 static pw_call_argument integer(const lowering *state, pw_argument_kind kind, const pw_poly *value,
-                                const pw_view *view)
+                                const pw_ir_view *view)
 {
     pw_ir *ir = state->program->ir;
     const pw_symbol *symbol = pw_poly_as_symbol(value);
@@ -34,7 +34,7 @@ static pw_call_argument integer(const lowering *state, pw_argument_kind kind, co
     return (pw_call_argument){kind, .integer = value, .view = view};
 }
 
-static pw_call_argument stride(const lowering *state, const pw_view *view)
+static pw_call_argument stride(const lowering *state, const pw_ir_view *view)
 {
     pw_ir *ir = state->program->ir;
     int inner = view->rank == 2 && pw_view_is_row_major(view);
@@ -50,14 +50,14 @@ static pw_call_argument either(const lowering *state, bool first, const char *co
     return (pw_call_argument){PW_ARGUMENT_WORD, words[2 * state->is_cuda + !first]};
 }
 
-static pw_call_argument view_argument(const lowering *state, const pw_slot *slot)
+static pw_call_argument view_argument(const lowering *state, const pw_tactic_slot *slot)
 {
     static const char *const orders[] = {"CblasRowMajor", "CblasColMajor", "0", "0"};
     static const char *const transposes[] = {"CblasTrans", "CblasNoTrans", "CUBLAS_OP_T",
                                              "CUBLAS_OP_N"};
     static const char *const triangles[] = {"CblasLower", "CblasUpper", "CUBLAS_FILL_MODE_LOWER",
                                             "CUBLAS_FILL_MODE_UPPER"};
-    const pw_view *view = pw_named_operand(state->named, slot->name);
+    const pw_ir_view *view = pw_named_operand(state->named, slot->name);
     bool is_transposed = pw_view_is_row_major(view) != state->by_rows;
     switch (slot->kind) {
     case PW_SLOT_ORDER:
@@ -82,7 +82,7 @@ static pw_call_argument view_argument(const lowering *state, const pw_slot *slot
     }
 }
 
-static pw_call_argument argument_for(const lowering *state, const pw_slot *slot)
+static pw_call_argument argument_for(const lowering *state, const pw_tactic_slot *slot)
 {
     switch (slot->kind) {
     case PW_SLOT_WORD:
@@ -103,13 +103,13 @@ static pw_call *fill_in(pw_program *program, const pw_named *named, const pw_cal
                         bool is_cuda)
 {
     lowering state = {program, named, is_cuda, !is_cuda};
-    for (const pw_slot *slot = form->slots; slot < form->slots + form->slot_count; slot++)
+    for (const pw_tactic_slot *slot = form->slots; slot < form->slots + form->slot_count; slot++)
         if (slot->kind == PW_SLOT_ORDER && !is_cuda)
             state.by_rows = pw_view_is_row_major(pw_named_operand(named, slot->name));
     pw_call *call = PW_IR_NEW(program->ir, pw_call);
     call->function = pw_call_function_name(program->ir, form, named->operands[0].tensor->type);
     call->returns_sum = true;
-    for (const pw_slot *slot = form->slots; slot < form->slots + form->slot_count; slot++) {
+    for (const pw_tactic_slot *slot = form->slots; slot < form->slots + form->slot_count; slot++) {
         pw_call_argument argument = argument_for(&state, slot);
         call->returns_sum &= argument.view != named->operands;
         call->arguments[call->argument_count++] = argument;
@@ -119,7 +119,7 @@ static pw_call *fill_in(pw_program *program, const pw_named *named, const pw_cal
 
 static const pw_call_template *cublas_form(const pw_named *named)
 {
-    for (const pw_view *view = named->operands; view < named->operands + named->operand_count;
+    for (const pw_ir_view *view = named->operands; view < named->operands + named->operand_count;
          view++)
         if (view->rank < 1 || view->rank > 2 || pw_poly_looks_negative(view->strides[0]))
             return NULL;

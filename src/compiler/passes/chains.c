@@ -28,7 +28,7 @@ static bool read_product(pw_ir *ir, const pw_op *op, pw_term *term)
         return false;
     unsigned used = 0;
     for (int at = 0; at < term->factor_count; at++) {
-        if (term->factors[at]->kind != PW_VALUE_READ ||
+        if (term->factors[at]->kind != PW_IR_READ ||
             pw_types[term->factors[at]->type].bytes > pw_types[term->type].bytes)
             return false;
         used |= pw_op_value_mask(op, term->factors[at]);
@@ -54,7 +54,7 @@ static bool inline_factor(chain *state, int at, bool may_choose)
     pw_program *program = state->program;
     pw_ir *ir = program->ir;
     pw_op *op = state->op;
-    const pw_access *read = state->term.factors[at]->access;
+    const pw_ir_access *read = state->term.factors[at]->access;
     const pw_tensor *tensor = read->tensor;
     pw_op *start = pw_next_writer(program->ops, tensor);
     pw_op *sum = start ? pw_next_writer(start->next, tensor) : NULL;
@@ -62,9 +62,9 @@ static bool inline_factor(chain *state, int at, bool may_choose)
     const pw_poly *values[PW_MAX_INDICES];
     if (!sum || !tensor->is_scratch || tensor->type != state->term.type ||
         !read_product(ir, sum, &inner) || pw_next_writer(sum->next, tensor) ||
-        pw_only_reader(program, tensor) != op || pw_value_reads(op->value, tensor) != 1 ||
+        pw_only_reader(program, tensor) != op || pw_ir_value_reads(op->value, tensor) != 1 ||
         op->constraint_count || sum->constraint_count ||
-        !pw_is_pointwise(start, PW_UPDATE_ASSIGN) || !pw_value_is(start->value, 0) ||
+        !pw_is_pointwise(start, PW_UPDATE_ASSIGN) || !pw_ir_value_is(start->value, 0) ||
         !pw_is_unchanged(sum->value, sum, op) || pw_op_reads(sum, op->output.tensor) ||
         !pw_domain_same_elements(ir, start, &start->output, sum, &sum->output, NULL) ||
         !pw_domain_same_elements(ir, start, &start->output, op, read, NULL) ||
@@ -87,7 +87,7 @@ static bool inline_factor(chain *state, int at, bool may_choose)
     const pw_symbol *symbols[PW_MAX_INDICES];
     pw_domain_symbols(sum, symbols);
     state->term.factors[at] =
-        pw_value_substitute(ir, pw_term_value(ir, &inner), sum->index_count, symbols, values);
+        pw_ir_value_substitute(ir, pw_term_value(ir, &inner), sum->index_count, symbols, values);
     op->value = pw_term_value(ir, &state->term);
     pw_program_remove(program, start);
     pw_program_remove(program, sum);
@@ -107,8 +107,8 @@ static unsigned kept_indices(const chain *state, unsigned set)
     return set & (set - 1) ? inside & outside : inside;
 }
 
-static const pw_value *multiply(const chain *state, const pw_value *a, const pw_value *b,
-                                unsigned set)
+static const pw_ir_value *multiply(const chain *state, const pw_ir_value *a, const pw_ir_value *b,
+                                   unsigned set)
 {
     pw_term pair = {state->term.type, .factor_count = 2, .factors = {a, b}};
     return pw_materialize(state->program, state->op, "partial",
@@ -230,11 +230,11 @@ static bool choose_at_run_time(chain *state, unsigned all, pw_pass_options *opti
     return true;
 }
 
-static const pw_value *build(const chain *state, unsigned set)
+static const pw_ir_value *build(const chain *state, unsigned set)
 {
     if (!(set & (set - 1)))
         return state->term.factors[__builtin_ctz(set)];
-    const pw_value *left = build(state, state->splits[set]);
+    const pw_ir_value *left = build(state, state->splits[set]);
     return multiply(state, left, build(state, set ^ state->splits[set]), set);
 }
 
@@ -258,15 +258,15 @@ static void order_op(pw_program *program, pw_op *op, pw_pass_options *options)
         may_choose && !sizes_are_known(program->ir, op) && choose_at_run_time(&state, all, options);
     if (!is_chosen && !choose_by_estimate(&state, all))
         return;
-    const pw_value *left = build(&state, state.splits[all]);
-    const pw_value *right = build(&state, all ^ state.splits[all]);
+    const pw_ir_value *left = build(&state, state.splits[all]);
+    const pw_ir_value *right = build(&state, all ^ state.splits[all]);
     state.term.factors[0] = left;
     state.term.factors[1] = right;
     state.term.factor_count = 2;
     update_op(&state);
 }
 
-void pw_pass_chains(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_chains(pw_program *program, pw_pass_options *options)
 {
     /* From the last, so that a whole chain is gathered before any of it is ordered. */
     PW_ARRAY(pw_op *) ops = {0};

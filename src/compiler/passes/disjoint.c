@@ -53,7 +53,7 @@ static bool join(pw_ir *ir, span *old, const span *new)
     return true;
 }
 
-static bool add_span(const pw_access *access, void *argument)
+static bool add_span(const pw_ir_access *access, void *argument)
 {
     survey *state = argument;
     pw_ir *ir = state->program->ir;
@@ -86,7 +86,7 @@ void pw_require_disjoint(pw_program *program)
     survey state = {program};
     for (state.op = program->ops; state.op; state.op = state.op->next) {
         add_span(&state.op->output, &state);
-        pw_value_any_read(state.op->value, add_span, &state);
+        pw_ir_value_any_read(state.op->value, add_span, &state);
     }
     PW_EACH (a, &state.spans) {
         for (const span *b = a + 1; b < state.spans.items + state.spans.count; b++)

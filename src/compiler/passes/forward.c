@@ -16,7 +16,7 @@ static bool is_cheap(pw_ir *ir, const pw_op *writer)
     pw_term term;
     return pw_term_of(ir, writer->value, writer->output.tensor->type, &term) &&
            (term.factor_count == 0 ||
-            (term.factor_count == 1 && term.factors[0]->kind == PW_VALUE_READ &&
+            (term.factor_count == 1 && term.factors[0]->kind == PW_IR_READ &&
              term.factors[0]->type == term.type));
 }
 
@@ -45,11 +45,11 @@ static bool require_covered(forwarding *state, const pw_poly *const *values)
     return true;
 }
 
-static const pw_value *forward_leaf(pw_ir *ir, const pw_value *leaf, void *argument)
+static const pw_ir_value *forward_leaf(pw_ir *ir, const pw_ir_value *leaf, void *argument)
 {
     forwarding *state = argument;
     const pw_op *writer = state->writer;
-    if (!pw_value_reads(leaf, writer->output.tensor))
+    if (!pw_ir_value_reads(leaf, writer->output.tensor))
         return leaf;
     const pw_symbol *symbols[PW_MAX_INDICES];
     const pw_poly *values[PW_MAX_INDICES];
@@ -62,7 +62,7 @@ static const pw_value *forward_leaf(pw_ir *ir, const pw_value *leaf, void *argum
         return leaf;
     }
     pw_domain_symbols(writer, symbols);
-    return pw_value_substitute(ir, writer->value, writer->index_count, symbols, values);
+    return pw_ir_value_substitute(ir, writer->value, writer->index_count, symbols, values);
 }
 
 static void forward_into(pw_program *program, const pw_op *writer, pw_op *reader)
@@ -70,16 +70,16 @@ static void forward_into(pw_program *program, const pw_op *writer, pw_op *reader
     if (reader->level != PW_LEVEL_GENERIC || !pw_is_unchanged(writer->value, writer, reader))
         return;
     forwarding state = {program, writer, reader, true};
-    const pw_value *value = pw_value_map(program->ir, reader->value, forward_leaf, &state);
+    const pw_ir_value *value = pw_ir_value_map(program->ir, reader->value, forward_leaf, &state);
     /* The copy may be what protects the source from the reader's own writes. */
-    if (pw_value_reads(writer->value, reader->output.tensor) &&
+    if (pw_ir_value_reads(writer->value, reader->output.tensor) &&
         (!pw_is_pointwise(reader, PW_UPDATE_ASSIGN) ||
-         pw_value_any_read(value, pw_is_other_element, &reader->output)))
+         pw_ir_value_any_read(value, pw_is_other_element, &reader->output)))
         return;
     if (state.failed)
         return;
     state.is_trial = false;
-    reader->value = pw_value_map(program->ir, reader->value, forward_leaf, &state);
+    reader->value = pw_ir_value_map(program->ir, reader->value, forward_leaf, &state);
 }
 
 static bool is_needless(const pw_program *program, const pw_op *op)
@@ -92,7 +92,7 @@ static bool is_needless(const pw_program *program, const pw_op *op)
             !pw_next_writer(op->next, tensor));
 }
 
-void pw_pass_forward(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_forward(pw_program *program, pw_pass_options *options)
 {
     (void)options;
     for (pw_op *writer = program->ops; writer; writer = writer->next) {

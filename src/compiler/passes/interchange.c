@@ -10,7 +10,7 @@ typedef struct weighing {
     double weight;
 } weighing;
 
-static bool weigh(const pw_access *access, void *argument)
+static bool weigh(const pw_ir_access *access, void *argument)
 {
     weighing *state = argument;
     double stride = fabs(pw_poly_estimate(pw_access_stride(state->ir, access, state->index), NULL));
@@ -25,7 +25,7 @@ static double weight_of(pw_ir *ir, const pw_op *op, const pw_index *index)
     weigh(&op->output, &state);
     /* A sum along the innermost loop cannot be vectorised without reordering it. */
     state.weight = state.weight ? 2 * state.weight : 4;
-    pw_value_any_read(op->value, weigh, &state);
+    pw_ir_value_any_read(op->value, weigh, &state);
     return state.weight + (pw_poly_estimate(index->extent, NULL) < 8 ? 4 : 0);
 }
 
@@ -57,7 +57,7 @@ static void reorder(pw_ir *ir, pw_op *op)
     memcpy(op->indices, order, op->index_count * sizeof order[0]);
 }
 
-void pw_pass_interchange(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_interchange(pw_program *program, pw_pass_options *options)
 {
     (void)options;
     for (pw_op *op = program->ops; op; op = op->next)

@@ -24,15 +24,15 @@ typedef struct pw_pass_options {
     int choice_count;
 } pw_pass_options;
 
-typedef struct pw_pass {
+typedef struct pw_ir_pass {
     const char *name;
     const char *summary;
     bool is_exact;
     void (*run)(pw_program *program, pw_pass_options *options);
-} pw_pass;
+} pw_ir_pass;
 
 /* In order, ending with a NULL name. */
-extern const pw_pass pw_passes[];
+extern const pw_ir_pass pw_passes[];
 
 /* Runs each of pw_passes, verifying the program before and after. */
 bool pw_run_passes(pw_program *program, pw_pass_options *options, pw_error *error);
@@ -41,12 +41,12 @@ bool pw_lower_to_calls(pw_program *program, pw_pass_options *options, pw_error *
 /* Requires that nothing the program writes shares memory with another of its tensors. */
 void pw_require_disjoint(pw_program *program);
 
-void pw_pass_initializers(pw_program *program, pw_pass_options *options);
-void pw_pass_forward(pw_program *program, pw_pass_options *options);
-void pw_pass_accumulators(pw_program *program, pw_pass_options *options);
-void pw_pass_split(pw_program *program, pw_pass_options *options);
-void pw_pass_factors(pw_program *program, pw_pass_options *options);
-void pw_pass_chains(pw_program *program, pw_pass_options *options);
-void pw_pass_tactics(pw_program *program, pw_pass_options *options);
-void pw_pass_merge(pw_program *program, pw_pass_options *options);
-void pw_pass_interchange(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_initializers(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_forward(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_accumulators(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_split(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_factors(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_chains(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_tactics(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_merge(pw_program *program, pw_pass_options *options);
+void pw_ir_pass_interchange(pw_program *program, pw_pass_options *options);

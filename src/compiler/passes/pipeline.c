@@ -1,19 +1,19 @@
 /* The table of passes, and running them in turn. */
 #include "compiler/passes/passes.h"
 
-const pw_pass pw_passes[] = {
+const pw_ir_pass pw_passes[] = {
     {"initializers", "start each fresh reduction with an operation of its own", true,
-     pw_pass_initializers},
-    {"forward", "read through copies, transposes and hoisted factors", false, pw_pass_forward},
+     pw_ir_pass_initializers},
+    {"forward", "read through copies, transposes and hoisted factors", false, pw_ir_pass_forward},
     {"accumulators", "sum straight into the result, not into a temporary", false,
-     pw_pass_accumulators},
-    {"split", "give each product of a sum an operation of its own", false, pw_pass_split},
-    {"factors", "compute factors that are not plain tensors beforehand", false, pw_pass_factors},
+     pw_ir_pass_accumulators},
+    {"split", "give each product of a sum an operation of its own", false, pw_ir_pass_split},
+    {"factors", "compute factors that are not plain tensors beforehand", false, pw_ir_pass_factors},
     {"chains", "take products of three tensors or more in the cheapest order", false,
-     pw_pass_chains},
-    {"tactics", "replace what a tactic matches by a named operation", false, pw_pass_tactics},
-    {"merge", "join the pointwise operations that tactics leave", false, pw_pass_merge},
-    {"interchange", "order the remaining loops to walk along memory", true, pw_pass_interchange},
+     pw_ir_pass_chains},
+    {"tactics", "replace what a tactic matches by a named operation", false, pw_ir_pass_tactics},
+    {"merge", "join the pointwise operations that tactics leave", false, pw_ir_pass_merge},
+    {"interchange", "order the remaining loops to walk along memory", true, pw_ir_pass_interchange},
     {0},
 };
 
@@ -22,7 +22,7 @@ bool pw_run_passes(pw_program *program, pw_pass_options *options, pw_error *erro
     options->choice_count = 1;
     if (!pw_program_verify(program, error))
         return false;
-    for (const pw_pass *pass = pw_passes; pass->name; pass++) {
+    for (const pw_ir_pass *pass = pw_passes; pass->name; pass++) {
         if ((options->strict && !pass->is_exact) ||
             (options->is_disabled && options->is_disabled(options->state, pass->name)))
             continue;
@@ -35,7 +35,7 @@ bool pw_run_passes(pw_program *program, pw_pass_options *options, pw_error *erro
     return true;
 }
 
-void pw_pass_initializers(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_initializers(pw_program *program, pw_pass_options *options)
 {
     (void)options;
     for (pw_op *op = program->ops; op; op = op->next) {

@@ -1,10 +1,10 @@
 /* Questions and edits that several passes share. */
 #include "compiler/passes/rewrite.h"
 
-bool pw_is_unchanged(const pw_value *value, const pw_op *from, const pw_op *to)
+bool pw_is_unchanged(const pw_ir_value *value, const pw_op *from, const pw_op *to)
 {
     for (; from != to; from = from->next)
-        if (!from || pw_value_reads(value, pw_op_output_tensor(from)))
+        if (!from || pw_ir_value_reads(value, pw_op_output_tensor(from)))
             return false;
     return true;
 }
@@ -35,14 +35,14 @@ bool pw_is_pointwise(const pw_op *op, pw_update update)
            op->overlap == PW_OVERLAP_NONE && !pw_op_reduces(op);
 }
 
-bool pw_is_read_of(const pw_value *value, const pw_access *access)
+bool pw_is_read_of(const pw_ir_value *value, const pw_ir_access *access)
 {
-    return value->kind == PW_VALUE_READ && pw_access_equal(value->access, access);
+    return value->kind == PW_IR_READ && pw_access_equal(value->access, access);
 }
 
-bool pw_is_other_element(const pw_access *access, void *element)
+bool pw_is_other_element(const pw_ir_access *access, void *element)
 {
-    const pw_access *wanted = element;
+    const pw_ir_access *wanted = element;
     return access->tensor == wanted->tensor && !pw_access_equal(access, wanted);
 }
 
@@ -61,34 +61,34 @@ bool pw_has_only_triangles(const pw_op *op)
 
 typedef struct replacement {
     const pw_tensor *tensor;
-    const pw_value *value;
+    const pw_ir_value *value;
 } replacement;
 
-static const pw_value *replace_leaf(pw_ir *ir, const pw_value *leaf, void *state)
+static const pw_ir_value *replace_leaf(pw_ir *ir, const pw_ir_value *leaf, void *state)
 {
     (void)ir;
     const replacement *with = state;
-    return pw_value_reads(leaf, with->tensor) ? with->value : leaf;
+    return pw_ir_value_reads(leaf, with->tensor) ? with->value : leaf;
 }
 
-const pw_value *pw_replace_reads(pw_ir *ir, const pw_value *value, const pw_tensor *tensor,
-                                 const pw_value *by)
+const pw_ir_value *pw_replace_reads(pw_ir *ir, const pw_ir_value *value, const pw_tensor *tensor,
+                                    const pw_ir_value *by)
 {
-    return pw_value_map(ir, value, replace_leaf, &(replacement){tensor, by});
+    return pw_ir_value_map(ir, value, replace_leaf, &(replacement){tensor, by});
 }
 
-const pw_value *pw_sum_of_terms(pw_ir *ir, const pw_term *terms, int count)
+const pw_ir_value *pw_sum_of_terms(pw_ir *ir, const pw_term *terms, int count)
 {
-    const pw_value *sum = NULL;
+    const pw_ir_value *sum = NULL;
     for (int at = 0; at < count; at++) {
-        const pw_value *part = pw_term_value(ir, &terms[at]);
-        sum = sum ? pw_value_binary(ir, PW_VALUE_ADD, sum, part) : part;
+        const pw_ir_value *part = pw_term_value(ir, &terms[at]);
+        sum = sum ? pw_ir_value_binary(ir, PW_IR_ADD, sum, part) : part;
     }
     return sum;
 }
 
-const pw_value *pw_materialize(pw_program *program, pw_op *op, const char *name,
-                               const pw_value *value, unsigned kept)
+const pw_ir_value *pw_materialize(pw_program *program, pw_op *op, const char *name,
+                                  const pw_ir_value *value, unsigned kept)
 {
     pw_ir *ir = program->ir;
     pw_op *part = pw_op_project(ir, op, pw_op_value_mask(op, value));
@@ -107,5 +107,5 @@ const pw_value *pw_materialize(pw_program *program, pw_op *op, const char *name,
     if (part->update == PW_UPDATE_SUM)
         pw_program_insert(program, op, pw_op_initializer(ir, part));
     pw_program_insert(program, op, part);
-    return pw_value_read(ir, &part->output);
+    return pw_ir_value_read(ir, &part->output);
 }

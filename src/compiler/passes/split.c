@@ -3,7 +3,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewrite.h"
 
-static bool is_own_element(const pw_access *access, void *output)
+static bool is_own_element(const pw_ir_access *access, void *output)
 {
     return pw_access_equal(access, output);
 }
@@ -58,12 +58,12 @@ static void split_op(pw_program *program, pw_op *op)
         if (op->update == PW_UPDATE_ASSIGN && !own && term->factor_count == 1 &&
             pw_is_read_of(term->factors[0], &op->output))
             own = term;
-        else if (pw_value_any_read(pw_term_value(ir, term), is_own_element, &op->output))
+        else if (pw_ir_value_any_read(pw_term_value(ir, term), is_own_element, &op->output))
             return;
         else
             others[count++] = *term;
     }
-    bool keeps_own = own && pw_value_is(pw_term_scale(ir, own), 1);
+    bool keeps_own = own && pw_ir_value_is(pw_term_scale(ir, own), 1);
     bool adds = keeps_own || op->update == PW_UPDATE_SUM;
     if (keeps_own && count) {
         op->update = PW_UPDATE_SUM;
@@ -80,7 +80,8 @@ static void split_op(pw_program *program, pw_op *op)
     if (adds)
         pw_program_remove(program, op);
     else
-        op->value = own ? pw_term_value(ir, own) : pw_value_integer(ir, op->output.tensor->type, 0);
+        op->value =
+            own ? pw_term_value(ir, own) : pw_ir_value_integer(ir, op->output.tensor->type, 0);
 }
 
 static bool is_unordered_sum(const pw_op *op)
@@ -89,7 +90,7 @@ static bool is_unordered_sum(const pw_op *op)
            op->overlap == PW_OVERLAP_NONE;
 }
 
-void pw_pass_split(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_split(pw_program *program, pw_pass_options *options)
 {
     (void)options;
     for (pw_op *op = program->ops; op; op = op->next)
@@ -97,15 +98,15 @@ void pw_pass_split(pw_program *program, pw_pass_options *options)
             split_op(program, op);
 }
 
-static bool reads_double(const pw_access *access, void *unused)
+static bool reads_double(const pw_ir_access *access, void *unused)
 {
     (void)unused;
     return access->tensor->type == PW_TYPE_DOUBLE;
 }
 
 /* If `later` is `earlier` along another index, as in a covariance, both can share a temporary. */
-static const pw_value *reuse(pw_ir *ir, const pw_op *op, const pw_value *earlier,
-                             const pw_value *stored, const pw_value *later)
+static const pw_ir_value *reuse(pw_ir *ir, const pw_op *op, const pw_ir_value *earlier,
+                                const pw_ir_value *stored, const pw_ir_value *later)
 {
     unsigned from = pw_op_value_mask(op, earlier) & ~pw_op_value_mask(op, later);
     unsigned to = pw_op_value_mask(op, later) & ~pw_op_value_mask(op, earlier);
@@ -116,9 +117,9 @@ static const pw_value *reuse(pw_ir *ir, const pw_op *op, const pw_value *earlier
     const pw_poly *value = pw_poly_symbol(ir, new->symbol);
     if (!pw_poly_equal(old->extent, new->extent) || op->constraint_count > 1 ||
         (op->constraint_count && pw_op_poly_mask(op, op->constraints[0]) != (from | to)) ||
-        !pw_value_equal(pw_value_substitute(ir, earlier, 1, &old->symbol, &value), later))
+        !pw_ir_value_equal(pw_ir_value_substitute(ir, earlier, 1, &old->symbol, &value), later))
         return NULL;
-    return pw_value_substitute(ir, stored, 1, &old->symbol, &value);
+    return pw_ir_value_substitute(ir, stored, 1, &old->symbol, &value);
 }
 
 static void materialize_factors(pw_program *program, pw_op *op, bool any_type)
@@ -130,32 +131,32 @@ static void materialize_factors(pw_program *program, pw_op *op, bool any_type)
         return;
     unsigned awkward = 0;
     for (int at = 0; at < term.factor_count; at++) {
-        const pw_value *factor = term.factors[at];
-        if (factor->kind == PW_VALUE_READ && (any_type || factor->type == term.type))
+        const pw_ir_value *factor = term.factors[at];
+        if (factor->kind == PW_IR_READ && (any_type || factor->type == term.type))
             continue;
         bool would_narrow =
-            term.type == PW_TYPE_FLOAT && pw_value_any_read(factor, reads_double, NULL);
+            term.type == PW_TYPE_FLOAT && pw_ir_value_any_read(factor, reads_double, NULL);
         if (would_narrow || pw_op_value_mask(op, factor) == pw_op_full_mask(op))
             return;
         awkward |= 1u << at;
     }
     pw_term plain = term;
     for (int at = 0; at < term.factor_count; at++) {
-        const pw_value *factor = term.factors[at];
-        const pw_value *stored = awkward >> at & 1 ? NULL : factor;
+        const pw_ir_value *factor = term.factors[at];
+        const pw_ir_value *stored = awkward >> at & 1 ? NULL : factor;
         for (int earlier = 0; earlier < at && !stored; earlier++)
             stored = reuse(ir, op, term.factors[earlier], plain.factors[earlier], factor);
         plain.factors[at] =
             stored ? stored
                    : pw_materialize(program, op, "factor",
-                                    any_type ? factor : pw_value_cast(ir, term.type, factor),
+                                    any_type ? factor : pw_ir_value_cast(ir, term.type, factor),
                                     pw_op_value_mask(op, factor));
     }
     if (awkward)
         op->value = pw_term_value(ir, &plain);
 }
 
-void pw_pass_factors(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_factors(pw_program *program, pw_pass_options *options)
 {
     bool any_type = options->matching.any_type;
     for (pw_op *op = program->ops; op; op = op->next)

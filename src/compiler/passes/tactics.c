@@ -18,7 +18,7 @@ static void raise_new_ops(raising *state, const pw_tactic *builder, int depth);
 static void raise_op(raising *state, pw_op *op, const pw_tactic *builder, int depth)
 {
     for (const pw_tactic *tactic = state->options->tactics->first; tactic; tactic = tactic->next) {
-        pw_match match = {state->program, tactic, &state->options->matching};
+        pw_tactic_match match = {state->program, tactic, &state->options->matching};
         if ((tactic->build_count && (depth == MAX_BUILD_DEPTH || tactic == builder)) ||
             !pw_match_find(&match, op))
             continue;
@@ -28,7 +28,7 @@ static void raise_op(raising *state, pw_op *op, const pw_tactic *builder, int de
             pw_array_push(&state->tried, other);
         if (tactic->build_count) {
             pw_match_build_statements(&match);
-            pw_pass_initializers(state->program, state->options);
+            pw_ir_pass_initializers(state->program, state->options);
             raise_new_ops(state, builder ? builder : tactic, depth + 1);
         } else {
             pw_op *named = pw_match_build_named(&match, !builder || !builder->finite);
@@ -60,7 +60,7 @@ static void raise_new_ops(raising *state, const pw_tactic *builder, int depth)
     }
 }
 
-void pw_pass_tactics(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_tactics(pw_program *program, pw_pass_options *options)
 {
     raising state = {program, options};
     if (options->tactics)
@@ -68,7 +68,7 @@ void pw_pass_tactics(pw_program *program, pw_pass_options *options)
     pw_array_free(&state.tried);
 }
 
-static bool is_temporary(const pw_access *access, void *unused)
+static bool is_temporary(const pw_ir_access *access, void *unused)
 {
     (void)unused;
     return access->tensor->role == PW_TENSOR_TEMPORARY;
@@ -85,22 +85,22 @@ static bool merge_into_next(pw_program *program, const pw_op *first)
     const pw_poly *renaming[PW_MAX_INDICES];
     if (!second || !pw_is_pointwise(second, PW_UPDATE_SUM) || pw_op_reads(second, tensor) ||
         second->value->type != tensor->type ||
-        !pw_value_any_read(second->value, is_temporary, NULL) ||
+        !pw_ir_value_any_read(second->value, is_temporary, NULL) ||
         !pw_is_unchanged(first->value, first->next, second) ||
         !pw_domain_same_elements(ir, first, &first->output, second, &second->output, renaming))
         return false;
     const pw_symbol *symbols[PW_MAX_INDICES];
     pw_domain_symbols(first, symbols);
-    if (!pw_value_is(first->value, 0))
-        second->value = pw_value_binary(
-            ir, PW_VALUE_ADD,
-            pw_value_substitute(ir, first->value, first->index_count, symbols, renaming),
+    if (!pw_ir_value_is(first->value, 0))
+        second->value = pw_ir_value_binary(
+            ir, PW_IR_ADD,
+            pw_ir_value_substitute(ir, first->value, first->index_count, symbols, renaming),
             second->value);
     second->update = PW_UPDATE_ASSIGN;
     return true;
 }
 
-void pw_pass_merge(pw_program *program, pw_pass_options *options)
+void pw_ir_pass_merge(pw_program *program, pw_pass_options *options)
 {
     (void)options;
     for (pw_op *op = program->ops; op; op = op->next)

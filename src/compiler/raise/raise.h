@@ -35,19 +35,19 @@ typedef struct pw_raise_options {
     pw_buffer *printed;
 } pw_raise_options;
 
-typedef struct pw_kernel_size {
+typedef struct pw_raised_size {
     const char *name;       /* "m" */
     const char *expression; /* C that is valid just before the nest */
     bool is_known;
     int64_t value;
-} pw_kernel_size;
+} pw_raised_size;
 
 /* The work of one operation, in the words of `accel`. */
 typedef struct pw_raised_kernel {
-    const char *kernel; /* gemm, gemv, dot or axpy; otherwise the routine, such as syrk */
+    const char *kernel; /* gemm, gemv, dot or axpy: a syrk is half a gemm, a ger many axpys */
     const char *dtype;  /* f32 or f64 */
     int size_count;
-    pw_kernel_size sizes[PW_MAX_INDICES + 1]; /* batch, m, n and k, of which it has some */
+    pw_raised_size sizes[4]; /* batch, m, n and k, of which it has some */
 } pw_raised_kernel;
 
 typedef struct pw_raised_operation {

@@ -13,9 +13,7 @@ static bool is_extent(const pw_op *op, const pw_poly *poly)
     return false;
 }
 
-/* Two for a kept loop that moves just as a summed one does. One for a kept loop that moves a few
- * times as far, where that multiple is no loop's length: a strided window, if it happens twice. */
-static int sliding_evidence(pw_ir *ir, const pw_op *op, const pw_poly *kept, const pw_poly *summed)
+int pw_sliding_evidence(pw_ir *ir, const pw_op *op, const pw_poly *kept, const pw_poly *summed)
 {
     const pw_poly *remainder;
     const pw_poly *ratio = pw_poly_divide(ir, kept, summed, &remainder);
@@ -28,7 +26,7 @@ static int sliding_evidence(pw_ir *ir, const pw_op *op, const pw_poly *kept, con
     return (is_small || pw_poly_as_symbol(ratio)) && !is_extent(op, ratio);
 }
 
-bool pw_access_is_window(pw_ir *ir, const pw_op *op, const pw_access *access)
+bool pw_access_is_window(pw_ir *ir, const pw_op *op, const pw_ir_access *access)
 {
     unsigned used = pw_op_access_mask(op, access);
     unsigned kept = used & pw_op_access_mask(op, &op->output);
@@ -38,7 +36,7 @@ bool pw_access_is_window(pw_ir *ir, const pw_op *op, const pw_access *access)
         for (int inner = 0; kept >> outer & 1 && inner < op->index_count; inner++)
             if ((used & ~kept) >> inner & 1)
                 best = PW_MAX(best,
-                              sliding_evidence(
+                              pw_sliding_evidence(
                                   ir, op, pw_access_stride(ir, access, op->indices[outer].symbol),
                                   pw_access_stride(ir, access, op->indices[inner].symbol)));
         evidence += best;
@@ -47,8 +45,8 @@ bool pw_access_is_window(pw_ir *ir, const pw_op *op, const pw_access *access)
 }
 
 /* The step of a group of loops taken as one, or NULL if they do not lie end to end. */
-static const pw_poly *group_stride(const pw_match *match, int line, const pw_access *access,
-                                   int index)
+static const pw_poly *group_stride(const pw_tactic_match *match, int line,
+                                   const pw_ir_access *access, int index)
 {
     pw_ir *ir = match->program->ir;
     const pw_line_match *found = &match->lines[line];
@@ -66,7 +64,8 @@ static const pw_poly *group_stride(const pw_match *match, int line, const pw_acc
     return stride;
 }
 
-static const pw_poly *batch_offset(pw_ir *ir, const pw_line_match *found, const pw_access *access)
+static const pw_poly *batch_offset(pw_ir *ir, const pw_line_match *found,
+                                   const pw_ir_access *access)
 {
     const pw_poly *offset = pw_access_offset(ir, access);
     const pw_poly *zero = pw_poly_constant(ir, 0);
@@ -77,8 +76,8 @@ static const pw_poly *batch_offset(pw_ir *ir, const pw_line_match *found, const 
 }
 
 /* Takes each dimension's stride from an index that is in no other dimension. */
-static bool shape_view(const pw_match *match, const pw_pattern_access *pattern,
-                       const pw_poly *const *strides, pw_view *view)
+static bool shape_view(const pw_tactic_match *match, const pw_pattern_access *pattern,
+                       const pw_poly *const *strides, pw_ir_view *view)
 {
     pw_ir *ir = match->program->ir;
     for (int dimension = 0; dimension < view->rank; dimension++) {
@@ -97,12 +96,12 @@ static bool shape_view(const pw_match *match, const pw_pattern_access *pattern,
     return true;
 }
 
-bool pw_match_view(const pw_match *match, int line, int access, pw_view *view)
+bool pw_match_view(const pw_tactic_match *match, int line, int access, pw_ir_view *view)
 {
     pw_ir *ir = match->program->ir;
     const pw_tactic *tactic = match->tactic;
     const pw_pattern_access *pattern = &tactic->matches[line].accesses[access];
-    const pw_access *actual = match->lines[line].accesses[access];
+    const pw_ir_access *actual = match->lines[line].accesses[access];
     const pw_poly *strides[PW_MAX_INDICES] = {0};
     for (int index = 0; index < tactic->index_count; index++) {
         if (!(pw_pattern_indices(pattern) >> index & 1))
@@ -113,8 +112,8 @@ bool pw_match_view(const pw_match *match, int line, int access, pw_view *view)
     }
     const pw_poly *offset = batch_offset(ir, &match->lines[line], actual);
     if (!view->tensor) {
-        *view = (pw_view){tactic->tensors[pattern->tensor], actual->tensor, offset,
-                          tactic->ranks[pattern->tensor]};
+        *view = (pw_ir_view){tactic->tensors[pattern->tensor], actual->tensor, offset,
+                             tactic->ranks[pattern->tensor]};
         if (!shape_view(match, pattern, strides, view))
             return false;
     }
@@ -129,7 +128,7 @@ bool pw_match_view(const pw_match *match, int line, int access, pw_view *view)
     return view->tensor == actual->tensor && pw_poly_equal(view->offset, offset);
 }
 
-static bool is_usable(pw_ir *ir, const pw_view *view)
+static bool is_usable(pw_ir *ir, const pw_ir_view *view)
 {
     if (view->rank != 2)
         return true;
@@ -144,10 +143,10 @@ static bool is_usable(pw_ir *ir, const pw_view *view)
 }
 
 /* Orders the loops of each group by their strides in an operand that stays where it is. */
-static void order_groups(pw_match *match)
+static void order_groups(pw_tactic_match *match)
 {
     pw_ir *ir = match->program->ir;
-    const pw_pattern *pattern = &match->tactic->matches[0];
+    const pw_tactic_pattern *pattern = &match->tactic->matches[0];
     const pw_line_match *found = &match->lines[0];
     for (int index = 0; index < match->tactic->index_count; index++) {
         int guide = -1;
@@ -173,7 +172,7 @@ static void order_groups(pw_match *match)
     }
 }
 
-static bool bind_sizes(pw_match *match)
+static bool bind_sizes(pw_tactic_match *match)
 {
     pw_ir *ir = match->program->ir;
     memset(match->sizes, 0, sizeof match->sizes);
@@ -192,7 +191,7 @@ static bool bind_sizes(pw_match *match)
     return true;
 }
 
-static bool bind_views(pw_match *match)
+static bool bind_views(pw_tactic_match *match)
 {
     const pw_tactic *tactic = match->tactic;
     pw_ir *ir = match->program->ir;
@@ -219,10 +218,10 @@ static bool bind_views(pw_match *match)
 }
 
 /* Finds the operands that must be packed: windows, and those that padding cuts into. */
-static bool find_forced_packs(const pw_match *match, unsigned *forced)
+static bool find_forced_packs(const pw_tactic_match *match, unsigned *forced)
 {
     const pw_tactic *tactic = match->tactic;
-    const pw_pattern *pattern = &tactic->matches[0];
+    const pw_tactic_pattern *pattern = &tactic->matches[0];
     const pw_line_match *found = &match->lines[0];
     unsigned output_loops = pw_op_access_mask(found->op, found->accesses[0]);
     unsigned uncovered = found->spare_constraints;
@@ -246,9 +245,9 @@ static bool find_forced_packs(const pw_match *match, unsigned *forced)
 }
 
 /* Whether the data that must be checked for infinities is there before the program starts. */
-static bool can_check_finite(const pw_match *match, unsigned forced)
+static bool can_check_finite(const pw_tactic_match *match, unsigned forced)
 {
-    const pw_pattern *pattern = &match->tactic->matches[0];
+    const pw_tactic_pattern *pattern = &match->tactic->matches[0];
     const pw_line_match *found = &match->lines[0];
     unsigned checked = match->tactic->finite | (found->spare_constraints ? ~forced & ~1u : 0);
     for (int at = 0; match->program->has_fallback && at < pattern->access_count; at++) {
@@ -262,7 +261,7 @@ static bool can_check_finite(const pw_match *match, unsigned forced)
     return true;
 }
 
-static double packing_cost(const pw_match *match, unsigned packed)
+static double packing_cost(const pw_tactic_match *match, unsigned packed)
 {
     pw_ir *ir = match->program->ir;
     const pw_line_match *found = &match->lines[0];
@@ -277,7 +276,7 @@ static double packing_cost(const pw_match *match, unsigned packed)
     return cost;
 }
 
-bool pw_match_bind(pw_match *match)
+bool pw_match_bind(pw_tactic_match *match)
 {
     unsigned forced;
     if (!bind_sizes(match) || !find_forced_packs(match, &forced) ||

@@ -2,9 +2,9 @@
 #include "compiler/ir/domain.h"
 #include "compiler/tactics/match.h"
 
-static void require_finite_operands(const pw_match *match)
+static void require_finite_operands(const pw_tactic_match *match)
 {
-    const pw_pattern *pattern = &match->tactic->matches[0];
+    const pw_tactic_pattern *pattern = &match->tactic->matches[0];
     const pw_line_match *found = &match->lines[0];
     unsigned left = match->tactic->finite;
     for (int at = 0; at < pattern->access_count; at++) {
@@ -14,13 +14,13 @@ static void require_finite_operands(const pw_match *match)
     }
 }
 
-static void remove_matched(const pw_match *match)
+static void remove_matched(const pw_tactic_match *match)
 {
     for (int line = 0; line < match->tactic->match_count; line++)
         pw_program_remove(match->program, match->lines[line].original);
 }
 
-static pw_op *first_matched(const pw_match *match)
+static pw_op *first_matched(const pw_tactic_match *match)
 {
     for (pw_op *op = match->program->ops; op; op = op->next)
         for (int line = 0; line < match->tactic->match_count; line++)
@@ -30,25 +30,25 @@ static pw_op *first_matched(const pw_match *match)
 }
 
 /* The factor by which `op` scales its own output, or NULL if it does something else. */
-static const pw_value *scaling_factor(pw_ir *ir, const pw_op *op)
+static const pw_ir_value *scaling_factor(pw_ir *ir, const pw_op *op)
 {
     const pw_tensor *output = op->output.tensor;
     if (op->update != PW_UPDATE_ASSIGN || op->overlap != PW_OVERLAP_NONE)
         return NULL;
-    if (pw_value_is(op->value, 0))
+    if (pw_ir_value_is(op->value, 0))
         return op->value;
     pw_term term;
     if (!pw_term_of(ir, op->value, output->type, &term) || term.factor_count != 1 ||
-        term.factors[0]->kind != PW_VALUE_READ ||
+        term.factors[0]->kind != PW_IR_READ ||
         !pw_access_equal(term.factors[0]->access, &op->output))
         return NULL;
-    const pw_value *factor = pw_term_scale(ir, &term);
+    const pw_ir_value *factor = pw_term_scale(ir, &term);
     /* A literal 0 times NaN is NaN, which a beta of 0 would lose. */
-    return pw_value_is(factor, 0) || pw_value_reads(factor, output) ? NULL : factor;
+    return pw_ir_value_is(factor, 0) || pw_ir_value_reads(factor, output) ? NULL : factor;
 }
 
 /* Takes an earlier `C = 0` or `C *= beta` over the same elements into the named operation. */
-static void absorb_scaling(const pw_match *match, const pw_op *position, pw_named *named)
+static void absorb_scaling(const pw_tactic_match *match, const pw_op *position, pw_named *named)
 {
     pw_ir *ir = match->program->ir;
     const pw_op *matched = match->lines[0].op;
@@ -58,9 +58,9 @@ static void absorb_scaling(const pw_match *match, const pw_op *position, pw_name
         scaling = pw_op_touches(op, output) ? op : scaling;
     if (!scaling || scaling->level != PW_LEVEL_GENERIC || scaling->output.tensor != output)
         return;
-    const pw_value *beta = scaling_factor(ir, scaling);
+    const pw_ir_value *beta = scaling_factor(ir, scaling);
     for (const pw_op *op = scaling; beta && op != position; op = op->next)
-        beta = pw_value_reads(beta, pw_op_output_tensor(op)) ? NULL : beta;
+        beta = pw_ir_value_reads(beta, pw_op_output_tensor(op)) ? NULL : beta;
     if (!beta ||
         !pw_domain_same_elements(ir, scaling, &scaling->output, matched, &matched->output, NULL))
         return;
@@ -69,7 +69,7 @@ static void absorb_scaling(const pw_match *match, const pw_op *position, pw_name
     pw_program_remove(match->program, scaling);
 }
 
-pw_op *pw_match_build_named(pw_match *match, bool check_finite)
+pw_op *pw_match_build_named(pw_tactic_match *match, bool check_finite)
 {
     pw_program *program = match->program;
     pw_ir *ir = program->ir;
@@ -86,11 +86,10 @@ pw_op *pw_match_build_named(pw_match *match, bool check_finite)
         named->sizes[named->size_count++] =
             (pw_named_size){tactic->indices[index], match->sizes[index]};
     named->alpha = pw_term_scale(ir, &found->term);
-    named->beta = pw_value_integer(ir, found->term.type, tactic->matches[0].form != PW_FORM_SET);
-    if (program->has_fallback &&
-        (named->alpha->kind != PW_VALUE_CONSTANT || named->alpha->spelling))
+    named->beta = pw_ir_value_integer(ir, found->term.type, tactic->matches[0].form != PW_FORM_SET);
+    if (program->has_fallback && (named->alpha->kind != PW_IR_CONSTANT || named->alpha->spelling))
         pw_program_require_text(
-            program, pw_ir_format(ir, "%s != 0", pw_value_factor_text(ir, named->alpha, true)));
+            program, pw_ir_format(ir, "%s != 0", pw_ir_value_factor_text(ir, named->alpha, true)));
     for (int line = tactic->match_count - 1; line >= 0; line--) {
         pw_op *part = pw_op_copy(ir, match->lines[line].op);
         pw_domain_tighten(ir, part);
@@ -109,7 +108,7 @@ pw_op *pw_match_build_named(pw_match *match, bool check_finite)
 }
 
 typedef struct builder {
-    pw_match *match;
+    pw_tactic_match *match;
     const pw_index *loops[PW_MAX_INDICES]; /* of each index of the tactic */
     pw_tensor *temporaries[PW_MAX_TACTIC_TENSORS];
 } builder;
@@ -122,11 +121,11 @@ static const pw_poly *built_subscript(const builder *build, const pw_pattern_acc
 }
 
 /* A matched operand, subscripted as a 'build' line says. */
-static pw_access operand_access(const builder *build, const pw_pattern_access *wanted)
+static pw_ir_access operand_access(const builder *build, const pw_pattern_access *wanted)
 {
-    const pw_match *match = build->match;
+    const pw_tactic_match *match = build->match;
     for (int line = 0;; line++) {
-        const pw_pattern *pattern = &match->tactic->matches[line];
+        const pw_tactic_pattern *pattern = &match->tactic->matches[line];
         const pw_line_match *found = &match->lines[line];
         for (int at = 0; at < pattern->access_count; at++) {
             if (pattern->accesses[at].tensor != wanted->tensor)
@@ -145,13 +144,13 @@ static pw_access operand_access(const builder *build, const pw_pattern_access *w
     }
 }
 
-static pw_access built_access(builder *build, const pw_pattern_access *wanted)
+static pw_ir_access built_access(builder *build, const pw_pattern_access *wanted)
 {
-    const pw_match *match = build->match;
+    const pw_tactic_match *match = build->match;
     const pw_tactic *tactic = match->tactic;
     if (wanted->tensor < tactic->operand_count)
         return operand_access(build, wanted);
-    pw_access access;
+    pw_ir_access access;
     const pw_poly *extents[PW_MAX_VIEW_RANK];
     for (int dimension = 0; dimension < tactic->ranks[wanted->tensor]; dimension++) {
         access.subscripts[dimension] = built_subscript(build, wanted, dimension);
@@ -169,9 +168,9 @@ static pw_access built_access(builder *build, const pw_pattern_access *wanted)
     return access;
 }
 
-static pw_op *build_statement(builder *build, const pw_pattern *pattern)
+static pw_op *build_statement(builder *build, const pw_tactic_pattern *pattern)
 {
-    const pw_match *match = build->match;
+    const pw_tactic_match *match = build->match;
     pw_ir *ir = match->program->ir;
     pw_op *op = pw_op_create(ir, match->lines[0].op->line);
     op->output = built_access(build, &pattern->accesses[0]);
@@ -179,8 +178,8 @@ static pw_op *build_statement(builder *build, const pw_pattern *pattern)
     term.factor_count = 0;
     unsigned used = pw_pattern_indices(&pattern->accesses[0]);
     for (int at = 1; at < pattern->access_count; at++) {
-        pw_access factor = built_access(build, &pattern->accesses[at]);
-        term.factors[term.factor_count++] = pw_value_read(ir, &factor);
+        pw_ir_access factor = built_access(build, &pattern->accesses[at]);
+        term.factors[term.factor_count++] = pw_ir_value_read(ir, &factor);
         used |= pw_pattern_indices(&pattern->accesses[at]);
         if (pattern->accesses[at].tensor == pattern->accesses[0].tensor &&
             !pw_access_equal(&factor, &op->output))
@@ -204,7 +203,7 @@ static pw_op *build_statement(builder *build, const pw_pattern *pattern)
     return op;
 }
 
-pw_op *pw_match_build_statements(pw_match *match)
+pw_op *pw_match_build_statements(pw_tactic_match *match)
 {
     const pw_tactic *tactic = match->tactic;
     builder build = {match};

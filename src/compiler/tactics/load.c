@@ -52,7 +52,7 @@ static bool read_match(loader *load)
         return pw_scanner_fail(&load->scanner, "at most %d 'match' lines", PW_MAX_MATCHES);
     if (tactic->build_count || tactic->routine)
         return pw_scanner_fail(&load->scanner, "'match' lines come before what is built");
-    pw_pattern *pattern = &tactic->matches[tactic->match_count++];
+    pw_tactic_pattern *pattern = &tactic->matches[tactic->match_count++];
     if (!pw_scan_pattern(&load->scanner, tactic, true, pattern))
         return false;
     if (pattern->access_count < 2)
@@ -71,7 +71,7 @@ static bool read_build(loader *load)
     pw_tactic *tactic = load->current;
     if (tactic->build_count == PW_MAX_BUILDS)
         return pw_scanner_fail(&load->scanner, "at most %d 'build' lines", PW_MAX_BUILDS);
-    pw_pattern *pattern = &tactic->builds[tactic->build_count++];
+    pw_tactic_pattern *pattern = &tactic->builds[tactic->build_count++];
     if (!pw_scan_pattern(&load->scanner, tactic, false, pattern))
         return false;
     int output = pattern->accesses[0].tensor;
@@ -180,7 +180,7 @@ static bool read_minimum(loader *load)
 /* What is wrong with a tactic as a whole, or NULL. */
 static const char *find_flaw(const pw_tactic *tactic)
 {
-    const pw_pattern *match = &tactic->matches[0];
+    const pw_tactic_pattern *match = &tactic->matches[0];
     bool is_flexible = tactic->groups || tactic->batch || tactic->packable;
     if (!tactic->match_count)
         return "has no 'match' line";
@@ -195,7 +195,7 @@ static const char *find_flaw(const pw_tactic *tactic)
         (match->access_count != tactic->operand_count || match->form == PW_FORM_SET))
         return "packs, so it must add to its output and name each tensor once";
     for (int line = 0; line < tactic->match_count; line++) {
-        const pw_pattern *pattern = &tactic->matches[line];
+        const pw_tactic_pattern *pattern = &tactic->matches[line];
         for (int at = 0; at < pattern->access_count * PW_MAX_VIEW_RANK; at++) {
             unsigned added =
                 pattern->accesses[at / PW_MAX_VIEW_RANK].subscripts[at % PW_MAX_VIEW_RANK];

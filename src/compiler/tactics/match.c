@@ -9,16 +9,17 @@ enum {
 };
 
 typedef struct search {
-    pw_match *match;
+    pw_tactic_match *match;
     pw_ir *ir;
     int candidate_count;
     pw_op *candidates[MAX_CANDIDATES]; /* the first must be matched */
     int extra_batch_left;
+    bool wants_rows; /* a row-major output, which is how C programmers read a call */
 } search;
 
 static bool match_line(search *state, int line, unsigned used);
 
-static unsigned pattern_signature(const pw_pattern *pattern, int index)
+static unsigned pattern_signature(const pw_tactic_pattern *pattern, int index)
 {
     unsigned signature = 0;
     for (int at = 0; at < pattern->access_count; at++)
@@ -26,7 +27,8 @@ static unsigned pattern_signature(const pw_pattern *pattern, int index)
     return signature;
 }
 
-static unsigned loop_signature(const pw_pattern *pattern, const pw_line_match *found, int loop)
+static unsigned loop_signature(const pw_tactic_pattern *pattern, const pw_line_match *found,
+                               int loop)
 {
     unsigned signature = 0;
     for (int at = 0; at < pattern->access_count; at++)
@@ -35,7 +37,7 @@ static unsigned loop_signature(const pw_pattern *pattern, const pw_line_match *f
     return signature;
 }
 
-static bool match_constraints(const pw_pattern *pattern, pw_line_match *found)
+static bool match_constraints(const pw_tactic_pattern *pattern, pw_line_match *found)
 {
     const pw_op *op = found->op;
     found->spare_constraints = (1u << op->constraint_count) - 1;
@@ -62,7 +64,7 @@ static bool match_constraints(const pw_pattern *pattern, pw_line_match *found)
 static bool finish_line(search *state, int line, unsigned used)
 {
     const pw_tactic *tactic = state->match->tactic;
-    const pw_pattern *pattern = &tactic->matches[line];
+    const pw_tactic_pattern *pattern = &tactic->matches[line];
     pw_line_match *found = &state->match->lines[line];
     for (int index = 0; index < tactic->index_count; index++)
         if (pattern_signature(pattern, index) && !found->loops[index])
@@ -74,7 +76,7 @@ static bool finish_line(search *state, int line, unsigned used)
 static bool assign_loops(search *state, int line, unsigned used, int loop)
 {
     const pw_tactic *tactic = state->match->tactic;
-    const pw_pattern *pattern = &tactic->matches[line];
+    const pw_tactic_pattern *pattern = &tactic->matches[line];
     pw_line_match *found = &state->match->lines[line];
     if (loop < 0)
         return finish_line(state, line, used);
@@ -102,9 +104,9 @@ static bool assign_loops(search *state, int line, unsigned used, int loop)
 
 /* Whether a factor may stand for a tensor of the pattern. What is computed in place must be
  * matched as such, and nothing else may be. */
-static bool factor_fits(const search *state, const pw_op *op, const pw_value *factor, int tensor)
+static bool factor_fits(const search *state, const pw_op *op, const pw_ir_value *factor, int tensor)
 {
-    if (factor->kind != PW_VALUE_READ)
+    if (factor->kind != PW_IR_READ)
         return false;
     if (!state->match->options->any_type && factor->type != op->output.tensor->type)
         return false;
@@ -116,12 +118,12 @@ static bool factor_fits(const search *state, const pw_op *op, const pw_value *fa
 
 static bool assign_factors(search *state, int line, unsigned used, int access, unsigned taken)
 {
-    const pw_pattern *pattern = &state->match->tactic->matches[line];
+    const pw_tactic_pattern *pattern = &state->match->tactic->matches[line];
     pw_line_match *found = &state->match->lines[line];
     if (access == pattern->access_count)
         return assign_loops(state, line, used, found->op->index_count - 1);
     for (int at = 0; at < found->term.factor_count; at++) {
-        const pw_value *factor = found->term.factors[at];
+        const pw_ir_value *factor = found->term.factors[at];
         if (taken >> at & 1 ||
             !factor_fits(state, found->op, factor, pattern->accesses[access].tensor))
             continue;
@@ -132,7 +134,7 @@ static bool assign_factors(search *state, int line, unsigned used, int access, u
     return false;
 }
 
-static bool form_fits(const pw_pattern *pattern, const pw_op *op)
+static bool form_fits(const pw_tactic_pattern *pattern, const pw_op *op)
 {
     if (op->level != PW_LEVEL_GENERIC || op->overlap == PW_OVERLAP_ORDERED)
         return false;
@@ -143,28 +145,28 @@ static bool form_fits(const pw_pattern *pattern, const pw_op *op)
 
 static bool scale_fits(const search *state, int line)
 {
-    const pw_match *match = state->match;
+    const pw_tactic_match *match = state->match;
     const pw_term *term = &match->lines[line].term;
     if (line)
         return pw_term_same_scale(term, &match->lines[0].term);
-    const pw_value *scale = pw_term_scale(state->ir, term);
-    bool is_one = pw_value_is(scale, 1);
+    const pw_ir_value *scale = pw_term_scale(state->ir, term);
+    bool is_one = pw_ir_value_is(scale, 1);
     /* A bare y += x multiplies nothing, and compilers do it as well as any library. */
     if (is_one && match->tactic->matches[0].has_alpha && term->factor_count == 1)
         return false;
     if (!match->tactic->matches[0].has_alpha)
         return is_one;
     const pw_op *op = match->lines[0].op;
-    if (op->overlap != PW_OVERLAP_NONE && pw_value_reads(scale, op->output.tensor))
+    if (op->overlap != PW_OVERLAP_NONE && pw_ir_value_reads(scale, op->output.tensor))
         return false;
     /* Libraries skip their work when alpha is 0, so the program checks it before it starts. */
-    return !pw_value_is(scale, 0) &&
+    return !pw_ir_value_is(scale, 0) &&
            (!match->program->has_fallback || !pw_program_changes(match->program, scale));
 }
 
 static bool try_candidate(search *state, int line, unsigned used, pw_op *original)
 {
-    const pw_pattern *pattern = &state->match->tactic->matches[line];
+    const pw_tactic_pattern *pattern = &state->match->tactic->matches[line];
     if (!form_fits(pattern, original))
         return false;
     pw_line_match *found = &state->match->lines[line];
@@ -185,7 +187,9 @@ static bool try_candidate(search *state, int line, unsigned used, pw_op *origina
 static bool match_line(search *state, int line, unsigned used)
 {
     if (line == state->match->tactic->match_count)
-        return used & 1 && pw_match_bind(state->match);
+        return used & 1 && pw_match_bind(state->match) &&
+               (!state->wants_rows || state->match->views[0].rank != 2 ||
+                pw_view_is_row_major(state->match->views));
     for (int at = 0; at < state->candidate_count; at++)
         if (!(used >> at & 1) && try_candidate(state, line, used | 1u << at, state->candidates[at]))
             return true;
@@ -218,7 +222,7 @@ static void gather_candidates(search *state, pw_op *first)
     }
 }
 
-static bool is_allowed(const pw_match *match, pw_type type)
+static bool is_allowed(const pw_tactic_match *match, pw_type type)
 {
     const pw_tactic *tactic = match->tactic;
     const pw_match_options *options = match->options;
@@ -232,15 +236,16 @@ static bool is_allowed(const pw_match *match, pw_type type)
                                       pw_call_function_name(ir, &tactic->routine->call, type));
 }
 
-bool pw_match_find(pw_match *match, pw_op *op)
+bool pw_match_find(pw_tactic_match *match, pw_op *op)
 {
     if (op->level != PW_LEVEL_GENERIC || !is_allowed(match, op->output.tensor->type))
         return false;
     search state = {match, match->program->ir};
     gather_candidates(&state, op);
     /* As few loops as possible stay outside the call. */
-    for (int extra = 0; extra <= match->tactic->batch_extra; extra++) {
-        state.extra_batch_left = extra;
+    for (int round = 0; round < 2 * (match->tactic->batch_extra + 1); round++) {
+        state.extra_batch_left = round / 2;
+        state.wants_rows = round % 2 == 0;
         if (match_line(&state, 0, 0))
             return true;
     }

@@ -5,17 +5,17 @@
 #include "compiler/ir/domain.h"
 #include "compiler/tactics/match.h"
 
-void pw_require_finite(pw_program *program, const pw_op *op, const pw_access *access)
+void pw_require_finite(pw_program *program, const pw_op *op, const pw_ir_access *access)
 {
     pw_ir *ir = program->ir;
     if (!program->has_fallback || !pw_types[access->tensor->type].is_real)
         return;
     pw_op *scan = pw_op_project(ir, op, pw_op_access_mask(op, access));
     scan->output = *access;
-    scan->value = pw_value_read(ir, access);
+    scan->value = pw_ir_value_read(ir, access);
     scan->update = PW_UPDATE_ASSIGN;
     scan->overlap = PW_OVERLAP_NONE;
-    const char *element = pw_value_text(ir, scan->value, true);
+    const char *element = pw_ir_value_text(ir, scan->value, true);
     pw_program_require_scan(program, scan, pw_ir_format(ir, "%s * 0 == 0", element));
 }
 
@@ -35,7 +35,7 @@ static void require_reach(pw_program *program, const pw_op *op, const pw_poly *c
                                                  pw_poly_invariant_part(ir, constraint)));
 }
 
-static void require_padding_is_harmless(const pw_match *match, int padded)
+static void require_padding_is_harmless(const pw_tactic_match *match, int padded)
 {
     const pw_line_match *found = &match->lines[0];
     for (int at = 0; at < match->tactic->operand_count && match->program->has_fallback; at++) {
@@ -50,7 +50,7 @@ static void require_padding_is_harmless(const pw_match *match, int padded)
 }
 
 /* Whether to store a matrix by columns, so that the copy reads and writes along one loop. */
-static bool prefers_columns(const pw_match *match, int operand)
+static bool prefers_columns(const pw_tactic_match *match, int operand)
 {
     const pw_tactic *tactic = match->tactic;
     const pw_line_match *found = &match->lines[0];
@@ -62,26 +62,28 @@ static bool prefers_columns(const pw_match *match, int operand)
                 return !pw_view_is_row_major(&match->views[other]);
         return false;
     }
-    double steps[2];
+    pw_ir *ir = match->program->ir;
+    const pw_poly *steps[2];
+    int kept = 0;
     for (int dimension = 0; dimension < 2; dimension++) {
         int index = __builtin_ctz(tactic->matches[0].accesses[operand].subscripts[dimension]);
         int innermost = match->orders[index][match->order_counts[index] - 1];
-        steps[dimension] =
-            fabs(pw_poly_estimate(pw_access_stride(match->program->ir, found->accesses[operand],
-                                                   found->op->indices[innermost].symbol),
-                                  NULL));
-        /* In a window both step by one, and the kept loop is the long one. */
-        steps[dimension] +=
-            pw_access_uses(found->accesses[0], found->op->indices[innermost].symbol) ? 0 : 0.5;
+        const pw_symbol *symbol = found->op->indices[innermost].symbol;
+        steps[dimension] = pw_access_stride(ir, found->accesses[operand], symbol);
+        kept = pw_access_uses(found->accesses[0], symbol) ? dimension : kept;
     }
-    return steps[0] < steps[1];
+    /* Along a window the kept loop is the long one. */
+    if (tactic->window >> operand & 1 &&
+        pw_sliding_evidence(ir, found->op, steps[kept], steps[!kept]))
+        return kept == 0;
+    return fabs(pw_poly_estimate(steps[0], NULL)) < fabs(pw_poly_estimate(steps[1], NULL));
 }
 
-static pw_access make_temporary(const pw_match *match, int operand)
+static pw_ir_access make_temporary(const pw_tactic_match *match, int operand)
 {
     pw_ir *ir = match->program->ir;
     const pw_line_match *found = &match->lines[0];
-    const pw_access *source = found->accesses[operand];
+    const pw_ir_access *source = found->accesses[operand];
     int loops[PW_MAX_INDICES];
     int count = 0;
     for (int loop = 0; loop < found->op->index_count; loop++)
@@ -95,7 +97,7 @@ static pw_access make_temporary(const pw_match *match, int operand)
         for (int at = 0; at < match->order_counts[index] && count < PW_MAX_INDICES; at++)
             loops[count++] = match->orders[index][at];
     }
-    pw_access packed;
+    pw_ir_access packed;
     const pw_poly *extents[PW_MAX_RANK];
     for (int at = 0; at < count; at++) {
         extents[at] = found->op->indices[loops[at]].extent;
@@ -107,11 +109,12 @@ static pw_access make_temporary(const pw_match *match, int operand)
     return packed;
 }
 
-static pw_op *make_copy(pw_ir *ir, const pw_op *op, const pw_access *to, const pw_access *from)
+static pw_op *make_copy(pw_ir *ir, const pw_op *op, const pw_ir_access *to,
+                        const pw_ir_access *from)
 {
     pw_op *copy = pw_op_project(ir, op, pw_op_access_mask(op, to));
     copy->output = *to;
-    copy->value = pw_value_read(ir, from);
+    copy->value = pw_ir_value_read(ir, from);
     copy->update = PW_UPDATE_ASSIGN;
     return copy;
 }
@@ -123,20 +126,20 @@ static void insert_zeros(pw_program *program, pw_op *position, const pw_op *writ
     pw_program_insert(program, position, zeros);
 }
 
-void pw_match_pack(pw_match *match)
+void pw_match_pack(pw_tactic_match *match)
 {
     pw_program *program = match->program;
     pw_ir *ir = program->ir;
     pw_line_match *found = &match->lines[0];
     pw_op *core = pw_op_copy(ir, found->op);
-    const pw_access *packs[PW_MAX_OPERANDS];
+    const pw_ir_access *packs[PW_MAX_OPERANDS];
     core->constraint_count = 0;
     for (int at = 0; at < match->tactic->operand_count; at++) {
         packs[at] = found->accesses[at];
         if (!(match->packed >> at & 1))
             continue;
-        pw_access packed = make_temporary(match, at);
-        packs[at] = pw_value_read(ir, &packed)->access;
+        pw_ir_access packed = make_temporary(match, at);
+        packs[at] = pw_ir_value_read(ir, &packed)->access;
         if (at == 0) {
             core->output = packed;
             insert_zeros(program, found->original, core);
@@ -155,7 +158,7 @@ void pw_match_pack(pw_match *match)
     for (int at = 0; at < match->tactic->operand_count; at++) {
         found->accesses[at] = packs[at];
         if (at)
-            found->term.factors[at - 1] = pw_value_read(ir, packs[at]);
+            found->term.factors[at - 1] = pw_ir_value_read(ir, packs[at]);
         if (match->packed >> at & 1)
             pw_match_view(match, 0, at, &match->views[at]);
     }

@@ -22,7 +22,7 @@ static const struct {
     [PW_SLOT_COLUMNS] = {"columns", 2}, [PW_SLOT_STRIDE] = {"stride", ANY_RANK},
 };
 
-static bool scan_query(pw_tactic_scanner *scanner, const char *word, pw_slot *slot)
+static bool scan_query(pw_tactic_scanner *scanner, const char *word, pw_tactic_slot *slot)
 {
     pw_suggestion nearest = {.typed = word};
     for (slot->kind = PW_SLOT_SIZE; slot->kind < PW_COUNT_OF(queries); slot->kind++) {
@@ -45,7 +45,7 @@ static bool scan_query(pw_tactic_scanner *scanner, const char *word, pw_slot *sl
     return pw_scanner_expect(scanner, ")");
 }
 
-static bool scan_slot(pw_tactic_scanner *scanner, const pw_tactic *tactic, pw_slot *slot)
+static bool scan_slot(pw_tactic_scanner *scanner, const pw_tactic *tactic, pw_tactic_slot *slot)
 {
     const char *word = pw_scanner_word(scanner, "an argument");
     if (!word)
@@ -84,7 +84,8 @@ bool pw_scan_call(pw_tactic_scanner *scanner, const pw_tactic *tactic, pw_call_t
     return pw_scanner_expect(scanner, ")") && pw_check_call(scanner, tactic, call);
 }
 
-static bool check_slot(pw_tactic_scanner *scanner, const pw_tactic *tactic, const pw_slot *slot)
+static bool check_slot(pw_tactic_scanner *scanner, const pw_tactic *tactic,
+                       const pw_tactic_slot *slot)
 {
     if (slot->kind < PW_SLOT_POINTER)
         return true;
@@ -123,7 +124,7 @@ bool pw_check_call(pw_tactic_scanner *scanner, const pw_tactic *tactic,
         if (!has_slot(call, PW_SLOT_POINTER, tactic->tensors[at]))
             return pw_scanner_fail(scanner, "%s is matched but not passed to %s",
                                    tactic->tensors[at], call->function);
-    const pw_pattern *match = &tactic->matches[0];
+    const pw_tactic_pattern *match = &tactic->matches[0];
     if (returns_sum)
         return true;
     if (match->has_alpha && !has_slot(call, PW_SLOT_ALPHA, "alpha"))

@@ -135,7 +135,8 @@ static bool scan_access(pw_tactic_scanner *scanner, pw_tactic *tactic, bool is_m
     return true;
 }
 
-static bool scan_constraint(pw_tactic_scanner *scanner, pw_tactic *tactic, pw_pattern *pattern)
+static bool scan_constraint(pw_tactic_scanner *scanner, pw_tactic *tactic,
+                            pw_tactic_pattern *pattern)
 {
     if (pattern->constraint_count == PW_MAX_PATTERN_CONSTRAINTS)
         return pw_scanner_fail(scanner, "at most %d conditions", PW_MAX_PATTERN_CONSTRAINTS);
@@ -160,7 +161,7 @@ static bool scan_constraint(pw_tactic_scanner *scanner, pw_tactic *tactic, pw_pa
 }
 
 static bool scan_form(pw_tactic_scanner *scanner, pw_tactic *tactic, bool is_match,
-                      pw_pattern *pattern)
+                      pw_tactic_pattern *pattern)
 {
     pattern->form = PW_FORM_ADD;
     if (pw_scanner_accept(scanner, "+="))
@@ -180,7 +181,7 @@ static bool scan_form(pw_tactic_scanner *scanner, pw_tactic *tactic, bool is_mat
 }
 
 bool pw_scan_pattern(pw_tactic_scanner *scanner, pw_tactic *tactic, bool is_match,
-                     pw_pattern *pattern)
+                     pw_tactic_pattern *pattern)
 {
     int known_tensors = tactic->tensor_count;
     pattern->access_count = 1;

@@ -25,7 +25,7 @@ bool pw_scanner_number(pw_tactic_scanner *scanner, int64_t largest, int64_t *num
 
 /* Reads a statement in index notation, adding its new names to the tactic. */
 bool pw_scan_pattern(pw_tactic_scanner *scanner, pw_tactic *tactic, bool is_match,
-                     pw_pattern *pattern);
+                     pw_tactic_pattern *pattern);
 bool pw_scan_call(pw_tactic_scanner *scanner, const pw_tactic *tactic, pw_call_template *call);
 /* Fails if the call names something that the tactic does not match, or lacks something it does. */
 bool pw_check_call(pw_tactic_scanner *scanner, const pw_tactic *tactic,

@@ -29,14 +29,14 @@ typedef struct pw_pattern_constraint {
     bool strict;
 } pw_pattern_constraint;
 
-typedef struct pw_pattern {
+typedef struct pw_tactic_pattern {
     pw_pattern_form form;
     bool has_alpha;
     int access_count;
     pw_pattern_access accesses[1 + PW_MAX_PATTERN_FACTORS]; /* the output, then the factors */
     int constraint_count;
     pw_pattern_constraint constraints[PW_MAX_PATTERN_CONSTRAINTS];
-} pw_pattern;
+} pw_tactic_pattern;
 
 typedef enum pw_slot_kind {
     PW_SLOT_WORD,
@@ -57,16 +57,16 @@ typedef enum pw_slot_kind {
 } pw_slot_kind;
 
 /* One argument of a call to build. */
-typedef struct pw_slot {
+typedef struct pw_tactic_slot {
     pw_slot_kind kind;
     const char *name; /* the word, or the tensor or index that it is about */
     int dimension;
-} pw_slot;
+} pw_tactic_slot;
 
 typedef struct pw_call_template {
     const char *function; /* with ? for the letter of the type; NULL if there is none */
     int slot_count;
-    pw_slot slots[PW_MAX_ARGUMENTS];
+    pw_tactic_slot slots[PW_MAX_ARGUMENTS];
 } pw_call_template;
 
 typedef struct pw_tactic {
@@ -84,7 +84,7 @@ typedef struct pw_tactic {
     int ranks[PW_MAX_TACTIC_TENSORS];
 
     int match_count;
-    pw_pattern matches[PW_MAX_MATCHES];
+    pw_tactic_pattern matches[PW_MAX_MATCHES];
     bool batch;      /* loops that all operands share may stay around the call */
     int batch_extra; /* and so may this many other loops of the output */
     /* Bit sets of operands. */
@@ -95,7 +95,7 @@ typedef struct pw_tactic {
     int64_t minimum_work; /* multiplications below which a call does not pay */
 
     int build_count;
-    pw_pattern builds[PW_MAX_BUILDS];
+    pw_tactic_pattern builds[PW_MAX_BUILDS];
     const struct pw_tactic *routine; /* whose calls to use: itself, or the one it is `like` */
     pw_call_template call;
     pw_call_template cublas;
