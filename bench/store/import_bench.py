@@ -34,7 +34,8 @@ def timed(command: list[str], source: Path) -> tuple[Figures, bytes]:
     figures = {
         "bytes": size,
         "seconds": round(seconds, 3),
-        "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 3),
+        "user_seconds": round(usage.ru_utime, 3),
+        "system_seconds": round(usage.ru_stime, 3),
         "mb_per_second": round(size / seconds / 1e6, 1),
         "peak_memory_mb": round(usage.ru_maxrss * 1024 / 1e6, 1),
     }
@@ -44,10 +45,13 @@ def timed(command: list[str], source: Path) -> tuple[Figures, bytes]:
 def import_once(perfwright: str, make_trace: str, trace: Path, size: int, order: str) -> Figures:
     made = subprocess.run([make_trace, trace, str(size), order], check=True, capture_output=True)
     run = trace.with_suffix(".pwr")
+    # Every size starts from the page cache. How fast the bytes come at all is reported too.
+    first_read, _ = timed(["wc", "-l"], trace)
     figures, output = timed([perfwright, "import", str(trace), "-o", str(run), "--json"], trace)
     if json.loads(output)["events"] != int(made.stdout):
         raise RuntimeError(f"the run of {trace} does not hold all its slices")
     figures["size_ratio"] = round(run.stat().st_size / figures["bytes"], 4)
+    figures["first_read_mb_per_second"] = first_read["mb_per_second"]
     run.unlink()
     return figures
 
