@@ -44,7 +44,7 @@ def elapsed(*command: str, limit: Optional[float] = None) -> Optional[float]:
 
 
 def ours(hertz: int = 1000) -> list[str]:
-    return [PERFWRIGHT, "record", "-f", "-o", "run.pwr", "--freq", str(hertz), "--"]
+    return [PERFWRIGHT, "record", "--force", "-o", "run.pwr", "--freq", str(hertz), "--"]
 
 
 def perf(hertz: int = 1000) -> list[str]:
@@ -69,14 +69,23 @@ def measure_start(profilers: dict[str, list[str]]) -> Figures:
 
 
 def measure_gaps(profilers: dict[str, list[str]]) -> Figures:
-    def lost(command: list[str]) -> float:
-        return statistics.median(float(output(*command, PROBE, "gaps", "0.5")) for _ in range(3))
-
-    alone = lost([])
-    return {
-        f"{prefix}gap_loop_lost_percent": 100 * (lost(command) - alone)
-        for prefix, command in profilers.items()
+    """The floors are the kernel's share: a perf event alone, and one with an empty handler."""
+    loop = [PROBE, "gaps", "0.3"]
+    commands = {
+        "alone": loop,
+        **{f"{prefix}gap_loop_lost_percent": [*words, *loop] for prefix, words in profilers.items()},
+        "outside_gap_loop_lost_percent": [*ours()[:-1], "--sampler", "outside", *loop],
+        "interrupt_floor_percent": [*loop, "interrupt"],
+        "signal_floor_percent": [*loop, "signal"],
     }
+    if "perf_" not in profilers:
+        commands = dict(list(commands.items())[:2])
+    shares: dict[str, list[float]] = {key: [] for key in commands}
+    for _ in range(REPEATS):
+        for key, command in commands.items():
+            shares[key].append(float(output(*command)))
+    alone = statistics.median(shares.pop("alone"))
+    return {key: 100 * (statistics.median(values) - alone) for key, values in shares.items()}
 
 
 def measure_overhead(name: str, program: list[str], profilers: dict[str, list[str]]) -> Figures:

@@ -1,13 +1,17 @@
 /* The benchmark's two instruments.
  *
- *   probe gaps SECONDS    prints the share of time lost to interruptions, 30 calls deep
- *   probe time COMMAND... runs the command with no output, and prints the CPU seconds that it took
- */
+ * `probe gaps SECONDS [interrupt|signal]` prints the share of time lost to interruptions, 30 calls
+ * deep, with a bare 1 kHz perf event or one that signals an empty handler if it is asked to.
+ * `probe time COMMAND...` runs the command with no output, and prints the CPU seconds it took. */
 #include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,6 +46,24 @@ __attribute__((noinline)) static double descend(int depth, double seconds)
     return share;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+static bool start_bare_event(bool signals)
+{
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .sample_period = 1000000,
+                                         .exclude_kernel = 1};
+    int event = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+    signal(SIGIO, do_nothing);
+    return event >= 0 && (!signals || (fcntl(event, F_SETOWN, getpid()) == 0 &&
+                                       fcntl(event, F_SETFL, O_ASYNC) == 0));
+}
+
 static double seconds_of(struct timeval time)
 {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
@@ -65,7 +87,9 @@ static int time_command(char **command)
 
 int main(int count, char **arguments)
 {
-    if (count == 3 && strcmp(arguments[1], "gaps") == 0) {
+    if (count >= 3 && strcmp(arguments[1], "gaps") == 0) {
+        if (count > 3 && !start_bare_event(strcmp(arguments[3], "signal") == 0))
+            return EXIT_FAILURE;
         printf("%.6f\n", descend(DEPTH, strtod(arguments[2], NULL)));
         return EXIT_SUCCESS;
     }

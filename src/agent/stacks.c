@@ -5,6 +5,7 @@
 #include "agent/python.h"
 
 #include <limits.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,20 +23,25 @@ bool pw_send_record(pw_ring_view *ring, pw_record_type type, const void *payload
 /* Writes an absolute path where it can, in less than 2 * PATH_MAX bytes, and returns its size. */
 static size_t write_path(const pw_image *image, char *path)
 {
-    size_t name_size = strnlen(image->name, PATH_MAX);
-    if (name_size == 0) {
+    /* Where the loader was run as a command, it is what the kernel takes for the program. */
+    const char *name = image->name;
+    if (name[0] == '\0' && getauxval(AT_BASE) != 0) {
         ssize_t size = readlink("/proc/self/exe", path, PATH_MAX);
-        return size > 0 ? (size_t)size : 0;
+        if (size > 0) {
+            return (size_t)size;
+        }
     }
+    name = name[0] != '\0' ? name : pw_memory_at(getauxval(AT_EXECFN));
+    size_t name_size = strnlen(name, PATH_MAX);
     size_t size = 0;
-    if (image->name[0] != '/' && memchr(image->name, '/', name_size) != NULL) {
+    if (name[0] != '/' && memchr(name, '/', name_size) != NULL) {
         long folder_size = syscall(SYS_getcwd, path, PATH_MAX);
         if (folder_size > 0) {
             size = (size_t)folder_size;
             path[size - 1] = '/';
         }
     }
-    memcpy(path + size, image->name, name_size);
+    memcpy(path + size, name, name_size);
     return size + name_size;
 }
 

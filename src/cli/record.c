@@ -20,7 +20,7 @@ enum {
 
 static const pw_option options[] = {
     {"output", 'o', "RUN", "the run to write, or a folder for it [COMMAND-DATE-TIME.pwr]"},
-    {"force", 'f', NULL, "replace the run if it exists"},
+    {"force", 0, NULL, "replace the run if it exists"},
     {"meta", 0, "KEY=VALUE", "keep this with the run; may be repeated"},
     {"freq", 'F', "HZ", "samples for each second of a thread's CPU time [1000]"},
     {"wall", 0, NULL, "also attribute the time that threads are blocked"},
