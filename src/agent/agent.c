@@ -16,6 +16,10 @@ enum {
 
 pw_agent_state pw_agent;
 
+/* The kernel clears it in a forked child. So it is false in the child of a raw clone(), which no
+ * handler has seen and whose rings are still its parent's. */
+static bool *owns_rings;
+
 static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_pthread_create] = "pthread_create",
     [PW_NEXT_thrd_create] = "thrd_create",
@@ -90,7 +94,7 @@ bool pw_agent_claim_ring(pw_ring_kind kind, pw_ring_view *writer)
 void pw_agent_tell(pw_record_type type, const void *payload, uint32_t size)
 {
     pw_agent_thread *thread = pw_this_thread;
-    if (thread == NULL || thread->samples.ring == NULL || thread->busy) {
+    if (thread == NULL || thread->samples.ring == NULL || thread->busy || !*owns_rings) {
         return;
     }
     thread->busy = 1;
@@ -102,6 +106,7 @@ void pw_agent_tell(pw_record_type type, const void *payload, uint32_t size)
 
 static void begin_image(void)
 {
+    *owns_rings = true;
     pw_agent.owner.pid = getpid();
     /* Only hands out distinct numbers. */
     pw_agent.owner.image = atomic_fetch_add(&pw_agent.channel.shared->last_image, 1) + 1;
@@ -174,9 +179,11 @@ static bool is_go_program(void)
 
 static void start(const char *address)
 {
-    if (!pw_channel_attach(&pw_agent.channel, address)) {
+    owns_rings = pw_agent_map(PW_PAGE_BYTES);
+    if (owns_rings == NULL || !pw_channel_attach(&pw_agent.channel, address)) {
         return;
     }
+    madvise(owns_rings, PW_PAGE_BYTES, MADV_WIPEONFORK);
     const pw_channel_settings *settings = &pw_agent.channel.shared->settings;
     struct stat namespace;
     pw_image own;

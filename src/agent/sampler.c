@@ -13,7 +13,7 @@
 enum {
     NAME_CHECK_INTERVAL = 128, /* samples */
     LONG_GAP_NS = 50 * 1000 * 1000,
-    SHORTEST_CLOCK_PERIOD_NS = 10 * 1000, /* the kernel's own floor */
+    SHORTEST_FIRST_PERIOD_NS = 100 * 1000, /* it repeats until the first sample is taken */
 };
 
 /* The value that tells the agent's timer signals from the program's. */
@@ -60,7 +60,8 @@ static uint64_t first_period(pid_t tid)
     uint64_t period = settings()->event.period;
     uint64_t random = pw_identity_mix(pw_agent_clock_ns(CLOCK_MONOTONIC), (uint64_t)tid);
     uint64_t first = 1 + random % period;
-    return settings()->event.is_clock && first < SHORTEST_CLOCK_PERIOD_NS ? period : first;
+    uint64_t shortest = period < SHORTEST_FIRST_PERIOD_NS ? period : SHORTEST_FIRST_PERIOD_NS;
+    return settings()->event.is_clock && first < shortest ? shortest : first;
 }
 
 /* The kernel checks this timer at its tick. With a period shorter than that, the first tick that
@@ -241,6 +242,19 @@ static void send_sample(pw_agent_thread *thread, const void *context, pw_stack_r
     }
 }
 
+/* The short first period may have run out again while the handler was starting. */
+static void discard_pending_sample(const pw_agent_thread *thread)
+{
+    sigset_t ours;
+    siginfo_t info;
+    sigemptyset(&ours);
+    sigaddset(&ours, PW_SAMPLE_SIGNAL);
+    if (syscall(SYS_rt_sigtimedwait, &ours, &info, &(struct timespec){0}, sizeof(uint64_t)) > 0 &&
+        !pw_sampler_owns(&info)) {
+        syscall(SYS_rt_tgsigqueueinfo, pw_agent.owner.pid, thread->tid, PW_SAMPLE_SIGNAL, &info);
+    }
+}
+
 void pw_sampler_take(const void *context)
 {
     pw_agent_thread *thread = pw_this_thread;
@@ -263,16 +277,6 @@ void pw_sampler_take(const void *context)
         send_sample(thread, context, record);
     }
     if (reopen) {
-        /* The short period may have run out again while this handler was starting. */
-        sigset_t ours;
-        sigemptyset(&ours);
-        sigaddset(&ours, PW_SAMPLE_SIGNAL);
-        siginfo_t info;
-        struct timespec no_wait = {0};
-        if (syscall(SYS_rt_sigtimedwait, &ours, &info, &no_wait, sizeof(uint64_t)) > 0 &&
-            !pw_sampler_owns(&info)) {
-            syscall(SYS_rt_tgsigqueueinfo, pw_agent.owner.pid, thread->tid, PW_SAMPLE_SIGNAL,
-                    &info);
-        }
+        discard_pending_sample(thread);
     }
 }

@@ -3,6 +3,7 @@
 #include "record/record.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,6 +36,16 @@ typedef struct session {
     pw_supervisor supervisor;
     bool write_failed;
 } session;
+
+/* A warning must never land in the run because the run took the number of a closed stream. */
+static void reserve_standard_descriptors(void)
+{
+    int descriptor;
+    do {
+        descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
+    } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
 
 static bool find_program(session *state, pw_error *error)
 {
@@ -336,6 +347,7 @@ bool pw_record(const pw_record_options *options, pw_record_result *result, pw_er
 {
     session *state = PW_NEW(session, 1);
     state->recording.options = options;
+    reserve_standard_descriptors();
     bool started = start(state, error);
     if (started) {
         decode_until_end(state);

@@ -38,6 +38,7 @@ pw_add_test(record_sources SOURCES test_sources.c "${PROJECT_SOURCE_DIR}/src/rec
 if(TARGET test_record_sources)
   target_include_directories(test_record_sources PRIVATE .)
   target_compile_definitions(test_record_sources PRIVATE
+                             PYTHON_PROGRAM="${PW_PYTHON}"
                              EVENTS_PROGRAM="$<TARGET_FILE:record_events>")
   add_dependencies(test_record_sources record_events)
 endif()

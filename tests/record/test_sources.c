@@ -1,4 +1,6 @@
 /* Records a real program through a source of the test's own, and checks all that arrives. */
+#include <stdlib.h>
+
 #include "base/map.h"
 #include "base/strings.h"
 #include "programs/events.h"
@@ -8,6 +10,10 @@
 /* The two clocks are read apart, and a reading may be interrupted. */
 enum {
     CLOCK_TOLERANCE_NS = 20000
+};
+
+enum {
+    UNKNOWN_PYTHON_STATUS = 77
 };
 
 static struct {
@@ -78,7 +84,8 @@ static void count_sample(void *state, const pw_origin *origin, int64_t time_ns, 
 static void finish(void *state)
 {
     (void)state;
-    pw_writer_context(pw_recording_writer(seen.recording), seen.stack, seen.frame);
+    if (seen.frame != 0)
+        pw_writer_context(pw_recording_writer(seen.recording), seen.stack, seen.frame);
     seen.finishes++;
 }
 
@@ -137,8 +144,31 @@ TEST(records_of_every_kind_arrive)
     free(result.path);
 }
 
+TEST(captured_stacks_hold_python_frames)
+{
+    const char *script = test_source_path("tests/record/programs/capture.py");
+    pw_record_options options = {.command = (const char *[]){PYTHON_PROGRAM, "-S", script, NULL},
+                                 .output = test_scratch_path("python.pwr"),
+                                 .frequency_hz = 1};
+    pw_record_result result;
+    seen.frame = 0;
+    require(pw_record(&options, &result, NULL));
+    pw_run *run = pw_run_open(result.path, NULL);
+    require(run);
+    bool found = find_context(run, "launch", "train") != 0;
+    pw_run_close(run);
+    free(result.path);
+    if (WEXITSTATUS(result.wait_status) == UNKNOWN_PYTHON_STATUS)
+        skip();
+    assert_int_equal(result.wait_status, 0);
+    assert_true(found);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(records_of_every_kind_arrive)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_of_every_kind_arrive),
+        cmocka_unit_test(captured_stacks_hold_python_frames),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
