@@ -10,13 +10,14 @@ sources:
   measured: >-
     Kernel parameters are fitted to DeepBench's timings of calls back to back (Baidu Research).
   assumed: >-
-    Latencies, and the split of the 250 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 250 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 28
 clock: 1.582 GHz
 uncertainty: 2
 memory:
   bandwidth: 484 GB/s
+  in_flight: 10 kB
   latency: 300 ns
   capacity: 11.811 GB
 cache:

@@ -10,13 +10,14 @@ sources:
     a data sheet.
   measured: "Kernel parameters are fitted to NeuSight's timings of PyTorch calls (Lee and others)."
   assumed: >-
-    Latencies, and the split of the 250 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 250 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 108
 clock: 1.41 GHz
 uncertainty: 2
 memory:
   bandwidth: 1.555 TB/s
+  in_flight: 9 kB
   latency: 300 ns
   capacity: 42.95 GB
 cache:

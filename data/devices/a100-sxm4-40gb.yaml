@@ -5,10 +5,10 @@ kind: gpu
 sources:
   data_sheet: "Cores, clock, peak rates, bandwidth, capacities and the link's rate are the vendor's figures, as the timings' source quotes them. Figures that the source does not quote were not checked against a data sheet."
   measured: ""
-  assumed: "Latencies, and the split of the 400 W power limit into static, core and memory power. Energy was never measured."
+  assumed: "Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 400 W power limit into static, core and memory power. Energy was never measured."
 cores: 108
 clock: 1410 MHz
-memory: {bandwidth: 1555 GB/s, latency: 0.3 us, capacity: 40 GiB}
+memory: {bandwidth: 1555 GB/s, in_flight: 9 kB, latency: 0.3 us, capacity: 40 GiB}
 cache: {capacity: 40 MiB}
 launch: {latency: 3 us, floor: 5 us}
 link: {to_device: 32 GB/s, from_device: 32 GB/s, latency: 3 us}

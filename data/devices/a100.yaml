@@ -12,13 +12,14 @@ sources:
     Kernel parameters are fitted to Vidur's profiler times for gemm (Agrawal and others), and
     LLMCompass's for the rest (Zhang and others), which include the host's wait.
   assumed: >-
-    Latencies, and the split of the 400 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 400 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 108
 clock: 1.41 GHz
 uncertainty: 2
 memory:
   bandwidth: 2.039 TB/s
+  in_flight: 11 kB
   latency: 300 ns
   capacity: 85.899 GB
 cache:

@@ -9,13 +9,14 @@ sources:
     They were not checked against a data sheet.
   measured: "Kernel parameters are fitted to Vidur's profiler times (Agrawal and others)."
   assumed: >-
-    Latencies, and the split of the 300 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 300 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 84
 clock: 1.74 GHz
 uncertainty: 2
 memory:
   bandwidth: 696 GB/s
+  in_flight: 5 kB
   latency: 300 ns
   capacity: 51.54 GB
 cache:

@@ -12,13 +12,14 @@ sources:
     Kernel parameters are fitted to this project's timings of launches queued back to back (CUDA
     13.0); bmm and linear from NeuSight (Lee and others), timed through PyTorch.
   assumed: >-
-    Latencies, and the split of the 700 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 700 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 132
 clock: 1.98 GHz
 uncertainty: 2
 memory:
   bandwidth: 3.35 TB/s
+  in_flight: 15 kB
   latency: 300 ns
   capacity: 85.899 GB
 cache:

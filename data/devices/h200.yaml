@@ -12,13 +12,14 @@ sources:
     Kernels marked transferred were never timed on an H200: they are the H100's, corrected by how
     the two cards differ on those microbenchmarks.
   assumed: >-
-    Latencies, and the split of the 700 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 700 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 132
 clock: 1.98 GHz
 uncertainty: 2
 memory:
   bandwidth: 4.8 TB/s
+  in_flight: 22 kB
   latency: 300 ns
   capacity: 150.75 GB
 cache:

@@ -9,13 +9,14 @@ sources:
     They were not checked against a data sheet. The timings' source gives 60 cores.
   measured: "Kernel parameters are fitted to NeuSight's timings of PyTorch calls (Lee and others)."
   assumed: >-
-    Latencies, and the split of the 72 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 72 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 58
 clock: 2.04 GHz
 uncertainty: 2
 memory:
   bandwidth: 300 GB/s
+  in_flight: 3 kB
   latency: 300 ns
   capacity: 25.77 GB
 cache:

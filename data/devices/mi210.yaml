@@ -12,13 +12,14 @@ sources:
     Kernel parameters are fitted to NeuSight's timings in f32 (Lee and others), and LLMCompass's in
     f16 (Zhang and others), which include the host's wait.
   assumed: >-
-    Latencies, and the split of the 300 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 300 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 104
 clock: 1.7 GHz
 uncertainty: 2
 memory:
   bandwidth: 1.64 TB/s
+  in_flight: 9 kB
   latency: 300 ns
   capacity: 68.719 GB
 cache:

@@ -10,13 +10,14 @@ sources:
     a data sheet.
   measured: "Kernel parameters are fitted to NeuSight's timings of PyTorch calls (Lee and others)."
   assumed: >-
-    Latencies, and the split of the 250 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 250 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 56
 clock: 1.38 GHz
 uncertainty: 2
 memory:
   bandwidth: 732 GB/s
+  in_flight: 8 kB
   latency: 300 ns
   capacity: 17.18 GB
 cache:

@@ -9,13 +9,14 @@ sources:
     They were not checked against a data sheet. The timings' source gives 40 cores.
   measured: "Kernel parameters are fitted to NeuSight's timings of PyTorch calls (Lee and others)."
   assumed: >-
-    Latencies, and the split of the 75 W power limit into static, core and memory power. Energy was
-    never measured.
+    Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 75 W power
+    limit into static, core and memory power. Energy was never measured.
 cores: 20
 clock: 1.113 GHz
 uncertainty: 2
 memory:
   bandwidth: 192 GB/s
+  in_flight: 6 kB
   latency: 300 ns
   capacity: 8.5899 GB
 cache:

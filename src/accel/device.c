@@ -145,9 +145,10 @@ static bool open_device(void *argument, pw_error *error)
     if (strcasecmp(name, "host") == 0)
         return (self->device = pw_host_device(error));
     bool is_path = strchr(name, '/') || pw_ends_with(name, ".yaml") || pw_ends_with(name, ".yml");
+    bool is_file = is_path || (access(name, F_OK) == 0 && !pw_is_folder(name));
     if (!is_path)
-        self->device = pw_device_open_shipped(name, error);
-    if (!self->device && (is_path || (access(name, F_OK) == 0 && !pw_is_folder(name))))
+        self->device = pw_device_open_shipped(name, is_file ? NULL : error);
+    if (!self->device && is_file)
         self->device = pw_device_open_file(name, error);
     return self->device;
 }

@@ -22,6 +22,7 @@ const pw_field pw_figure_fields[] = {
     {"array.columns", FIGURE(array_columns), PW_COUNT, 1, 1e6},
     {"memory.bandwidth", FIGURE(bandwidth), PW_BYTES_A_SECOND, 1e3, VAST},
     {"memory.core_bandwidth", FIGURE(core_bandwidth), PW_BYTES_A_SECOND, 0, VAST},
+    {"memory.in_flight", FIGURE(in_flight_bytes), PW_BYTES, 0, VAST},
     {"memory.latency", FIGURE(memory_latency_seconds), PW_SECONDS, 0, 1},
     {"memory.capacity", FIGURE(memory_bytes), PW_BYTES, 0, VAST},
     {"memory.exposed", FIGURE(exposed), PW_RATIO, 0, 1},

@@ -17,6 +17,7 @@ typedef struct pw_figures {
 
     double bandwidth;      /* bytes a second, all cores together */
     double core_bandwidth; /* bytes a second that one core can draw */
+    double in_flight_bytes; /* that one core can have asked for at once */
     double memory_latency_seconds;
     double memory_bytes;
     double cache_bytes;      /* the last level, shared */

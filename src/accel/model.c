@@ -138,6 +138,17 @@ static double compute_seconds(const pw_figures *figures, const pw_tuning *tuning
     return seconds;
 }
 
+double pw_usable_bandwidth(const pw_figures *figures, double cores)
+{
+    double bandwidth = figures->bandwidth;
+    if (figures->core_bandwidth > 0)
+        bandwidth = pw_least(bandwidth, cores * figures->core_bandwidth);
+    /* Little's law. */
+    if (figures->in_flight_bytes > 0 && figures->memory_latency_seconds > 0)
+        bandwidth = pw_least(bandwidth, cores * figures->in_flight_bytes / figures->memory_latency_seconds);
+    return bandwidth;
+}
+
 /* Fills in the traffic of `stack`: misses move at the memory's speed and hits at the cache's. */
 static void move_bytes(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work,
                        double cores, pw_accel_stack *stack)
@@ -145,9 +156,7 @@ static void move_bytes(const pw_figures *figures, const pw_tuning *tuning, const
     double written = pw_least(work->bytes_out, work->bytes);
     double bytes = work->bytes + written * (tuning->write_traffic - 1);
     bytes *= row_passes(tuning, work);
-    double bandwidth = figures->bandwidth;
-    if (figures->core_bandwidth > 0)
-        bandwidth = pw_least(bandwidth, cores * figures->core_bandwidth);
+    double bandwidth = pw_usable_bandwidth(figures, cores);
     double missed = miss_share(work->working_set, figures->cache_bytes * tuning->cache_share,
                                tuning->cache_sharpness);
     stack->memory_bytes = bytes * missed * tuning->traffic;

@@ -20,6 +20,9 @@ double pw_model_run(const pw_figures *figures, const pw_tuning *tuning, const pw
 /* As pw_model_run, for the time alone. */
 double pw_model_seconds(const pw_figures *figures, const pw_tuning *tuning, const pw_work *work);
 
+/* The bytes a second that this many cores can draw from memory. */
+double pw_usable_bandwidth(const pw_figures *figures, double cores);
+
 /* The parameters with which the model is exactly the published one: every refinement is off. */
 pw_tuning pw_tuning_published(double aio_cycles, double exposed);
 

@@ -54,10 +54,7 @@ static ceilings find_ceilings(const pw_evidence *evidence)
         const pw_work *work = &evidence->rows[i].work;
         double seconds = evidence->rows[i].seconds;
         double cores = work->units > 0 ? work->units : figures->cores;
-        double bandwidth = figures->bandwidth;
-        if (figures->core_bandwidth > 0)
-            bandwidth = pw_least(bandwidth, cores * figures->core_bandwidth);
-        double traffic = seconds * bandwidth / pw_most(work->bytes, 1);
+        double traffic = seconds * pw_usable_bandwidth(figures, cores) / pw_most(work->bytes, 1);
         found.seconds = pw_least(found.seconds, seconds);
         found.aio_cycles =
             pw_least(found.aio_cycles, seconds * figures->clock_hz * cores / work->aios);

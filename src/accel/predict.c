@@ -45,7 +45,7 @@ static void simplify(const pw_device *device, const pw_work *work, unsigned flag
     double cycles = tuning->aio_cycles;
     double exposed = tuning->exposed;
     *figures = device->figures;
-    figures->core_bandwidth = 0;
+    figures->core_bandwidth = figures->in_flight_bytes = 0;
     if (flags & PW_PREDICT_ROOFLINE) {
         double peak_cycles = pw_assume_peak_cycles(device, work);
         cycles = peak_cycles > 0 ? peak_cycles : cycles;

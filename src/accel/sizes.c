@@ -10,7 +10,8 @@ pw_expression *pw_formula_read(const pw_yaml *node, pw_dimension dimension,
 {
     if (!pw_yaml_expect(node, PW_YAML_SCALAR, error))
         return NULL;
-    pw_expression *formula = pw_expression_compile(node->text, names, count, error);
+    pw_error refusal = {0};
+    pw_expression *formula = pw_expression_compile(node->text, names, count, &refusal);
     if (formula)
         return formula;
     /* "4m" beside a size m is a product that lacks its '*', and not four million. */
@@ -21,7 +22,7 @@ pw_expression *pw_formula_read(const pw_yaml *node, pw_dimension dimension,
     double value = 0;
     if (!unit_is_size && pw_quantity_parse(node->text, dimension, &value, NULL))
         return pw_expression_compile(pw_format_exact(value).text, NULL, 0, error);
-    pw_yaml_locate(node, error);
+    pw_yaml_error(node, error, "%s", refusal.message);
     return NULL;
 }
 

@@ -95,15 +95,21 @@ static void emit(parser *self, pw_expression_operation operation)
     pw_array_push(&self->code, (pw_expression_step){.operation = operation});
 }
 
-static bool is_name_byte(char byte)
+/* Text that is pasted from a page often has no-break spaces. */
+static size_t space_length(const char *at)
 {
-    return isalnum((unsigned char)byte) || byte == '_' || byte == '.' || (byte & 0x80);
+    return strncmp(at, "\u00a0", 2) == 0 ? 2 : isspace((unsigned char)*at) != 0;
+}
+
+static bool is_in_name(const char *at)
+{
+    return isalnum((unsigned char)*at) || *at == '_' || *at == '.' || ((*at & 0x80) && space_length(at) == 0);
 }
 
 static void skip_space(parser *self)
 {
-    while (isspace((unsigned char)*self->at))
-        self->at++;
+    while (space_length(self->at) > 0)
+        self->at += space_length(self->at);
 }
 
 /* Steps over `spelling` if it comes next, and is not the start of a longer name. */
@@ -112,7 +118,7 @@ static bool accept(parser *self, const char *spelling)
     skip_space(self);
     size_t length = strlen(spelling);
     if (strncmp(self->at, spelling, length) != 0 ||
-        (is_name_byte(*spelling) && is_name_byte(self->at[length])))
+        (is_in_name(spelling) && is_in_name(self->at + length)))
         return false;
     self->at += length;
     return true;
@@ -145,7 +151,7 @@ static bool parse_number(parser *self)
 {
     const char *start = self->at;
     const char *end = start;
-    while (is_name_byte(*end) || ((*end == '+' || *end == '-') && tolower(end[-1]) == 'e'))
+    while (is_in_name(end) || ((*end == '+' || *end == '-') && tolower(end[-1]) == 'e'))
         end++;
     size_t length = (size_t)(end - start);
     pw_expression_step push = {.operation = PW_OP_CONSTANT};
@@ -225,11 +231,11 @@ static bool push_name(parser *self, const char *start, const char *name)
 static bool parse_name(parser *self)
 {
     const char *start = self->at;
-    bool quoted = !is_name_byte(*start);
+    bool quoted = !is_in_name(start);
     const char *end = quoted ? strchr(start + 1, *start) : start;
     if (!end)
         return fail_at(self, start, "this quote is never closed");
-    while (is_name_byte(*end))
+    while (is_in_name(end))
         end++;
     char *name = pw_strndup(start + quoted, (size_t)(end - start) - quoted);
     self->at = end + quoted;
@@ -246,7 +252,7 @@ static bool parse_value(parser *self)
     char next = *self->at;
     if (isdigit((unsigned char)next) || next == '.')
         return parse_number(self);
-    if (is_name_byte(next) || next == '"' || next == '\'' || next == '`')
+    if (is_in_name(self->at) || next == '"' || next == '\'' || next == '`')
         return parse_name(self);
     return fail_at(self, self->at, "expected a number, a name or '('");
 }

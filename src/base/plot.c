@@ -15,10 +15,13 @@
 #define ROW_HEIGHT 22
 #define LEGEND_HEIGHT 18
 #define MOST_TICKS 7
+#define CROWD 100 /* this many points are drawn faintly */
 
 /* Okabe and Ito's colours, which readers with colour blindness can tell apart. */
 static const char *const colours[] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
                                       "#56b4e9", "#d55e00", "#555555", "#b8a800"};
+
+static const double steps[] = {1, 2, 5, 10};
 
 /* Maps values to pixels. On a logarithmic axis `low` and `high` are logarithms. */
 typedef struct scale {
@@ -95,11 +98,26 @@ static void write_text(pw_buffer *svg, double x, double y, const char *attribute
     pw_buffer_add_text(svg, "</text>\n");
 }
 
+/* 1, 2 and 5 in each of a few decades. */
+static size_t find_ticks_within_decades(const scale *self, double *ticks)
+{
+    size_t count = 0;
+    for (int decade = (int)floor(self->low); decade <= (int)self->high; decade++) {
+        for (size_t i = 0; i < PW_COUNT_OF(steps) - 1; i++) {
+            double at = decade + log10(steps[i]);
+            if (at >= self->low && at <= self->high)
+                ticks[count++] = steps[i] * pow(10, decade);
+        }
+    }
+    return count;
+}
+
 /* Round values along the axis. Returns how many. */
 static size_t find_ticks(const scale *self, double ticks[2 * MOST_TICKS])
 {
-    static const double steps[] = {1, 2, 5, 10};
-    bool by_decade = self->axis.is_logarithmic && self->high - self->low > 1.2;
+    bool by_decade = self->axis.is_logarithmic && self->high - self->low > 2.5;
+    if (self->axis.is_logarithmic && !by_decade && self->high - self->low > 0.8)
+        return find_ticks_within_decades(self, ticks);
     bool by_value = self->axis.is_logarithmic && !by_decade;
     double low = by_value ? pow(10, self->low) : self->low;
     double high = by_value ? pow(10, self->high) : self->high;
@@ -155,7 +173,8 @@ static void draw_axis(pw_buffer *svg, const scale *self, const scale *across, bo
 static void draw_series(pw_buffer *svg, const pw_series *series, const char *colour, const scale *x,
                         const scale *y, double *ends)
 {
-    pw_buffer_printf(svg, "<g fill=\"%s\">\n", colour);
+    bool is_crowd = series->style == PW_SERIES_POINTS && series->points.count > CROWD;
+    pw_buffer_printf(svg, "<g fill=\"%s\" fill-opacity=\"%s\">\n", colour, is_crowd ? "0.15" : "1");
     if (series->style == PW_SERIES_LINE) {
         pw_buffer_printf(svg, "<polyline fill=\"none\" stroke=\"%s\" stroke-width=\"2\" points=\"",
                          colour);

@@ -110,7 +110,7 @@ const pw_command pw_accel_measure = {
             {"device", 'd', "cpu|cuda", "what to measure [cpu]"},
             {"time", 0, "DURATION", "about how long to take; more allows larger sizes [55s]"},
             {"only", 0, "KERNEL,...", "time only these kernels"},
-            {"threads", 0, "N", "threads on the CPU [one for each core]"},
+            {"threads", 'j', "N", "threads on the CPU [one for each core]"},
             {"gpu", 0, "N", "which GPU [0]"},
             {"keep", 0, NULL, "also calibrate, and keep the profile as the device host"},
             PW_JSON_OPTION,
