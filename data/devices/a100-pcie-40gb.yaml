@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 108
 clock: 1.41 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 1.555 TB/s
   in_flight: 9 kB

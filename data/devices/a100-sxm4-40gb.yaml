@@ -8,6 +8,7 @@ sources:
   assumed: "Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 400 W power limit into static, core and memory power. Energy was never measured."
 cores: 108
 clock: 1410 MHz
+uncertainty: 2.4
 memory: {bandwidth: 1555 GB/s, in_flight: 9 kB, latency: 0.3 us, capacity: 40 GiB}
 cache: {capacity: 40 MiB}
 launch: {latency: 3 us, floor: 5 us}

@@ -16,7 +16,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 108
 clock: 1.41 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 2.039 TB/s
   in_flight: 11 kB

@@ -13,7 +13,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 84
 clock: 1.74 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 696 GB/s
   in_flight: 5 kB

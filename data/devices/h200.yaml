@@ -16,7 +16,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 132
 clock: 1.98 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 4.8 TB/s
   in_flight: 22 kB

@@ -13,7 +13,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 58
 clock: 2.04 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 300 GB/s
   in_flight: 3 kB

@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 24
 clock: 1.114 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 288 GB/s
   in_flight: 7 kB

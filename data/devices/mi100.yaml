@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 120
 clock: 1.502 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 1.23 TB/s
   in_flight: 6 kB

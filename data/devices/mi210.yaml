@@ -16,7 +16,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 104
 clock: 1.7 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 1.64 TB/s
   in_flight: 9 kB

@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 64
 clock: 1.5 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 484 GB/s
   in_flight: 5 kB

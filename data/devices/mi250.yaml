@@ -8,6 +8,7 @@ sources:
   assumed: "Latencies, bytes in flight (twice what the bandwidth needs), and the split of the 280 W power limit into static, core and memory power. Energy was never measured."
 cores: 104
 clock: 1700 MHz
+uncertainty: 2.4
 memory: {bandwidth: 1640 GB/s, in_flight: 9 kB, latency: 0.3 us, capacity: 64 GiB}
 cache: {capacity: 16 MiB}
 launch: {latency: 3 us, floor: 5 us}

@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 56
 clock: 1.38 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 732 GB/s
   in_flight: 8 kB

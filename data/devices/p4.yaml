@@ -13,7 +13,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 20
 clock: 1.113 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 192 GB/s
   in_flight: 6 kB

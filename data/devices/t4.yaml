@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 40
 clock: 1.59 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 320 GB/s
   in_flight: 5 kB

@@ -14,7 +14,7 @@ sources:
     limit into static, core and memory power. Energy was never measured.
 cores: 80
 clock: 1.53 GHz
-uncertainty: 2
+uncertainty: 2.4
 memory:
   bandwidth: 900 GB/s
   in_flight: 7 kB

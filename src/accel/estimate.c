@@ -6,7 +6,7 @@
 #include "accel/model.h"
 #include "accel/timings.h"
 
-#define NOMINAL_CORES 100
+#define NOMINAL_CORES 16
 #define LEAST_DIP_CORES 12
 #define NOMINAL_CACHE_BYTES 32e6
 #define USUAL_EFFICIENCY 0.87

@@ -15,6 +15,9 @@
 #define LEAST_BUFFER_BYTES 0x1p26
 #define MOST_BUFFER_BYTES 0x1p30
 #define MOST_SAMPLES 15
+/* A call no longer than a few time slices may have lost one, so it is never timed just once. */
+#define SHORT_SECONDS 0.008
+#define LEAST_SAMPLES 3
 #define SAMPLES_A_BUDGET 8
 #define MOST_CALLS 100000
 #define SECONDS_A_ROUND 10
@@ -50,7 +53,8 @@ static bool time_case(const session *self, pw_measurement *row, double budget, p
     size_t calls = (size_t)fmin(fmax(wanted, 1), MOST_CALLS);
     double samples[MOST_SAMPLES] = {seconds};
     size_t count = calls == 1;
-    while (count == 0 || (count < MOST_SAMPLES && elapsed_seconds(self) + seconds < end)) {
+    bool is_short = seconds < SHORT_SECONDS;
+    while (count < (is_short ? LEAST_SAMPLES : 1) || (count < MOST_SAMPLES && elapsed_seconds(self) + seconds < end)) {
         if (!self->backend->run(self->state, &row->what, calls, &seconds, error))
             return false;
         samples[count++] = seconds / (double)calls;

@@ -147,7 +147,10 @@ static pw_accel_plan plan_items(const pw_evidence *evidence, const ceilings *mos
     pw_accel_plan plan = {.tuning = *expected};
     free_invocation(&plan, evidence, most);
     if (memory_bound) {
-        double cycles = pw_least(expected->aio_cycles, most->aio_cycles * 0.2);
+        bool is_deep = most->depth_varies && evidence->rows[0].work.pattern != PW_PATTERN_ROWS;
+        double cycles = most->aio_cycles * (is_deep ? 0.8 : 0.2);
+        if (evidence->has_sheet || !is_deep)
+            cycles = pw_least(cycles, expected->aio_cycles);
         free_compute(&plan, evidence, most, cycles, 1.6);
         double traffic = most->leaves_cache ? most->traffic : expected->traffic;
         free_memory(&plan, evidence, most, traffic, 0.3);
@@ -157,12 +160,13 @@ static pw_accel_plan plan_items(const pw_evidence *evidence, const ceilings *mos
         free_memory(&plan, evidence, most, expected->traffic, evidence->has_sheet ? 0.3 : 1);
         plan.penalty = most->traffic < 2 * expected->traffic ? 3 : 0.5;
     }
+    bool is_row = evidence->rows[0].work.pattern == PW_PATTERN_ROWS;
     if (most->depth_varies) {
         double cycles = most->seconds * evidence->figures->clock_hz;
-        double prior = pw_least(cycles * 0.1, plan.tuning.aio_cycles * 150);
+        double prior = pw_least(cycles * 0.1, plan.tuning.aio_cycles * (is_row ? 150 : 10));
         free_scale(&plan, FIELD(item_cycles), prior * 1e-4, prior, cycles, 2);
     }
-    if (evidence->rows[0].work.pattern == PW_PATTERN_ROWS) {
+    if (is_row) {
         free_share(&plan, FIELD(spill), 0.5, 3, 0.7);
         free_scale(&plan, FIELD(spill_bytes), 1024, 32768, 1e8, 1);
         free_scale(&plan, FIELD(fill), 1, 2, 1e3, 1);
@@ -192,6 +196,12 @@ static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
     for (int i = 0; i < 2 && !evidence->has_sheet; i++) {
         plans[count] = plans[0];
         plans[count++].tuning.cache_share *= i == 0 ? 0.25 : 2;
+    }
+    if (most->depth_varies) {
+        /* Shallow items may be limited by memory while deep ones are by their AIOs. */
+        plans[count] = plans[0];
+        plans[count].tuning.item_cycles = most->aio_cycles;
+        plans[count++].tuning.aio_cycles = most->aio_cycles * 0.95;
     }
     if (evidence->count < 4)
         return count;

@@ -156,7 +156,9 @@ static bool prepare(void *argument, const pw_case *one, pw_error *error)
 {
     (void)error;
     cpu_state *state = argument;
-    fill(state, state->data.b, state->index_count);
+    /* OpenMP's threads spin after their work, and must not be woken while OpenBLAS's are timed. */
+    if (state->index_count > 0)
+        fill(state, state->data.b, state->index_count);
     bool needs_indices =
         strcmp(one->kernel, "gather") == 0 || strcmp(one->kernel, "histogram") == 0;
     state->index_count = needs_indices ? one->m : 0;
