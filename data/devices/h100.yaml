@@ -69,16 +69,16 @@ kernels:
   - {kernel: empty, dtype: none, pattern: stream, origin: measured, rows: 1,
      operations_per_aio: 2, aio_cycles: 119.96, fill: 128, traffic: 1.15,
      cache_bytes_per_cycle: 32.001, cache_share: 0.62632, cache_sharpness: 4.0001, contention: 0.2,
-     launch: 3.9293 us, floor: 4.5896 us, spread: 0.4621, least_aios: 1, most_aios: 1}
+     launch: 3.9293 us, floor: 4.5896 us, spread: 0.58365, least_aios: 1, most_aios: 1}
   - {kernel: fma_chain, dtype: f32, pattern: stream, origin: measured, rows: 20,
-     operations_per_aio: 2, aio_cycles: 0.0082567, item_cycles: 0.30272, fill: 128, traffic: 1.3882,
-     cache_bytes_per_cycle: 34.059, cache_share: 0.62655, cache_sharpness: 3.9763,
-     contention: 0.162, launch: 2.7774 us, floor: 4.3733 us, spread: 0.18155, least_aios: 32768,
-     most_aios: 68719476736}
+     operations_per_aio: 2, aio_cycles: 0.0083278, item_cycles: 0.093772, fill: 128,
+     traffic: 1.4034, cache_bytes_per_cycle: 43.828, cache_share: 0.62653, cache_sharpness: 3.9785,
+     exposed: 0.122, contention: 0.253, launch: 3.5402 us, floor: 4.0819 us, spread: 0.16152,
+     least_aios: 32768, most_aios: 68719476736}
   - {kernel: fma_chain, dtype: f64, pattern: stream, origin: measured, rows: 20,
-     operations_per_aio: 2, aio_cycles: 0.016023, item_cycles: 0.049507, fill: 128, traffic: 1.159,
-     cache_bytes_per_cycle: 50.28, cache_share: 0.62634, cache_sharpness: 3.9985, exposed: 0.127,
-     contention: 0.152, launch: 3.4887 us, floor: 4.0842 us, spread: 0.29366, least_aios: 32768,
+     operations_per_aio: 2, aio_cycles: 0.016122, item_cycles: 0.042986, fill: 128, traffic: 1.163,
+     cache_bytes_per_cycle: 42.227, cache_share: 0.62634, cache_sharpness: 3.9987, exposed: 0.135,
+     contention: 0.136, launch: 3.2567 us, floor: 4.3728 us, spread: 0.30492, least_aios: 32768,
      most_aios: 68719476736}
   - {kernel: gather, dtype: f32, pattern: random, origin: measured, rows: 32,
      operations_per_aio: 1, aio_cycles: 1.9271, grain: 1024, rounding: 1, fill: 2392.8,
@@ -123,9 +123,9 @@ kernels:
      operations_per_aio: 2, traffic: 1.2664, launch: 3.0214 us, floor: 3.0717 us, spread: 0.059608,
      least_aios: 4096, most_aios: 189811712}
   - {kernel: nbody, dtype: f32, pattern: stream, origin: measured, rows: 22,
-     operations_per_aio: 20, aio_cycles: 0.16987, item_cycles: 2.8292, grain: 256, rounding: 1,
-     fill: 311.28, traffic: 1.15, cache_bytes_per_cycle: 31.999, cache_share: 0.62633,
-     exposed: 0.004, contention: 0.2, launch: 1.1151 us, floor: 5 us, spread: 0.033395,
+     operations_per_aio: 20, aio_cycles: 0.16982, item_cycles: 0.99483, grain: 256, rounding: 1,
+     fill: 311.54, traffic: 1.15, cache_bytes_per_cycle: 31.999, cache_share: 0.62633,
+     exposed: 0.004, contention: 0.2, launch: 1.3233 us, floor: 5 us, spread: 0.033911,
      least_aios: 4194304, most_aios: 68719476736}
   - {kernel: norm, dtype: f32, pattern: stream, origin: measured, rows: 32,
      operations_per_aio: 2, aio_cycles: 0.010175, fill: 128, traffic: 1.4778,

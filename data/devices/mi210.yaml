@@ -64,9 +64,9 @@ kernels:
      spill_size: 26.283 kB, exposed: 0.002, contention: 0.244, launch: 34.368 us, floor: 33.732 us,
      spread: 0.12291, least_aios: 131072, most_aios: 134217728}
   - {kernel: softmax, dtype: f16, pattern: rows, origin: measured, rows: 22,
-     operations_per_aio: 20, aio_cycles: 0.91448, item_cycles: 7.5142, fill: 1.0711,
-     traffic: 2.1796, cache_bytes_per_cycle: 31.969, cache_share: 0.59496, cache_sharpness: 4.0969,
-     spill: 1.853, spill_size: 13.687 kB, launch: 23.163 us, floor: 24.319 us, spread: 0.24406,
+     operations_per_aio: 20, aio_cycles: 0.91389, item_cycles: 7.5129, fill: 1.0709,
+     traffic: 2.1782, cache_bytes_per_cycle: 31.97, cache_share: 0.59496, cache_sharpness: 4.0966,
+     spill: 1.855, spill_size: 13.683 kB, launch: 23.164 us, floor: 24.319 us, spread: 0.244,
      least_aios: 131072, most_aios: 134217728}
   - {kernel: bmm, dtype: f32, pattern: product, origin: measured, rows: 2435,
      operations_per_aio: 2, aio_cycles: 0.011029, rounding: 0.46, traffic: 1.2833,

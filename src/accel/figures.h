@@ -15,8 +15,8 @@ typedef struct pw_figures {
     double operations_per_cycle[PW_DTYPE_COUNT];        /* of one core */
     double matrix_operations_per_cycle[PW_DTYPE_COUNT]; /* of one core's matrix unit */
 
-    double bandwidth;      /* bytes a second, all cores together */
-    double core_bandwidth; /* bytes a second that one core can draw */
+    double bandwidth;       /* bytes a second, all cores together */
+    double core_bandwidth;  /* bytes a second that one core can draw */
     double in_flight_bytes; /* that one core can have asked for at once */
     double memory_latency_seconds;
     double memory_bytes;

@@ -54,7 +54,8 @@ static bool time_case(const session *self, pw_measurement *row, double budget, p
     double samples[MOST_SAMPLES] = {seconds};
     size_t count = calls == 1;
     bool is_short = seconds < SHORT_SECONDS;
-    while (count < (is_short ? LEAST_SAMPLES : 1) || (count < MOST_SAMPLES && elapsed_seconds(self) + seconds < end)) {
+    while (count < (is_short ? LEAST_SAMPLES : 1) ||
+           (count < MOST_SAMPLES && elapsed_seconds(self) + seconds < end)) {
         if (!self->backend->run(self->state, &row->what, calls, &seconds, error))
             return false;
         samples[count++] = seconds / (double)calls;

@@ -145,7 +145,8 @@ double pw_usable_bandwidth(const pw_figures *figures, double cores)
         bandwidth = pw_least(bandwidth, cores * figures->core_bandwidth);
     /* Little's law. */
     if (figures->in_flight_bytes > 0 && figures->memory_latency_seconds > 0)
-        bandwidth = pw_least(bandwidth, cores * figures->in_flight_bytes / figures->memory_latency_seconds);
+        bandwidth =
+            pw_least(bandwidth, cores * figures->in_flight_bytes / figures->memory_latency_seconds);
     return bandwidth;
 }
 

@@ -103,7 +103,8 @@ static size_t space_length(const char *at)
 
 static bool is_in_name(const char *at)
 {
-    return isalnum((unsigned char)*at) || *at == '_' || *at == '.' || ((*at & 0x80) && space_length(at) == 0);
+    return isalnum((unsigned char)*at) || *at == '_' || *at == '.' ||
+           ((*at & 0x80) && space_length(at) == 0);
 }
 
 static void skip_space(parser *self)

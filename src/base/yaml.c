@@ -53,7 +53,8 @@ static const char *likely_fix(const char *problem)
     if (strstr(problem, "tab") || strstr(problem, "cannot start any token"))
         return "indent with spaces, not tabs, and quote a value that starts with a symbol";
     if (strstr(problem, "mapping values"))
-        return "check the indentation and for an ordinary space after each colon, and quote a value that holds ': '";
+        return "check the indentation and for an ordinary space after each colon, and quote a "
+               "value that holds ': '";
     if (strstr(problem, "UTF-8") || strstr(problem, "control characters"))
         return "is this a text file?";
     return "check the indentation, and that quotes and brackets are closed";
