@@ -7,6 +7,7 @@
 #include "analysis/timeline/search.h"
 #include "base/number.h"
 #include "store/names.h"
+#include "store/value.h"
 
 /* Small enough that sums of a run's times and these never overflow. */
 #define TIME_LIMIT_NS (INT64_C(1) << 60)
@@ -169,6 +170,21 @@ void pw_reply_place(pw_request *request, const char *key, pw_place place)
     pw_json_integer(json, "duration", place.duration_ns);
     pw_json_integer(json, "function",
                     pw_reply_mention(request, pw_function_of_context(request->run, place.context)));
+    pw_json_end_object(json);
+}
+
+void pw_reply_attributes(pw_json *json, const char *key, pw_attributes attributes)
+{
+    pw_json_begin_object(json, key);
+    PW_EACH (attribute, &attributes) {
+        const pw_value *value = &attribute->value;
+        pw_short_text scratch;
+        if (value->type == PW_VALUE_JSON ||
+            (value->type == PW_VALUE_INTEGER && fabs((double)value->integer) >= 0x1p53))
+            pw_json_string(json, attribute->key, pw_value_text(value, &scratch));
+        else
+            pw_json_add_value(json, attribute->key, value);
+    }
     pw_json_end_object(json);
 }
 

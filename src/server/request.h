@@ -53,6 +53,9 @@ bool pw_request_place(pw_request *request, pw_place *place);
 pw_id pw_reply_mention(pw_request *request, pw_id function);
 void pw_reply_time(pw_request *request, const char *key, int64_t time_ns);
 void pw_reply_place(pw_request *request, const char *key, pw_place place);
+/* As one object. JSON, which a stranger may have written, and integers too large for JavaScript
+ * become text. */
+void pw_reply_attributes(pw_json *json, const char *key, pw_attributes attributes);
 /* An array's element with six significant digits, written quickly. */
 void pw_reply_number(pw_request *request, double value);
 void pw_reply_mentioned_functions(pw_request *request);

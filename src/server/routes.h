@@ -6,6 +6,7 @@
 /* A name, and whether it changes the run's file. Each is /api/NAME and pw_answer_NAME. */
 #define PW_ROUTES(X)                                                                               \
     X(run, false)                                                                                  \
+    X(metrics, false)                                                                              \
     X(findings, false)                                                                             \
     X(runs, false)                                                                                 \
     X(result, false)                                                                               \
@@ -17,6 +18,7 @@
     X(search, false)                                                                               \
     X(neighbours, false)                                                                           \
     X(statistics, false)                                                                           \
+    X(tasks, false)                                                                                \
     X(flame, false)                                                                                \
     X(children, false)                                                                             \
     X(functions, false)                                                                            \

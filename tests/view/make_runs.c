@@ -124,7 +124,24 @@ static void add_samples(pw_writer *writer, pw_id thread, int solve_ms, const cha
                         thread, 1);
 }
 
-static void write_solver(const char *path, int size, int solve_ms, const char *other)
+static void add_advice(pw_writer *writer)
+{
+    const pw_attribute finding[] = {{"finding", pw_integer(1)},
+                                    {"summary", pw_text_value("solve is a matrix product.")},
+                                    {"advice", pw_text_value("Call BLAS.")},
+                                    {"function", pw_text_value("solve")},
+                                    {"share", pw_real(0.9)},
+                                    {"predicted_speedup", pw_real(4)}};
+    const pw_attribute device[] = {{"finding", pw_integer(1)},
+                                   {"device", pw_text_value("h100")},
+                                   {"seconds", pw_real(0.02)},
+                                   {"compute_seconds", pw_real(0.005)},
+                                   {"transfer_seconds", pw_real(0.015)}};
+    pw_writer_result_row(writer, "advice", ATTRIBUTES(finding));
+    pw_writer_result_row(writer, "advice_devices", ATTRIBUTES(device));
+}
+
+static pw_writer *start_solver(const char *path, int size, int solve_ms, const char *other)
 {
     pw_writer *writer = start(path, "record");
     pw_writer_provenance(writer, PW_PROVENANCE_COMMAND, pw_text_value("./solver --fast"));
@@ -135,7 +152,7 @@ static void write_solver(const char *path, int size, int solve_ms, const char *o
     pw_id thread = add_thread(writer, process, PW_THREAD_CPU, "main");
     add_steps(writer, process, thread);
     add_samples(writer, thread, solve_ms, other);
-    finish(writer);
+    return writer;
 }
 
 static void write_crowd(void)
@@ -173,8 +190,10 @@ static void write_trials(void)
 
 int main(void)
 {
-    write_solver("after.pwr", 100, 750, "report");
-    write_solver("before.pwr", 200, 900, "print");
+    finish(start_solver("after.pwr", 100, 750, "report"));
+    pw_writer *before = start_solver("before.pwr", 200, 900, "print");
+    add_advice(before);
+    finish(before);
     write_crowd();
     write_trials();
     finish(start("empty.pwr", "import"));

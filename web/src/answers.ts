@@ -1,6 +1,6 @@
 // What the server answers. Times are nanoseconds from the start of the run.
 
-export type Cell = string | number | boolean | object | null;
+export type Cell = string | number | null;
 export type Cells = Record<string, Cell | undefined>;
 
 export interface FunctionInfo {
@@ -22,6 +22,8 @@ export interface Thread {
   kind: string;
   name: string | null;
   tid: number;
+  /** Set by the page on a task runtime's workers. */
+  worker?: number;
 }
 
 export interface Track {
@@ -61,7 +63,8 @@ export interface Run extends Identity {
   notes: string[];
   metric_names: string[];
   default_metric: number;
-  has_tasks: boolean;
+  task_names: string[];
+  region_names: string[];
   processes: Process[];
   threads: Thread[];
   tracks: Track[];
@@ -196,9 +199,32 @@ export interface Series {
   values: (number | null)[];
 }
 
+interface TaskWork {
+  count: number;
+  time_ns: number;
+  bytes: number;
+  remote_bytes: number;
+}
+
+export interface TaskSummary extends TaskWork {
+  start_ns: number;
+  end_ns: number;
+  mean_parallelism: number;
+  parallelism: number[];
+  critical_path: {
+    time_ns: number;
+    steps: { track: number; start_ns: number; duration_ns: number }[];
+  };
+  types: (TaskWork & { name: string; longest_ns: number; critical_ns: number })[];
+  workers: (TaskWork & { worker: number; thread: number })[];
+  worker_edges: { from_thread: number; to_thread: number; count: number }[];
+  traffic: { task_node: number; memory_node: number; read_bytes: number; written_bytes: number }[];
+}
+
 export interface Answers {
   run: Run;
-  findings: { findings: Finding[]; metrics: Metric[] };
+  metrics: { metrics: Metric[] };
+  findings: { findings: Finding[] };
   runs: { runs: ((Identity & { metrics: Metric[] }) | { path: string; error: string })[] };
   result: { rows: Cells[]; count: number };
   slices: { count: number; slices: { place: Place; attributes: Cells }[] };
@@ -209,6 +235,7 @@ export interface Answers {
   search: { place: Place | null };
   neighbours: Neighbourhood;
   statistics: Statistics;
+  tasks: { tasks: TaskSummary; origin: number };
   flame: Flame;
   children: CallRows;
   functions: CallRows;

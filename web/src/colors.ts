@@ -44,8 +44,8 @@ function hashOf(text: string): number {
 
 /** A fill that the theme's text can be read on. `shade` from 0 to 1 varies it a little. */
 function fillOf(hue: number, shade: number, vividness = 1): string {
-  const lightness = isDark ? 0.45 + 0.08 * shade : 0.77 + 0.09 * shade;
-  return `oklch(${lightness.toFixed(3)} ${((isDark ? 0.095 : 0.105) * vividness).toFixed(3)} ${hue})`;
+  const lightness = isDark ? 0.48 + 0.07 * shade : 0.77 + 0.09 * shade;
+  return `oklch(${lightness.toFixed(3)} ${((isDark ? 0.11 : 0.1) * vividness).toFixed(3)} ${hue})`;
 }
 
 /** Hues here are Oklab's, in which equal steps look equal. */
@@ -57,23 +57,36 @@ const stateHues: Record<string, number | undefined> = {
   waiting: 25,
 };
 
+const goldenAngle = 137.5;
+const withoutSerials = (name: string): string => name.replace(/#\d+|\d{3,}/g, "");
+let apartNames: string[] = [];
+
+/** Gives these few names hues that are far apart, which hashing cannot promise. */
+export function setColorsApart(names: string[]): void {
+  apartNames = [...new Set(names.map(withoutSerials))];
+}
+
 export function colorOfName({ name, kind }: Pick<FunctionInfo, "name" | "kind">): string {
   if (kind === "state" || kind === "marker") {
     const hue = kind === "state" && Object.hasOwn(stateHues, name) ? stateHues[name] : undefined;
     return fillOf(hue ?? 260, 0.5, hue === undefined ? 0.15 : 1);
   }
-  const hash = hashOf(name);
+  // Serial numbers, as in "step#12", do not make another name.
+  const stem = withoutSerials(name);
+  const rank = apartNames.indexOf(stem);
+  if (rank >= 0) return fillOf((255 + rank * goldenAngle) % 360, 0.4);
+  const hash = hashOf(stem);
   return fillOf(((hash % nameHueCount) * 360) / nameHueCount, ((hash >>> 8) % 3) / 2);
 }
 
 const families: [kinds: string[], label: string, hue: number][] = [
   [["native", "loop"], "Native", 62],
-  [["python"], "Python", 250],
-  [["slice"], "Slice", 205],
+  [["python"], "Python", 215],
+  [["slice"], "Slice", 258],
   [["region"], "Region", 345],
   [["task", "state"], "Task", 102],
   [["gpu_kernel", "gpu_code"], "GPU", 148],
-  [["gpu_transfer"], "GPU copy", 300],
+  [["gpu_transfer"], "GPU copy", 305],
   [["stall"], "Stall", 20],
 ];
 

@@ -93,7 +93,7 @@ export function facts(entries: [string, Child][]): HTMLElement {
   const shown = entries.filter(([, value]) => value);
   return h(
     "dl.facts",
-    shown.map(([key, value]) => [titled(key, h("dt", key)), h("dd", value)]),
+    shown.map(([key, value]) => [h("dt", key), h("dd", value)]),
   );
 }
 

@@ -72,7 +72,7 @@ export function formatMoment(ns: number, resolution: number, scale = ns): string
 export function formatCell(cell: Cell | undefined): string {
   if (cell === null || cell === undefined) return "";
   if (typeof cell === "number") return Number.isInteger(cell) ? String(cell) : formatCount(cell);
-  return typeof cell === "object" ? JSON.stringify(cell) : String(cell);
+  return cell;
 }
 
 export function plural(count: number, one: string, many = `${one}s`): string {
@@ -81,6 +81,18 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** A name, then the same without its C++ or Rust arguments, then without its namespaces. */
+export function shorterForms(name: string): string[] {
+  if (!/::|^void |\w\(.*\)$/.test(name)) return [name];
+  let bare = name.replace(/^void /, "");
+  for (let before = ""; before !== bare;) {
+    before = bare;
+    bare = bare.replace(/<[^<>]*>|\([^()]*\)/g, "");
+  }
+  const last = bare.replace(/^(?:\w*::)+/, "");
+  return [...new Set([name, bare, last])].filter(Boolean);
 }
 
 /** Round numbers from `least` to `most`, at most about `count` of them, and the step between. */

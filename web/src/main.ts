@@ -1,9 +1,11 @@
 // Starts the page: loads the chosen run, and shows the chosen tab of it.
 import type { Run } from "./answers";
 import { ask, latest } from "./api";
+import { setColorsApart } from "./colors";
 import { button, emptyState, h, setChildren } from "./dom";
 import { baseName } from "./format";
 import { hideTooltip } from "./parts/tooltip";
+import { nameThreads } from "./run";
 import { header } from "./shell/header";
 import { selectionBar } from "./shell/selection_bar";
 import { tabsOf } from "./shell/tabs";
@@ -36,7 +38,9 @@ function showFailure(message: string): void {
 const loadRun = latest(async () => {
   const wanted = state.run;
   const run = await ask("run");
+  await nameThreads(run);
   if (wanted !== state.run) return;
+  setColorsApart([...run.task_names, ...run.region_names]);
   runLife.abort();
   runLife = new AbortController();
   showRun(run, runLife.signal);

@@ -1,6 +1,6 @@
 // Small questions about the run on show, and jumps to its events.
 import type { Place, Run, Track } from "./answers";
-import { functionInfo } from "./api";
+import { ask, functionInfo } from "./api";
 import { state, update } from "./state";
 
 export function hasSlices(track: Track): boolean {
@@ -11,6 +11,28 @@ export function hasTimeline(run: Run): boolean {
   return run.tracks.some((track) => track.events > 0);
 }
 
+export function hasTasks(run: Run): boolean {
+  return run.task_names.length > 0;
+}
+
+/** Gives threads names that tell them apart: a worker's number and node, or else the thread's id. */
+export async function nameThreads(run: Run): Promise<void> {
+  const hasWorkers = run.results.includes("task_workers");
+  for (const row of hasWorkers ? (await ask("result", { result: "task_workers" })).rows : []) {
+    const thread = run.threads[Number(row.thread) - 1];
+    const [worker, node] = [Number(row.worker), Number(row.node)];
+    const name = node >= 0 ? `worker ${worker} · node ${node}` : `worker ${worker}`;
+    if (thread) Object.assign(thread, { name, worker });
+  }
+  const keys = run.threads.map(({ process, name }) => `${process} ${name ?? ""}`);
+  const counts = new Map<string | undefined, number>();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  run.threads.forEach((thread, index) => {
+    const isShared = thread.kind === "cpu" && counts.get(keys[index]) !== 1;
+    if (thread.name && isShared) thread.name += ` ${thread.tid}`;
+  });
+}
+
 export function processOf(run: Run, track: Track): number {
   return run.threads[track.thread - 1]?.process ?? 0;
 }
@@ -19,7 +41,10 @@ export function processLabel(run: Run, id: number): string {
   const process = run.processes[id - 1];
   if (!process) return "Other";
   const name = process.name || `Process ${process.pid}`;
-  return process.rank >= 0 && !/rank/i.test(name) ? `${name} · rank ${process.rank}` : name;
+  const isJob = run.processes.some(({ rank }) => rank > 0);
+  return isJob && process.rank >= 0 && !/rank/i.test(name)
+    ? `${name} · rank ${process.rank}`
+    : name;
 }
 
 export function threadLabel(run: Run, track: Track): string {

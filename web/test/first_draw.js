@@ -8,7 +8,9 @@ const started = performance.now();
 const viewer = await startViewer(".", process.argv[2]);
 try {
   await page.goto(`${viewer.url}#tab=timeline`);
-  await page.waitForFunction(() => document.querySelector(".tracks[data-drawn]") !== null);
+  await page.evaluate(async () => {
+    while (!document.querySelector(".tracks[data-drawn]")) await new Promise(requestAnimationFrame);
+  });
   console.log((performance.now() - started) / 1000);
 } finally {
   await browser.close();

@@ -36,10 +36,15 @@ typedef struct pw_box_choice {
 bool pw_boxes_of_choice(pw_run *run, pw_id track, uint32_t lane, pw_window window,
                         pw_box_choice *choice, pw_boxes *boxes, pw_error *error);
 
-typedef PW_ARRAY(pw_boxes) pw_box_rows;
+typedef struct pw_stack_rows {
+    PW_ARRAY(pw_boxes) rows;
+    size_t depth; /* of the deepest stack, whether or not it has a row for each frame */
+} pw_stack_rows;
 
-/* Lays out sampled stacks over time, a row for each depth up to `row_limit`. Each bucket shows its
- * heaviest sample, if that is among `contexts`, which is NULL for all. */
+/* Lays out sampled stacks over time: a row for each depth up to `row_limit`, or for 0 one row of
+ * innermost frames. Each bucket shows its heaviest sample, if that is among `contexts`, which is
+ * NULL for all. */
 bool pw_boxes_of_stacks(pw_run *run, const pw_tree *tree, pw_id track, pw_window window,
-                        const bool *contexts, size_t row_limit, pw_box_rows *rows, pw_error *error);
-void pw_box_rows_free(pw_box_rows *rows);
+                        const bool *contexts, size_t row_limit, pw_stack_rows *stacks,
+                        pw_error *error);
+void pw_stack_rows_free(pw_stack_rows *stacks);

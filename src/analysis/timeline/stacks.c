@@ -30,15 +30,16 @@ static void find_path(const pw_tree *tree, pw_id context, pw_node_list *path)
 
 /* `open` holds, by depth, the node of each row's last box while that may still grow. */
 static void add_stack(const pw_tree *tree, const pw_node_list *path, size_t row_limit, pw_box box,
-                      pw_node_list *open, pw_box_rows *rows)
+                      pw_node_list *open, pw_stack_rows *stacks)
 {
-    size_t depth_count = PW_MIN(path->count, row_limit);
-    if (rows->count < depth_count)
-        pw_array_resize(rows, depth_count);
+    size_t depth_count = PW_MIN(path->count, PW_MAX(row_limit, 1));
+    stacks->depth = PW_MAX(stacks->depth, path->count);
+    if (stacks->rows.count < depth_count)
+        pw_array_resize(&stacks->rows, depth_count);
     pw_array_resize(open, depth_count);
     for (size_t depth = 0; depth < depth_count; depth++) {
-        uint32_t node = path->items[path->count - 1 - depth];
-        pw_boxes *row = &rows->items[depth];
+        uint32_t node = path->items[row_limit ? path->count - 1 - depth : 0];
+        pw_boxes *row = &stacks->rows.items[depth];
         if (open->items[depth] != node) {
             open->items[depth] = node;
             pw_array_push(row, (pw_box){.start_ns = box.start_ns,
@@ -52,7 +53,8 @@ static void add_stack(const pw_tree *tree, const pw_node_list *path, size_t row_
 }
 
 bool pw_boxes_of_stacks(pw_run *run, const pw_tree *tree, pw_id track, pw_window window,
-                        const bool *contexts, size_t row_limit, pw_box_rows *rows, pw_error *error)
+                        const bool *contexts, size_t row_limit, pw_stack_rows *stacks,
+                        pw_error *error)
 {
     cell_list cells = {0};
     bool read = pw_run_visit_cells(run, track, 0, window.from_ns, window.to_ns, window.shift,
@@ -72,7 +74,7 @@ bool pw_boxes_of_stacks(pw_run *run, const pw_tree *tree, pw_id track, pw_window
         int64_t end_ns = reaches_next ? cell[1].start_ns : cell->end_ns + period_ns;
         find_path(tree, cell->peak_context, &path);
         add_stack(tree, &path, row_limit, (pw_box){cell->start_ns, end_ns, cell->count}, &open,
-                  rows);
+                  stacks);
         if (!reaches_next)
             open.count = 0;
     }
@@ -82,9 +84,9 @@ bool pw_boxes_of_stacks(pw_run *run, const pw_tree *tree, pw_id track, pw_window
     return read;
 }
 
-void pw_box_rows_free(pw_box_rows *rows)
+void pw_stack_rows_free(pw_stack_rows *stacks)
 {
-    PW_EACH (row, rows)
+    PW_EACH (row, &stacks->rows)
         pw_array_free(row);
-    pw_array_free(rows);
+    pw_array_free(&stacks->rows);
 }

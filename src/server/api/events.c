@@ -46,7 +46,7 @@ static void add_contents(const pw_event *event, void *data)
 {
     pw_request *request = data;
     pw_json_real(&request->json, "value", event->value);
-    pw_json_add_attributes(&request->json, "attributes", event->attributes);
+    pw_reply_attributes(&request->json, "attributes", event->attributes);
 }
 
 static bool add_arrows_of(pw_request *request, const char *key, pw_place place,

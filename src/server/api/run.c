@@ -6,6 +6,10 @@
 #include "store/names.h"
 #include "store/value.h"
 
+enum {
+    FEW_NAMES = 12
+};
+
 static void add_processes(pw_json *json, const pw_run *run)
 {
     pw_json_begin_array(json, "processes");
@@ -81,8 +85,8 @@ static void add_identity(pw_json *json, const char *path, const pw_run_info *inf
     pw_json_string(json, "origin", info->origin);
     pw_json_string(json, "incomplete", info->incomplete_reason);
     pw_json_integer(json, "duration", info->end_ns - info->start_ns);
-    pw_json_add_attributes(json, "provenance", info->provenance);
-    pw_json_add_attributes(json, "metadata", info->metadata);
+    pw_reply_attributes(json, "provenance", info->provenance);
+    pw_reply_attributes(json, "metadata", info->metadata);
 }
 
 static bool keep_result_name(const pw_result_row *row, void *data)
@@ -103,13 +107,20 @@ static bool add_result_names(pw_request *request)
     return read;
 }
 
-static bool has_tasks(const pw_run *run)
+/* The first few names of a kind, to which the page gives colours that are far apart. */
+static void add_names_of_kind(pw_json *json, const char *key, const pw_run *run,
+                              pw_function_kind kind)
 {
-    for (pw_id id = 1; id <= pw_run_about(run)->function_count; id++) {
-        if (pw_run_function(run, id)->kind == PW_FUNCTION_TASK)
-            return true;
+    pw_json_begin_array(json, key);
+    size_t count = 0;
+    for (pw_id id = 1; id <= pw_run_about(run)->function_count && count < FEW_NAMES; id++) {
+        const pw_function *function = pw_run_function(run, id);
+        if (function->kind == kind) {
+            pw_json_string(json, NULL, function->name);
+            count++;
+        }
     }
-    return false;
+    pw_json_end_array(json);
 }
 
 bool pw_answer_run(pw_request *request)
@@ -130,7 +141,8 @@ bool pw_answer_run(pw_request *request)
         pw_json_string(json, NULL, pw_run_metric(request->run, id)->name);
     pw_json_end_array(json);
     pw_json_integer(json, "default_metric", info->default_metric);
-    pw_json_boolean(json, "has_tasks", has_tasks(request->run));
+    add_names_of_kind(json, "task_names", request->run, PW_FUNCTION_TASK);
+    add_names_of_kind(json, "region_names", request->run, PW_FUNCTION_REGION);
     add_processes(json, request->run);
     add_threads(json, request->run);
     add_tracks(json, request->run);
@@ -145,13 +157,18 @@ bool pw_answer_run(pw_request *request)
     return add_result_names(request);
 }
 
+bool pw_answer_metrics(pw_request *request)
+{
+    return add_metrics(request->run, &request->json, &request->error);
+}
+
 bool pw_answer_findings(pw_request *request)
 {
     pw_findings findings = {0};
     bool found = pw_findings_collect(request->run, &findings, &request->error);
     pw_findings_write_json(&findings, &request->json, "findings");
     pw_findings_free(&findings);
-    return found && add_metrics(request->run, &request->json, &request->error);
+    return found;
 }
 
 /* A run that does not open gets a row that says why. */

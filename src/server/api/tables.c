@@ -19,7 +19,7 @@ static bool add_result_row(const pw_result_row *row, void *data)
 {
     result_writer *writer = data;
     if (writer->row_count++ < RESULT_ROW_LIMIT)
-        pw_json_add_attributes(writer->json, NULL, row->cells);
+        pw_reply_attributes(writer->json, NULL, row->cells);
     return true;
 }
 
@@ -56,7 +56,7 @@ static bool add_some_slices(pw_request *request, const pw_scope *scope, pw_id tr
             continue;
         pw_json_begin_object(&request->json, NULL);
         pw_reply_place(request, "place", pw_place_of(event));
-        pw_json_add_attributes(&request->json, "attributes", event->attributes);
+        pw_reply_attributes(&request->json, "attributes", event->attributes);
         pw_json_end_object(&request->json);
     }
     return pw_event_cursor_close(cursor, &request->error);

@@ -1,9 +1,10 @@
 /* Answers with what the timeline draws for the rows that are on the screen.
  *
- * "rows" lists a track, its first lane and a number of lanes, again and again. A lane comes back as
- * a flat array: for each box its start, length, count, function, busy time and value; for each cell
- * of a counter its start, minimum, maximum and last value. A start counts from the one before it,
- * and the first from the answer's "origin". */
+ * "rows" lists a track, its first lane and a number of lanes, again and again; for samples, 0 lanes
+ * means only the innermost frames. A lane comes back as a flat array: for each box its start,
+ * length, count, function, busy time and value; for each cell of a counter its start, minimum,
+ * maximum and last value. A start counts from the one before it, and the first from the answer's
+ * "origin". */
 #include "analysis/timeline/boxes.h"
 #include "base/clock.h"
 #include "server/routes.h"
@@ -76,15 +77,15 @@ static bool add_counter(painter *paint, pw_id track)
 static bool add_stacks(painter *paint, pw_id track, uint32_t first, uint32_t count, size_t *depth)
 {
     pw_request *request = paint->request;
-    pw_box_rows rows = {0};
-    bool read =
-        pw_boxes_of_stacks(request->run, pw_shown_tree(request->shown), track, paint->window,
-                           paint->choice ? paint->choice->scope->beneath : NULL, STACK_DEPTH_LIMIT,
-                           &rows, &request->error);
-    for (size_t row = first; row < PW_MIN(rows.count, (size_t)first + count); row++)
-        add_boxes(paint, &rows.items[row]);
-    *depth = rows.count;
-    pw_box_rows_free(&rows);
+    pw_stack_rows stacks = {0};
+    size_t row_limit = count ? PW_MIN((size_t)first + count, STACK_DEPTH_LIMIT) : 0;
+    bool read = pw_boxes_of_stacks(
+        request->run, pw_shown_tree(request->shown), track, paint->window,
+        paint->choice ? paint->choice->scope->beneath : NULL, row_limit, &stacks, &request->error);
+    for (size_t row = first; row < stacks.rows.count; row++)
+        add_boxes(paint, &stacks.rows.items[row]);
+    *depth = PW_MIN(stacks.depth, STACK_DEPTH_LIMIT);
+    pw_stack_rows_free(&stacks);
     return read;
 }
 

@@ -1,6 +1,7 @@
 // A canvas that fills its element, stays sharp, and is drawn again when its size or theme changes.
 import { ink, theme } from "../colors";
 import { h } from "../dom";
+import { shorterForms } from "../format";
 
 export class Surface {
   readonly element: HTMLElement;
@@ -9,7 +10,7 @@ export class Surface {
   height = 0;
   private readonly canvas = h("canvas");
   private readonly resizeListeners: (() => void)[] = [];
-  private readonly widths = new Map<string, number>();
+  private readonly forms = new Map<string, [string, number][]>();
   private frame = 0;
 
   constructor(
@@ -47,15 +48,14 @@ export class Surface {
     });
   }
 
-  /** Writes as much of `text` as fits in `room`, with an ellipsis for the rest. */
+  /** Writes as much of a name as fits in `room`: its least telling parts go first. */
   label(text: string, x: number, y: number, room: number): void {
     const shortest = 3;
-    if (this.widths.size > 20000) this.widths.clear();
-    const full = this.widths.get(text) ?? this.context.measureText(text).width;
-    this.widths.set(text, full);
-    const fitting = Math.floor((text.length * room) / full) - 2;
-    if (full <= room) this.context.fillText(text, x, y);
-    else if (fitting >= shortest) this.context.fillText(`${text.slice(0, fitting)}…`, x, y, room);
+    const forms = this.formsOf(text);
+    const [form, width] = forms.find(([, size]) => size <= room) ?? forms.at(-1) ?? ["", 0];
+    const fitting = Math.floor((form.length * room) / width) - 2;
+    if (width <= room) this.context.fillText(form, x, y);
+    else if (fitting >= shortest) this.context.fillText(`${form.slice(0, fitting)}…`, x, y, room);
   }
 
   /** Veils what lies outside a range of x, and marks its ends. */
@@ -67,6 +67,18 @@ export class Surface {
     context.fillStyle = ink("accent");
     for (const x of [left, right])
       context.fillRect(Math.min(Math.round(x), 2 * width), 0, 1, height);
+  }
+
+  private formsOf(text: string): [form: string, width: number][] {
+    if (this.forms.size > 20000) this.forms.clear();
+    const forms =
+      this.forms.get(text) ??
+      shorterForms(text).map((form): [string, number] => [
+        form,
+        this.context.measureText(form).width,
+      ]);
+    this.forms.set(text, forms);
+    return forms;
   }
 
   private resize(): void {

@@ -1,6 +1,6 @@
 // The views that a run has something to show in.
 import type { Run } from "../answers";
-import { hasSlices } from "../run";
+import { hasSlices, hasTasks } from "../run";
 import { timelineView } from "../timeline/view";
 import { callersView, treeView } from "../views/calls";
 import { durationsView } from "../views/durations";
@@ -8,6 +8,7 @@ import { flameView } from "../views/flame";
 import { overviewView } from "../views/overview";
 import { plotsView, sourcesOf } from "../views/plots";
 import { runsView } from "../views/runs";
+import { tasksView } from "../views/tasks";
 
 export interface Tab {
   key: string;
@@ -24,6 +25,7 @@ export function tabsOf(run: Run): Tab[] {
     { key: "tree", label: "Call tree", show: treeView },
     { key: "callers", label: "Callers", show: callersView },
     run.tracks.some(hasSlices) && { key: "durations", label: "Durations", show: durationsView },
+    hasTasks(run) && { key: "tasks", label: "Tasks", show: tasksView },
     sourcesOf(run).length > 0 && { key: "plots", label: "Plots", show: plotsView },
     run.paths.length > 1 && { key: "runs", label: "Runs", show: runsView },
   ];

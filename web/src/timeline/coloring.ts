@@ -5,6 +5,7 @@ import { colorOfAmount, colorOfCategory, colorOfName, ink, textOnAmount } from "
 import type { Child } from "../dom";
 import { extentOf, formatBrief, formatCount, formatDuration, formatShare } from "../format";
 import { categoryLegend, rampLegend } from "../parts/legend";
+import { hasTasks } from "../run";
 import { state } from "../state";
 import { attributePrefix, type Box, type Content, type Layer } from "./content";
 
@@ -16,7 +17,8 @@ export interface Coloring {
   describe?: (box: Box) => string;
 }
 
-const taskModes: [string, string][] = [
+export const taskModes: [string, string][] = [
+  ["type", "task type"],
   ["state", "worker state"],
   [`${attributePrefix}read_node`, "node read"],
   [`${attributePrefix}write_node`, "node written"],
@@ -28,9 +30,9 @@ const identifierKey = /(^|[ _.])(node|worker|cpu|rank|stream|device|tid|pid)$/i;
 
 export function colorModes(run: Run, attributes: string[]): [string, string][] {
   const modes = new Map<string, string>([
-    ["name", run.has_tasks ? "name or task type" : "name"],
+    ["name", "name"],
     ["duration", "duration"],
-    ...(run.has_tasks ? taskModes : []),
+    ...(hasTasks(run) ? taskModes : []),
   ]);
   for (const key of attributes) {
     if (!modes.has(attributePrefix + key)) modes.set(attributePrefix + key, key);

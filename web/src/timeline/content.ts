@@ -98,7 +98,8 @@ export class Content {
       const first = Math.max(0, Math.floor((top - rowTop) / lanePx));
       const count = Math.min(lanes, Math.ceil((bottom - rowTop) / lanePx)) - first;
       if (count <= 0 || (total += count + 1) > laneLimit) continue;
-      wanted.set(track.id, `${track.id}.${first}.${count}`);
+      const isInnermostOnly = track.kind === "samples" && lanes === 1;
+      wanted.set(track.id, `${track.id}.${first}.${isInnermostOnly ? 0 : count}`);
       const overlay = withCounters && this.overlayOf(track);
       if (overlay) wanted.set(overlay.id, `${overlay.id}.0.1`);
     }
@@ -139,7 +140,10 @@ export class Content {
       return;
     }
     const [from, to] = [top - sparePx, bottom + sparePx];
-    const rows = this.lanesWanted(this.layout.between(from, to), from, to, false);
+    const seen = this.layout
+      .between(from, to)
+      .filter(({ track }) => !attribute || track?.kind !== "samples");
+    const rows = this.lanesWanted(seen, from, to, false);
     const question = { ...selection(), ...scale.question(bucketPx), rows, attribute };
     const answer = await ask("highlights", question);
     this.highlights = this.layerOf(answer);

@@ -84,7 +84,7 @@ function plotRow(run: Run, metric: DerivedMetric, action: Child, life: AbortSign
   });
   zoomOnWheel(run, surface, true);
   const edit = (): void => update({ expression: metric.expression });
-  const label = h("div", button(metric.name, edit, "text", metric.expression), action);
+  const label = h("div", button(h("span", metric.name), edit, "text", metric.expression), action);
   return h("div.pinned-row", h("div.row-label", label), surface.element);
 }
 

@@ -128,7 +128,6 @@ function drawRow(surface: Surface, scene: Scene, row: Row): void {
     if (y < -lanePx || y > height) continue;
     const all = content.boxes.get(id)?.[lane] ?? [];
     drawBoxes(surface, scale, all, y, content.highlights ? null : scene.coloring);
-    if (kind === "samples" && content.attribute) continue;
     drawBoxes(surface, scale, content.highlights?.get(id)?.[lane] ?? [], y, scene.coloring);
   }
   const counter = kind === "counter" ? row.track : content.overlayOf(row.track);

@@ -36,7 +36,7 @@ function headingLabel(run: Run, layout: Layout, process: number): Child {
       isClosed ? "Show its tracks" : "Hide its tracks",
     ),
     button(
-      name,
+      [h("span", name), about && about.pid > 0 && h("small", String(about.pid))],
       (event) => selectTracks(run, tracks, event),
       "text",
       hint.filter(Boolean).join("\n"),
@@ -49,7 +49,8 @@ function trackLabelOf(run: Run, row: Row, track: Track): Child {
     update({ toggled: toggleInRanges(state.toggled, track.id, run.tracks.length) });
   const hidden = row.depth - row.lanes;
   const thread = threadLabel(run, track);
-  const name = [thread, track.name !== thread && h(thread ? "small" : "span", track.name)];
+  const isPlain = track.name === thread || (thread !== "" && track.name === "slices");
+  const name = [thread && h("span", thread), !isPlain && h(thread ? "small" : "span", track.name)];
   const hint = `${trackLabel(run, track.id)}\n${plural(track.events, "event")}`;
   const isOverlaid = state.overlay === track.name;
   const overlay = (): void => update({ overlay: isOverlaid ? "" : (track.name ?? "") });

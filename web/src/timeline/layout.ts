@@ -1,6 +1,6 @@
 // Stacks a run's processes and tracks into rows.
-import type { Run, Track } from "../answers";
-import { processLabel, processOf, trackLabel } from "../run";
+import type { Run, Thread, Track } from "../answers";
+import { hasTasks, processLabel, processOf, trackLabel } from "../run";
 import { parseRanges, state } from "../state";
 
 export const lanePx = 18;
@@ -11,6 +11,8 @@ const counterPx = 46;
 const laneBudget = 160;
 const fewestLanes = 4;
 const mostLanes = 40;
+/** With fewer lanes than this, a stack's innermost frame says more than its outermost ones. */
+const usefulStackLanes = 16;
 
 export interface Row {
   top: number;
@@ -32,11 +34,16 @@ export class Layout {
   private readonly groups = new Map<number, Track[]>();
 
   constructor(private readonly run: Run) {
-    const isGpu = (track: Track): number =>
-      Number(run.threads[track.thread - 1]?.kind === "gpu_stream");
+    const threadOf = (track: Track): Thread | undefined => run.threads[track.thread - 1];
+    const orders = [
+      (track: Track) => Number(threadOf(track)?.kind === "gpu_stream"),
+      (track: Track) => threadOf(track)?.worker ?? run.threads.length,
+      (track: Track) => track.thread,
+      (track: Track) => Number(track.kind === "samples"),
+    ];
     const ordered = run.tracks
       .filter((track) => track.events > 0)
-      .sort((a, b) => isGpu(a) - isGpu(b) || a.thread - b.thread || a.id - b.id);
+      .sort((a, b) => orders.map((key) => key(a) - key(b)).find(Boolean) ?? a.id - b.id);
     for (const track of ordered) {
       const group = this.groups.get(processOf(run, track)) ?? [];
       this.groups.set(processOf(run, track), group);
@@ -65,8 +72,11 @@ export class Layout {
 
   private isShown(track: Track, process: number): boolean {
     const filter = state.track_filter.toLowerCase();
-    if (this.run.has_tasks && state.color !== "name") {
-      if ((state.color === "state") !== (track.name === "Worker state")) return false;
+    if (hasTasks(this.run) && state.color !== "name") {
+      // Each way to colour tasks has one row a worker, so that patterns across workers show.
+      const isRuntimes = ["Tasks", "Worker state"].includes(track.name ?? "");
+      const wanted = state.color === "state" ? "Worker state" : "Tasks";
+      if (track.kind === "samples" || (isRuntimes && track.name !== wanted)) return false;
     }
     if (!filter) return true;
     const label = `${processLabel(this.run, process)} ${trackLabel(this.run, track.id)}`;
@@ -99,8 +109,10 @@ export class Layout {
       if (tracks.length > 0) this.add({ height: headingPx, process, lanes: 0, depth: 0 });
       for (const track of closed.has(process) ? [] : tracks) {
         const depth = this.depths.get(track.id) ?? Math.max(1, track.lanes);
-        const other = depth > limit ? depth : 1;
-        const lanes = toggled.has(track.id) ? other : Math.min(depth, limit);
+        const isBrief =
+          track.kind === "samples" && (limit < usefulStackLanes || hasTasks(this.run));
+        const usual = isBrief ? 1 : Math.min(depth, limit);
+        const lanes = !toggled.has(track.id) ? usual : depth > usual ? depth : 1;
         const height = track.kind === "counter" ? counterPx : lanes * lanePx + 2 * rowPaddingPx;
         this.add({ height, process, track, lanes, depth });
       }

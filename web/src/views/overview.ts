@@ -1,8 +1,8 @@
 // The first view: what ran and where, the main figures, and the findings in plain words.
-import type { Cells, Finding, Metric, Run } from "../answers";
+import type { Cells, Metric, Run } from "../answers";
 import { ask, functionInfo } from "../api";
 import { colorOfKind } from "../colors";
-import { button, card, type Child, facts, h, meter, titled } from "../dom";
+import { card, type Child, facts, h, meter, titled } from "../dom";
 import {
   baseName,
   formatCell,
@@ -11,6 +11,7 @@ import {
   formatMetric,
   formatShare,
 } from "../format";
+import { findingItem } from "../parts/finding";
 import { live } from "../parts/live";
 import { nothingMeasured } from "../parts/metric_bar";
 import { nameTag } from "../parts/names";
@@ -18,6 +19,7 @@ import { outlierList } from "../parts/statistics";
 import { table } from "../parts/table";
 import { hasSlices } from "../run";
 import { selection, selectionKeys, state, update } from "../state";
+import { adviceCard } from "./advice";
 import { tuningCard } from "./tuning";
 
 const metricTileLimit = 8;
@@ -63,35 +65,20 @@ function tiles(run: Run, metrics: Metric[]): HTMLElement {
   );
 }
 
-export function findingItem(finding: Finding, ...more: Child[]): HTMLElement {
-  const { function: name, file, line, predicted_speedup: speedup, share } = finding;
-  const hasGain = typeof speedup === "number" && speedup > 1;
-  const figure = hasGain ? `${speedup.toFixed(speedup < 10 ? 2 : 0)}×` : formatShare(share);
-  const show = (): void => update({ tab: "flame", name: name ?? "", exact: true, node: 0 });
-  const where = [
-    name && button(name, show, "link", "Show it in the flame graph"),
-    file && titled(file, h("span.muted", ` ${baseName(file)}${line ? `:${line}` : ""}`)),
-  ];
-  return h(
-    "li",
-    h(
-      "div.figure",
-      (hasGain || share > 0) && [h("b", figure), h("small", hasGain ? "to gain" : "of the time")],
-    ),
-    h(
-      "div",
-      h("p", finding.summary),
-      finding.advice && h("p.advice", finding.advice),
-      (name ?? file) && h("p.where", where),
-      more,
-    ),
+async function findingsCard(run: Run): Promise<Child> {
+  if (run.results.includes("trials")) return tuningCard(run);
+  if (run.results.includes("advice")) return adviceCard();
+  const items = (await ask("findings")).findings.map((finding) => findingItem(finding));
+  return card(
+    "Findings",
+    items.length > 0 ? h("ul.findings", items) : h("p", "Nothing stands out."),
+    run.origin === "record" &&
+      h(
+        "p.note",
+        h("code", `perfwright advise ${baseName(run.path)}`),
+        " adds what to change, and the gain to expect.",
+      ),
   );
-}
-
-function findingsCard(findings: Finding[]): HTMLElement {
-  const items = findings.map((finding) => findingItem(finding));
-  const nothing = h("p.note", "Nothing stands out. The flame graph shows where the time went.");
-  return card("Findings", items.length > 0 ? h("ul.findings", items) : nothing);
 }
 
 async function hotFunctions(): Promise<Child> {
@@ -136,17 +123,18 @@ function factsCard(title: string, cells: Cells): Child {
 }
 
 export function overviewView(run: Run, life: AbortSignal): HTMLElement {
-  const about = ask("findings");
+  // The server answers in turn, so what is quickest is asked first.
+  const figures = live("part", life, [], async () => tiles(run, (await ask("metrics")).metrics));
+  const hottest =
+    run.metric_names.length > 0 && live("part", life, [...selectionKeys, "metric"], hotFunctions);
   const outliers = async (): Promise<Child> => {
     const found = (await ask("statistics", selection())).outliers;
     return found.length > 0 && card("Outliers", outlierList(run, found.slice(0, outlierLimit)));
   };
   const left = h(
     "div.stack",
-    run.results.includes("trials")
-      ? live("part", life, [], () => tuningCard(run))
-      : live("part", life, [], async () => findingsCard((await about).findings)),
-    run.metric_names.length > 0 && live("part", life, [...selectionKeys, "metric"], hotFunctions),
+    live("part", life, [], () => findingsCard(run)),
+    hottest,
   );
   const right = h(
     "div.stack",
@@ -159,7 +147,7 @@ export function overviewView(run: Run, life: AbortSignal): HTMLElement {
     heading(run),
     run.incomplete !== null && h("p.banner.warning", `This run is incomplete: ${run.incomplete}.`),
     run.notes.map((note) => h("p.banner", note)),
-    live("part", life, [], async () => tiles(run, (await about).metrics)),
+    figures,
     h("div.columns", left, right),
   );
 }

@@ -1,0 +1,157 @@
+"""The `view` command, and whom and what its server refuses."""
+
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+ROUTES = """run metrics findings runs result slices timeline highlights arrows event search
+neighbours statistics tasks flame children functions source variables derived""".split()
+
+
+def test_prints_its_address_first_and_then_the_tunnel(start_viewer):
+    viewer = start_viewer("after.pwr", "--no-open")
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[0-9a-f]{32}", viewer.url)
+    assert viewer.token != start_viewer("after.pwr", "--no-open").token
+    assert f"ssh -N -L {viewer.port}:127.0.0.1:{viewer.port} " in viewer.stop()
+
+
+def test_listens_on_loopback_only(viewer):
+    listening = [
+        fields[1]
+        for table in Path("/proc/net").glob("tcp*")
+        for fields in map(str.split, table.read_text().splitlines())
+        if fields[1].endswith(f":{viewer.port:04X}") and fields[3] == "0A"
+    ]
+    assert listening == [f"0100007F:{viewer.port:04X}"]
+
+
+def test_opens_the_browser_unless_told_not_to(start_viewer, tmp_path):
+    browser = tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/opened\n')
+    browser.chmod(0o755)
+    environment = {**os.environ, "BROWSER": str(browser)}
+    start_viewer("after.pwr", "--no-open", env=environment).stop()
+    viewer = start_viewer("after.pwr", env=environment)
+    opened = tmp_path / "opened"
+    deadline = time.monotonic() + 60
+    while not (opened.exists() and opened.read_text()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert opened.read_text() == viewer.url + "\n"
+
+
+def test_the_page_needs_nothing_from_outside(viewer):
+    page = viewer.request(f"/?token={viewer.token}")
+    assert "default-src 'none'" in page.getheader("Content-Security-Policy")
+    links = re.findall(r'(?:src|href)="(?!data:)([^"]*)"', page.text)
+    assert len(links) == 2
+    assert [viewer.request("/" + link).status for link in links] == [200, 200]
+
+
+@pytest.mark.parametrize("path", ["/", "/main.js", "/api/run", "/api/nothing"])
+def test_wants_the_token(viewer, path):
+    for query in ["", "?token=", f"?token={viewer.token[:-1]}", f"?token={'0' * 32}"]:
+        response = viewer.request(path + query)
+        assert response.status == 403
+        assert viewer.token not in response.text
+
+
+@pytest.mark.parametrize(
+    "host, status",
+    [
+        ("localhost:9", 200),
+        ("127.0.0.1", 200),
+        ("[::1]:8080", 200),
+        ("viewer.example", 403),
+        ("localhost.viewer.example:80", 403),
+        ("127.0.0.1:80.viewer.example", 403),
+        ("", 403),
+    ],
+)
+def test_the_host_must_be_this_machine_on_any_port(viewer, host, status):
+    assert viewer.request(f"/api/run?token={viewer.token}", Host=host).status == status
+
+
+def source_of(viewer, name, metric):
+    functions = viewer.ask("functions", metric=metric)["functions"]
+    number = next(key for key, function in functions.items() if function["name"] == name)
+    return viewer.ask("source", function=number, metric=metric)
+
+
+def test_serves_a_named_source_file_within_an_allowed_folder(viewer):
+    source = source_of(viewer, "solve", "cpu_time")
+    assert source["text"].splitlines()[3] == "    for (;;) relax(1);"
+    assert {"line": 4, "is_own": True, "self": 750e6, "total": 750e6} in source["lines"]
+
+
+@pytest.mark.parametrize(
+    "name, metric", [("report", "cpu_time"), ("linked", "gpu_samples"), ("beside", "gpu_samples")]
+)
+def test_dots_links_and_similar_names_do_not_lead_out_of_the_folder(viewer, name, metric):
+    source = source_of(viewer, name, metric)
+    assert Path(source["file"]).read_text() == "not for the page"
+    assert "text" not in source
+    assert "--source" in source["problem"]
+
+
+def test_serves_no_source_unless_allowed(start_viewer):
+    source = source_of(start_viewer("after.pwr", "--no-open"), "solve", "cpu_time")
+    assert "text" not in source
+    assert source["lines"]
+
+
+def test_finds_sources_that_have_moved(start_viewer, view_runs, tmp_path):
+    shutil.copy(view_runs / "source" / "solver.c", tmp_path)
+    viewer = start_viewer("after.pwr", "--no-open", "--source", tmp_path)
+    assert source_of(viewer, "solve", "cpu_time")["read_from"] == str(tmp_path / "solver.c")
+
+
+def test_only_a_post_changes_a_run(viewer):
+    target = f"/api/save_derived?token={viewer.token}&title=a&expression=1"
+    assert viewer.request(target).status == 405
+    assert viewer.ask("run")["derived"] == []
+
+
+def test_bad_parameters_get_an_error_and_do_no_harm(viewer):
+    names = """run from to tracks shortest too_long view_from view_to buckets rows track lane time
+    slack node base path function steps metric expression attribute name""".split()
+    usual = {"track": 1, "rows": "1.0.2,3.0.1,4.0.2", "function": 1, "expression": "heap.rate"}
+    values = ["-1", "0", "x", "4294967295", "1152921504606846976", "1.4294967295.9"]
+    for index, route in enumerate(ROUTES):
+        for offset, name in enumerate(names):
+            for value in values[(index + offset) % 2 :][::2]:
+                answer = viewer.ask(route, status=None, **{**usual, name: value})
+                assert "error" in answer or "functions" in answer
+    assert "'buckets' must be" in viewer.ask("timeline", status=400, buckets=0)["error"]
+
+
+def test_an_empty_run_answers_every_question(viewer):
+    for route in ROUTES:
+        answer = viewer.ask(route, status=None, run=3, expression="parallelism")
+        assert "error" in answer or "functions" in answer
+    assert viewer.ask("statistics", run=3)["count"] == 0
+
+
+def test_says_what_is_wrong_with_its_arguments(perfwright, view_runs, viewer, tmp_path):
+    run = view_runs / "after.pwr"
+    (tmp_path / "notes.pwr").write_text("hello")
+    assert "missing.pwr" in perfwright.error("view", run, "missing.pwr")
+    assert "not a Perfwright run" in perfwright.error("view", "notes.pwr")
+    assert "nowhere" in perfwright.error("view", run, "--source", "nowhere")
+    assert "another --port" in perfwright.error("view", run, "--port", viewer.port)
+    assert "--port" in perfwright.error("view", run, "--port", 70000, status=2)
+
+
+def test_a_folder_stands_for_its_runs_and_a_bad_one_spoils_none(start_viewer, view_runs, tmp_path):
+    for index in range(6):
+        shutil.copy(view_runs / "after.pwr", tmp_path / f"{index}.pwr")
+    (tmp_path / "9.pwr").write_text("hello")
+    viewer = start_viewer(tmp_path, "--no-open")
+    runs = viewer.ask("runs")["runs"]
+    assert [run.get("metadata", {}).get("size") for run in runs] == [100] * 6 + [None]
+    assert "not a Perfwright run" in runs[-1]["error"]
+    for index in range(6):
+        assert viewer.ask("flame", run=index, base=(index + 3) % 6)["total"] == 1e9

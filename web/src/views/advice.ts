@@ -1,0 +1,70 @@
+// The advice that `perfwright advise` saved in a run, with each device's predicted time.
+import type { Cells, Finding } from "../answers";
+import { ask } from "../api";
+import { colorOfCategory, ink } from "../colors";
+import { card, type Child, h, styled, titled } from "../dom";
+import { extentOf, formatCell, formatMetric } from "../format";
+import { findingItem } from "../parts/finding";
+import { categoryLegend } from "../parts/legend";
+
+const stackParts = ["compute", "memory", "invocation", "transfer"];
+
+function seconds(cell: Cells[string]): string {
+  return formatMetric(Number(cell), "s");
+}
+
+function deviceRow(device: Cells, longest: number): Child {
+  const parts = stackParts.flatMap((part, index) => {
+    const time = Number(device[`${part}_seconds`] ?? 0);
+    const look = {
+      background: colorOfCategory(index),
+      flexGrow: String(time / Number(device.seconds)),
+    };
+    return time > 0 ? [titled(`${part}: ${seconds(time)}`, styled(look, h("i")))] : [];
+  });
+  const plain = styled({ background: ink("faint"), flexGrow: "1" }, h("i"));
+  const width = `${(100 * Number(device.seconds)) / longest}%`;
+  const interval =
+    typeof device.low_seconds === "number" &&
+    ` ${seconds(device.low_seconds)} to ${seconds(device.high_seconds)}`;
+  return [
+    h("span", formatCell(device.device)),
+    styled({ width }, h("span.stack-bar", parts.length > 0 ? parts : plain)),
+    h("span", seconds(device.seconds), titled("The 90% interval", h("small", interval))),
+  ];
+}
+
+function cycleStacks(devices: Cells[]): Child {
+  const longest = extentOf(devices.map((device) => Number(device.seconds)))[1];
+  const legend = categoryLegend(stackParts.map((part, index) => [part, colorOfCategory(index)]));
+  const rows = devices.map((device) => deviceRow(device, longest));
+  return devices.length > 0 && [h("div.devices", rows), h("div.legend", legend)];
+}
+
+function findingOf(row: Cells): Finding {
+  return {
+    topic: formatCell(row.topic),
+    summary: formatCell(row.summary),
+    advice: formatCell(row.advice),
+    share: Number(row.share ?? 0),
+    predicted_speedup: Number(row.predicted_speedup ?? 0),
+    function: formatCell(row.function),
+    file: formatCell(row.file),
+    line: Number(row.line ?? 0),
+  };
+}
+
+export async function adviceCard(): Promise<Child> {
+  const advice = (await ask("result", { result: "advice" })).rows;
+  const devices = (await ask("result", { result: "advice_devices" })).rows;
+  const items = advice.map((row) => {
+    const measured = row.measured_speedup;
+    return findingItem(
+      findingOf(row),
+      typeof measured === "number" &&
+        h("p", h("b", `Measured with the patch: ${measured.toFixed(2)}×`)),
+      cycleStacks(devices.filter(({ finding }) => finding === row.finding)),
+    );
+  });
+  return card("Advice", h("ul.findings", items));
+}

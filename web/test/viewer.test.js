@@ -1,0 +1,224 @@
+// Uses every view as a person would, on the runs of tests/view/make_runs.c and on real ones.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, afterEach, before, describe, it } from "node:test";
+
+import { buildFolder, launchBrowser, perfwright, startViewer } from "./harness.js";
+import { Visitor } from "./visitor.js";
+
+const folder = mkdtempSync(join(tmpdir(), "perfwright-view-"));
+const realTrace = join(process.env.PW_SHARED_DIR ?? "", "data/formats/pytorch-trace/nccl.json.gz");
+const runs = ["after.pwr", "before.pwr", "crowd.pwr", "trials.pwr", "empty.pwr", "tasks.pwr"];
+const markup = `<img src=x onerror="document.title='broken'">`;
+const ms = 1e6;
+/** The middles of the first rows of after.pwr's timeline, from the top of the tracks. */
+const laneY = { steps: 38, calls: 56, heap: 90, stack: 144, kernels: 168 };
+
+function makeRuns() {
+  const options = { cwd: folder, stdio: "pipe" };
+  execFileSync(join(buildFolder, "tests/view/view_make_runs"), options);
+  mkdirSync(join(folder, "source"));
+  writeFileSync(join(folder, "source/solver.c"), "//\nx = y[i];\n//\nwhile (a < b) relax();\n");
+  const env = { ...process.env, HWLOC_SYNTHETIC: "pack:2 [numa] core:2 pu:1" };
+  const program = join(buildFolder, "examples/task/cholesky");
+  execFileSync(perfwright, ["record", "--tasks", "-o", "tasks.pwr", program], { ...options, env });
+  if (!existsSync(realTrace)) return;
+  execFileSync(perfwright, ["import", realTrace, "-o", "real.pwr"], options);
+  runs.push("real.pwr");
+}
+
+describe("the viewer", () => {
+  let browser, viewer, user;
+
+  before(async () => {
+    makeRuns();
+    browser = await launchBrowser();
+    viewer = await startViewer(folder, ...runs, "--source", "source");
+    user = await Visitor.arrive(browser, viewer.url);
+  });
+  afterEach(() => assert.deepEqual(user.problems.splice(0), []));
+  after(async () => {
+    await browser?.close();
+    await viewer?.stop();
+    rmSync(folder, { recursive: true });
+  });
+
+  it("says what ran, and has the outlier one click away", async () => {
+    await user.open({});
+    assert.equal(await user.text("h1"), "./solver --fast");
+    assert.match(await user.text(".tiles"), /500 ms\s+gpu_time/);
+    assert.match(await user.text(".outliers"), /1 of 100 took over/);
+    await user.click("4.00 ms →");
+    assert.match(await user.text(".drawer"), /save[^]*705\.000.000 ms[^]*4\.00 ms/);
+    await user.act((page) => page.goBack());
+    assert.equal(await user.text("h1"), "./solver --fast");
+  });
+
+  it("shows advice with each device's stack", async () => {
+    await user.open({ run: 1 });
+    assert.match(await user.text(".findings"), /4\.00×[^]*Call BLAS[^]*h100\s+20\.0 ms/);
+    const [compute, transfer] = await user.widths(".devices .stack-bar i");
+    assert.ok(Math.abs(transfer / compute - 3) < 0.2);
+  });
+
+  it("zooms and pans by keys, wheel and dragging, and keeps the view in the address", async () => {
+    await user.open({ tab: "timeline" });
+    await user.press("w");
+    assert.deepEqual(await user.view(), [150, 850]);
+    await user.press("d");
+    assert.deepEqual(await user.view(), [255, 955]);
+    await user.drag(".surface.tracks", [0.3, laneY.heap], [0.5, laneY.heap]);
+    assert.deepEqual(await user.view(), [115, 815]);
+    await user.wheel(".surface.ruler", 0.5, -100);
+    const zoomed = await user.view();
+    assert.ok(zoomed[0] > 200 && zoomed[1] < 730);
+    await user.act((page) => page.reload());
+    await user.press("a");
+    assert.equal(Math.round(((await user.view())[0] - zoomed[0]) / 10), -7);
+  });
+
+  it("draws slices, and tells of the one that is clicked and of its launch", async () => {
+    await user.open({ tab: "timeline", view_from: 0, view_to: 20 * ms });
+    const kernelAt = (x) => user.pixel(".surface.tracks", x, laneY.kernels + 6);
+    assert.deepEqual([(await kernelAt(0.38))[3], (await kernelAt(0.53))[3]], [255, 0]);
+    await user.clickAt(".surface.tracks", 0.75, laneY.kernels);
+    assert.match(await user.text(".drawer"), /stencil[^]*13\.000.000 ms[^]*launch\s+step/);
+    await user.clickAt(".surface.graph", 0.25, 21);
+    assert.match(await user.text(".drawer"), /^launch[^]*11\.000.000 ms/);
+    await user.clickAt(".surface.tracks", 0.52, laneY.stack);
+    assert.match(await user.text(".drawer"), /solve\s*solver\.c:4\s+main\s*solver\.c:9/);
+  });
+
+  it("colours by name or by duration, and lays a counter over its thread", async () => {
+    await user.open({ tab: "timeline", view_from: 690 * ms, view_to: 710 * ms });
+    const saves = async () => [
+      await user.pixel(".surface.tracks", 0.2525, laneY.calls + 6),
+      await user.pixel(".surface.tracks", 0.9, laneY.calls + 6),
+    ];
+    assert.deepEqual(...(await saves()));
+    await user.choose("Colour by", "duration");
+    assert.notDeepEqual(...(await saves()));
+    await user.click("∿");
+    assert.match(await user.hover(".surface.tracks", 0.75, laneY.steps), /step[^]*heap\s+70\.0 kB/);
+  });
+
+  it("narrows every view by one selection", async () => {
+    await user.open({ tab: "timeline", view_from: 700 * ms, view_to: 800 * ms });
+    await user.drag(".surface.tracks", [0.605, laneY.stack], [0.805, laneY.kernels], "Shift");
+    assert.match(await user.text(".chips"), /20\.0 ms from 760\.5 ms[^]*2 tracks/);
+    assert.match(await user.text(".drawer"), /stencil\s+2\s+5\.00 ms\s+10\.0 ms/);
+    await user.click("Callers");
+    assert.match(await user.text("main"), /20\.0 ms in all[^]*report/);
+    assert.doesNotMatch(await user.text("main"), /solve\b/);
+    await user.press("Escape");
+    await user.click("Durations");
+    await user.drag(".histogram", [0.01, 100], [0.1, 100]);
+    assert.match(await user.text("main"), /Durations of 99 slices[^]*Totals of 1 name/);
+  });
+
+  it("searches among thousands of tracks, and scrolls to the match", async () => {
+    await user.open({ run: 2, tab: "timeline" });
+    assert.ok((await user.widths(".row-label")).length < 100);
+    await user.enter("Search names", "last");
+    assert.match(await user.text(".labels"), /worker 2000/);
+    assert.match(await user.text(".drawer"), /^last/);
+  });
+
+  it("plots a typed metric at once, explains a mistake, and saves it", async () => {
+    await user.open({ tab: "timeline", expression: "cycle" });
+    const plot = user.page.locator(".surface.derived");
+    assert.match(await plot.getAttribute("aria-label"), /did you mean 'cycles'/);
+    await user.enter("Plot a metric", "ipc := instructions / cycles");
+    await user.open({ tab: "timeline" });
+    assert.match(await user.hover(".surface.derived", 0.5, 20), /ipc\s+3\b/);
+    await user.click("×");
+    assert.equal(await plot.count(), 0);
+  });
+
+  it("goes from the flame graph to source lines, and compares two runs", async () => {
+    await user.open({ tab: "flame" });
+    assert.match(await user.hover(".flame", 0.9, 50), /report[^]*250 ms \(25\.0%\)/);
+    await user.choose("Compare with", "before.pwr");
+    assert.match(await user.hover(".flame", 0.3, 50), /solve[^]*900 ms[^]*-16\.7%/);
+    const [red, , blue] = await user.pixel(".flame", 0.3, 50);
+    assert.ok(blue > red);
+    await user.clickAt(".flame", 0.3, 50);
+    assert.match(await user.text(".source .hot"), /750 ms\s+4\s+while \(a < b\) relax\(\);/);
+  });
+
+  it("shows stall reasons under CPU frames in the tree, and callers", async () => {
+    await user.open({ tab: "tree", metric: "gpu_samples" });
+    assert.match(await user.text(".tree"), /main[^]*solve[^]*relax[^]*long_scoreboard/);
+    await user.act((page) => page.locator(".tree").getByText("relax").click());
+    assert.match(await user.text(".source"), /long_scoreboard 75\.0%\s+barrier 25\.0%[^]*x = y/);
+    await user.open({ tab: "callers" });
+    await user.act((page) => page.getByRole("button", { name: "▸" }).first().click());
+    assert.match(await user.text(".tree tr:nth-child(2)"), /750 ms[^]*main/);
+  });
+
+  it("plots runs against their metadata, trials, and slices' counts", async () => {
+    await user.open({ tab: "runs", x: "size", y: "gpu_time" });
+    assert.match(await user.hoverFirstDot(), /size\s+100\s+gpu_time\s+500 ms/);
+    await user.act((page) => page.getByRole("cell", { name: "trials.pwr" }).click());
+    assert.match(await user.text("main"), /Best configuration[^]*tile\s+64/);
+    await user.click("Plot the trials");
+    assert.match(await user.hoverFirstDot(), /trial\s+1\s+objective\s+1\.70 s/);
+    await user.open({ tab: "plots", x: "cycles", y: "instructions", to: 10 * ms, from: 0 });
+    assert.match(await user.hoverFirstDot(), /cycles\s+1000\s+instructions\s+3000/);
+  });
+
+  it("shows a recorded task program's topology, traffic and graph", async () => {
+    await user.open({ run: 5, tab: "tasks" });
+    const all = await user.text("main");
+    assert.match(all, /Node 0[^]*Node 1[^]*Bytes read[^]*gemm[^]*Around the longest/);
+    await user.act((page) => page.getByRole("cell", { name: "potrf" }).click());
+    assert.ok(parseInt(await user.text(".tile")) < parseInt(all.replace(",", "")));
+    await user.click("node written");
+    assert.match(await user.text(".toolbar .legend"), /^[01]\b/);
+    await user.choose("Colour by", "worker state");
+    assert.match(await user.text(".labels"), /worker 3 · node 1\s+Worker state/);
+  });
+
+  it("keeps names as text in every view", async () => {
+    for (const tab of ["overview", "tree", "callers", "durations", "plots", "runs"]) {
+      await user.open({ tab, metric: "time" });
+      assert.ok((await user.text("main")).includes(markup), tab);
+      assert.equal(await user.page.locator("img").count(), 0);
+    }
+    await user.open({ tab: "timeline", view_from: 0, view_to: 10 * ms });
+    assert.ok((await user.hover(".surface.tracks", 0.35, laneY.calls)).includes(markup));
+  });
+
+  it("has two themes, help, and something to say when there is nothing to show", async () => {
+    await user.open({ run: 4, tab: "timeline" });
+    assert.match(await user.text("main"), /no timeline/);
+    await user.press("3");
+    assert.match(await user.text("main"), /no call stacks/);
+    const background = () => user.page.evaluate(() => getComputedStyle(document.body).background);
+    const light = await background();
+    await user.press("t");
+    assert.notEqual(await background(), light);
+    await user.press("t");
+    await user.press("?");
+    assert.match(await user.text("dialog"), /Zoom in and out/);
+  });
+
+  it(
+    "explores a real PyTorch trace",
+    { skip: !existsSync(realTrace) && "it is absent" },
+    async () => {
+      await user.open({ run: 6, tab: "timeline" });
+      await user.enter("Search names", "ncclKernel_AllReduce");
+      assert.match(
+        await user.text(".drawer"),
+        /^ncclKernel[^]*cudaLaunchKernel[^]*Before and after/,
+      );
+      await user.click("Call tree");
+      await user.choose("Metric", "gpu_time");
+      assert.match(await user.text(".tree"), /nccl:all_reduce[^]*ncclKernel_AllReduce/);
+    },
+  );
+});

@@ -1,0 +1,122 @@
+// Someone using the page. Each action waits until the page has answered it.
+// A place on a canvas is a part of its width, and pixels from its top.
+import { settled } from "./harness.js";
+
+export class Visitor {
+  /** Errors in the page, and requests to anywhere but the viewer. */
+  problems = [];
+
+  static async arrive(browser, url) {
+    const visitor = new Visitor();
+    visitor.url = url;
+    visitor.page = await browser.newPage({ viewport: { width: 1232, height: 760 } });
+    visitor.page.setDefaultTimeout(120000);
+    visitor.page.on("pageerror", (error) => visitor.problems.push(error.stack));
+    visitor.page.on("console", (message) => {
+      if (/Content.Security.Policy/.test(message.text())) visitor.problems.push(message.text());
+    });
+    visitor.page.on("request", (request) => {
+      if (!request.url().startsWith(new URL(url).origin)) visitor.problems.push(request.url());
+    });
+    return visitor;
+  }
+
+  async act(action) {
+    await action(this.page);
+    await settled(this.page);
+  }
+
+  /** Loads the page afresh: the count makes each address another document. */
+  open(state) {
+    this.visits = (this.visits ?? 0) + 1;
+    const address = `${this.url}&visit=${this.visits}#${new URLSearchParams(state)}`;
+    return this.act((page) => page.goto(address));
+  }
+
+  press(key) {
+    return this.act((page) => page.keyboard.press(key));
+  }
+
+  click(label) {
+    return this.act((page) => page.locator("button").getByText(label, { exact: true }).click());
+  }
+
+  choose(field, label) {
+    return this.act((page) => page.getByLabel(field, { exact: true }).selectOption({ label }));
+  }
+
+  async enter(field, text) {
+    await this.page.getByPlaceholder(field).fill(text);
+    await this.press("Enter");
+  }
+
+  text(selector) {
+    return this.page.locator(selector).first().innerText();
+  }
+
+  widths(selector) {
+    const measure = (elements) => elements.map((element) => element.getBoundingClientRect().width);
+    return this.page.locator(selector).evaluateAll(measure);
+  }
+
+  /** The timeline's view in milliseconds, once the address has caught up with it. */
+  async view() {
+    await this.page.evaluate(() => new Promise((resolve) => setTimeout(resolve, 200)));
+    const state = new URLSearchParams(await this.page.evaluate(() => location.hash.slice(1)));
+    return ["view_from", "view_to"].map((key) => Math.round(state.get(key) / 5e6) * 5);
+  }
+
+  async pointAt(selector, x, y) {
+    const box = await this.page.locator(selector).boundingBox();
+    await this.page.mouse.move(box.x + x * box.width, box.y + y);
+  }
+
+  async hover(selector, x, y) {
+    await this.pointAt(selector, x, y);
+    return this.text(".tooltip");
+  }
+
+  clickAt(selector, x, y) {
+    return this.drag(selector, [x, y], [x, y]);
+  }
+
+  drag(selector, from, to, modifier) {
+    return this.act(async ({ keyboard, mouse }) => {
+      if (modifier) await keyboard.down(modifier);
+      await this.pointAt(selector, ...from);
+      await mouse.down();
+      await this.pointAt(selector, ...to);
+      await mouse.up();
+      if (modifier) await keyboard.up(modifier);
+    });
+  }
+
+  async wheel(selector, x, amount) {
+    await this.pointAt(selector, x, 5);
+    await this.act((page) => page.mouse.wheel(0, amount));
+  }
+
+  /** Red, green, blue and alpha. */
+  pixel(selector, x, y) {
+    const read = (canvas, at) => [
+      ...canvas.getContext("2d").getImageData(at.x * canvas.width, at.y, 1, 1).data,
+    ];
+    return this.page.locator(`${selector} canvas`).evaluate(read, { x, y });
+  }
+
+  /** Points at the leftmost mark of a plot that is in a colour and not a grey. */
+  async hoverFirstDot() {
+    const [x, y] = await this.page.locator(".scatter canvas").evaluate((canvas) => {
+      const { width, height } = canvas;
+      const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+      for (let x = 0; x < width; x++) {
+        for (let y = 0; y < height; y++) {
+          const [red, , blue, alpha] = data.subarray(4 * (y * width + x), 4 * (y * width + x + 1));
+          if (alpha > 200 && Math.abs(blue - red) > 45) return [x / width, y];
+        }
+      }
+      return [];
+    });
+    return this.hover(".scatter", x, y);
+  }
+}
