@@ -163,7 +163,9 @@ static void move_bytes(const pw_figures *figures, const pw_tuning *tuning, const
     stack->memory_bytes = bytes * missed * tuning->traffic;
     stack->traffic_seconds = stack->memory_bytes / bandwidth;
     if (missed < 1) {
-        double shared = miss_share(work->working_set, cores * figures->core_cache_bytes, 2);
+        /* A product's operands are copied into tiles even from a core's own cache. */
+        double own_bytes = work->pattern == PW_PATTERN_PRODUCT ? 0 : figures->core_cache_bytes;
+        double shared = miss_share(work->working_set, cores * own_bytes, 2);
         double cache_bandwidth = cores * figures->clock_hz * tuning->cache_bytes_per_cycle;
         stack->traffic_seconds += bytes * (1 - missed) * shared / cache_bandwidth;
     }

@@ -238,13 +238,19 @@ static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
     return count;
 }
 
+static bool is_cpu(const pw_evidence *evidence)
+{
+    return evidence->figures->core_cache_bytes > 0;
+}
+
 static pw_accel_plan plan_product(const pw_evidence *evidence, const ceilings *most)
 {
     const pw_tuning *expected = &evidence->expected;
     pw_accel_plan plan = {.tuning = *expected};
     free_invocation(&plan, evidence, most);
     double cycles = most->aio_cycles;
-    if (evidence->has_sheet)
+    /* On a CPU even small products near their speed, which may be far below the peak. */
+    if (evidence->has_sheet && !is_cpu(evidence))
         cycles = pw_least(cycles, expected->aio_cycles * 1.5);
     free_compute(&plan, evidence, most, cycles, 0.3);
     free_memory(&plan, evidence, most, expected->traffic, evidence->has_sheet ? 0.3 : 1);
@@ -285,6 +291,15 @@ static size_t list_product_plans(const pw_evidence *evidence, const ceilings *mo
     plans[count++] = plan_product(evidence, most);
     if (evidence->figures->array_rows > 0)
         return count; /* the array is the only tile */
+    /* A CPU's tile fits its registers, and its BLAS first copies the operands, hiding nothing. */
+    if (is_cpu(evidence)) {
+        pw_tuning *tuning = &plans[count].tuning;
+        plans[count++] = plans[0];
+        tuning->tile_m = tuning->tile_n = tuning->least_tile_m = tuning->least_tile_n = 8;
+        tuning->cache_bytes_per_cycle /= 4;
+        tuning->exposed = 1;
+        return count;
+    }
     for (size_t i = 0; i < sizeof tiles / sizeof *tiles; i++) {
         pw_tuning *tuning = &plans[count].tuning;
         plans[count] = plans[0];
