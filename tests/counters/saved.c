@@ -70,6 +70,7 @@ TEST(only_costly_events_are_findings)
                     "branch_misses: At their typical cost, 20,000 mispredicted branches take "
                     "about 30% of the CPU time; 100.0% of them are in parse.");
     assert_contains(pw_buffer_text(&seen), "counter_ratios: 2 instructions per cycle.");
+    assert_contains(pw_buffer_text(&seen), "cpu-cycles 1,000,000; instructions 2,000,000;");
     assert_null(strstr(pw_buffer_text(&seen), "cache_misses"));
     pw_buffer_free(&seen);
     pw_findings_free(&findings);

@@ -4,7 +4,10 @@
 
 #include "analysis/findings.h"
 #include "analysis/ratios.h"
-#include "base/format.h"
+#include "base/strings.h"
+#include "store/value.h"
+
+enum { MOST_TOTALS_LISTED = 40 };
 
 /* Below this share of the time an event is not worth a finding, and so few say nothing. */
 static const double NOTABLE_SHARE = 0.1;
@@ -131,6 +134,42 @@ static bool list_ratios(pw_run *run, const char *const *names, pw_findings *find
     return true;
 }
 
+typedef struct total_list {
+    pw_buffer text;
+    size_t count;
+} total_list;
+
+static bool add_total(const pw_result_row *row, void *data)
+{
+    total_list *list = data;
+    pw_short_text scratch[2];
+    const char *unit = pw_value_text(pw_attributes_find(row->cells, "unit"), &scratch[0]);
+    double total = pw_value_number(pw_attributes_find(row->cells, "count"));
+    if (++list->count <= MOST_TOTALS_LISTED)
+        pw_buffer_printf(&list->text, "%s%s %s", list->count > 1 ? "; " : "Counted in all: ",
+                         pw_value_text(pw_attributes_find(row->cells, "event"), &scratch[1]),
+                         pw_format_metric(total, unit).text);
+    return true;
+}
+
+/* A report shows one metric, so this is where the others of a run of `count` first appear. */
+static bool list_totals(pw_run *run, pw_findings *findings, pw_error *error)
+{
+    total_list list = {0};
+    bool read = !pw_equal(pw_run_about(run)->origin, "count") ||
+                pw_run_visit_results(run, "counts", add_total, &list, error);
+    if (list.count > MOST_TOTALS_LISTED)
+        pw_buffer_printf(&list.text, "; and %zu more", list.count - MOST_TOTALS_LISTED);
+    pw_buffer_add_char(&list.text, '.');
+    if (list.count > 1)
+        pw_findings_add(findings, &(pw_finding){.topic = "counter_totals",
+                                                .summary = pw_buffer_text(&list.text),
+                                                .advice = "Each is a metric: `report --metric "
+                                                          "EVENT` shows where it happened."});
+    pw_buffer_free(&list.text);
+    return read;
+}
+
 bool pw_find_counters(pw_run *run, pw_findings *findings, pw_error *error)
 {
     pw_id count = pw_run_about(run)->metric_count;
@@ -138,7 +177,7 @@ bool pw_find_counters(pw_run *run, pw_findings *findings, pw_error *error)
     for (pw_id metric = 1; metric <= count; metric++)
         names[metric - 1] = pw_run_metric(run, metric)->name;
     bool read =
-        find_costly(run, names, findings, error) && list_ratios(run, names, findings, error);
+        find_costly(run, names, findings, error) && list_ratios(run, names, findings, error) && list_totals(run, findings, error);
     free(names);
     return read;
 }
