@@ -28,13 +28,18 @@ static bool read_text(pw_spec *spec, const pw_yaml *map, const char *key, const 
     return true;
 }
 
-/* A list is several commands if its first item is a list, or a line with spaces that is no path. */
+/* A list is several commands, and not one command's arguments, if it starts with a list or a line
+ * with spaces. In quotes that could be a program's path, so then every item must be such a line. */
 static bool is_several_commands(const pw_yaml *node)
 {
     if (node->kind != PW_YAML_LIST || node->count == 0)
         return false;
+    size_t lines = 0;
+    for (size_t i = 0; i < node->count; i++)
+        lines += strchr(node->children[i].text, ' ') != NULL;
     const pw_yaml *first = &node->children[0];
-    return first->kind == PW_YAML_LIST || (strchr(first->text, ' ') && !first->is_quoted);
+    return first->kind == PW_YAML_LIST || lines == node->count ||
+           (strchr(first->text, ' ') && !first->is_quoted);
 }
 
 static bool read_build(pw_spec *spec, const pw_yaml *node, pw_error *error)

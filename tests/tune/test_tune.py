@@ -202,3 +202,13 @@ def test_a_counter_is_an_objective(perfwright, tune):
 def test_mistakes_are_named_before_any_trial(tune, tmp_path, old, new, words):
     assert words in tune(SPEC.replace(old, new), status=1)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["program", "spec.yaml"]
+
+
+@pytest.mark.parametrize(
+    "build",
+    ["\n  - touch a\n  - touch b", '["touch a", "touch b"]', "[[touch, a], [touch, b]]"]
+    + ["[touch, a, b]", "touch\u00a0a 'b'"],
+)
+def test_a_build_is_one_command_or_several(tune, tmp_path, build):
+    tune(f"{SPEC}max_configurations: 1\nbuild: {build}")
+    assert (tmp_path / "a").exists() and (tmp_path / "b").exists()
