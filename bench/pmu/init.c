@@ -10,7 +10,9 @@
 /* Each spelling takes a counter of its own. The first ten count instructions. */
 static const char EVENTS[] = "instructions:u,r8:u,r08:u,r008:u,r0008:u,r00008:u,r000008:u,r0x8:u,"
                              "r0x08:u,inst_retired:u,cycles,cycles:u,r11:k,instructions:k";
-enum { INSTRUCTION_EVENTS = 10 };
+enum {
+    INSTRUCTION_EVENTS = 10
+};
 
 static void show_warning(const char *message)
 {
@@ -31,7 +33,8 @@ static bool count(const pw_event_list *events, const char *name, pw_session_opti
         worst_total = fmax(worst_total, fabs(profile->columns.items[event].total / 42e6 - 1));
         for (size_t i = 0; i < profile->instances.count; i++) {
             double known = 1e5 * (double)profile->instances.items[i].span.iteration;
-            worst_instance = fmax(worst_instance, fabs(pw_profile_counts(profile, event)[i] - known));
+            worst_instance =
+                fmax(worst_instance, fabs(pw_profile_counts(profile, event)[i] - known));
         }
     }
     printf("{\"method\": \"%s\", \"runs\": %zu, \"instances\": %zu, \"worst_total_error\": %.4f, "

@@ -11,8 +11,8 @@ typedef struct pw_collect_options {
     const pw_plan *turns;       /* NULL, or groups of `set` to multiplex */
     pw_annotation_names *names; /* NULL leaves regions and tasks alone */
     bool tasks;                 /* with `names`: tasks too */
-    bool replace_libgomp; /* with `tasks`: preload the OpenMP runtime that shows them */
-    bool warn; /* of what would be the same in every run */
+    bool replace_libgomp;       /* with `tasks`: preload the OpenMP runtime that shows them */
+    bool warn;                  /* of what would be the same in every run */
     int64_t time_limit_ns;      /* 0 for none */
 } pw_collect_options;
 

@@ -13,7 +13,7 @@ typedef struct pw_perf_event {
     bool privilege_given; /* the name says :u, :k or :h */
     bool user_only;       /* the kernel lets this user count nothing more */
     bool optional;        /* from a set: dropped if this machine lacks it */
-    bool repeated; /* typed a second time: counted again, as by perf, but saved once */
+    bool repeated;        /* typed a second time: counted again, as by perf, but saved once */
     bool unlimited;       /* takes no hardware counter, so every run can have it */
     uint32_t bundle;      /* events with the same number are kept in one run if they fit */
     int held;             /* a descriptor or -1; while it is open, reopening is quick */

@@ -73,7 +73,7 @@ static void add_event(const parser *state, const char *name, struct perf_event_a
                            .attributes = attributes,
                            .privilege_given = attributes.exclude_user || attributes.exclude_kernel,
                            .optional = state->optional,
-.repeated = repeated,
+                           .repeated = repeated,
                            .bundle =
                                state->bundled ? state->bundle : (uint32_t)state->events->count,
                            .held = -1};

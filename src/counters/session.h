@@ -18,11 +18,11 @@ typedef struct pw_session_options {
     const char *const *command;
     const pw_event_list *events; /* checked */
     pw_merge_method method;
-    size_t link_count;  /* 0 lets the planner choose */
-    bool whole_program; /* leave regions and tasks alone */
+    size_t link_count;    /* 0 lets the planner choose */
+    bool whole_program;   /* leave regions and tasks alone */
     bool replace_libgomp; /* run GCC's OpenMP programs on the runtime that shows their tasks */
-    bool survey;        /* first count every pair together, to choose groups by */
-    int output;         /* a descriptor for the program's standard output, or 0 for ours */
+    bool survey;          /* first count every pair together, to choose groups by */
+    int output;           /* a descriptor for the program's standard output, or 0 for ours */
     void *context;
     /* Any of these may be NULL. */
     void (*show_plan)(const pw_session *session, const pw_plan *plan, pw_plan_stage stage);

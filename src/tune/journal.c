@@ -148,7 +148,8 @@ static bool is_being_written(const char *path)
     return locked;
 }
 
-static bool check_resumable(pw_journal *journal, const pw_run_info *about, bool restart, pw_error *error)
+static bool check_resumable(pw_journal *journal, const pw_run_info *about, bool restart,
+                            pw_error *error)
 {
     if (!pw_equal(about->origin, "tune"))
         return pw_fail(error, PW_ERROR_EXISTS,

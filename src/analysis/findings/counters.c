@@ -7,7 +7,9 @@
 #include "base/strings.h"
 #include "store/value.h"
 
-enum { MOST_TOTALS_LISTED = 40 };
+enum {
+    MOST_TOTALS_LISTED = 40
+};
 
 /* Below this share of the time an event is not worth a finding, and so few say nothing. */
 static const double NOTABLE_SHARE = 0.1;
@@ -176,8 +178,8 @@ bool pw_find_counters(pw_run *run, pw_findings *findings, pw_error *error)
     const char **names = PW_NEW(const char *, count);
     for (pw_id metric = 1; metric <= count; metric++)
         names[metric - 1] = pw_run_metric(run, metric)->name;
-    bool read =
-        find_costly(run, names, findings, error) && list_ratios(run, names, findings, error) && list_totals(run, findings, error);
+    bool read = find_costly(run, names, findings, error) &&
+                list_ratios(run, names, findings, error) && list_totals(run, findings, error);
     free(names);
     return read;
 }
