@@ -20,12 +20,12 @@ STENCILS = ("jacobi", "seidel")
 
 # Blocks, width and steps. Blocks are just large enough to be pushed, since emulation is slow.
 GUEST_SIZES = {
-    "jacobi": (12, 96, 64),
-    "seidel": (12, 96, 64),
-    "kmeans": (128, 528, 16),
+    "jacobi": (12, 96, 40),
+    "seidel": (12, 96, 48),
+    "kmeans": (96, 528, 14),
     "bitonic": (256, 8448, 1),
-    "cholesky": (36, 54, 1),
-    "shifting": (128, 8448, 48),
+    "cholesky": (32, 54, 1),
+    "shifting": (128, 8448, 32),
 }
 
 

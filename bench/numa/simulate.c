@@ -120,7 +120,7 @@ static void print_result(pw_simulation *simulation)
 static int simulate(const example *chosen, example_size size, const char *policy)
 {
     const pw_simulated_machine machine = describe_machine();
-    pw_task_error error;
+    pw_error error;
     pw_simulation *simulation = pw_simulation_create(&machine, policy, compute_ns, &size, &error);
     bool has_finished = false;
     if (simulation) {

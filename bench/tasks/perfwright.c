@@ -8,7 +8,7 @@
 static pw_task_runtime *runtime;
 static pw_task_buffer *cells[2][WIDTH];
 
-static void require(bool has_succeeded, const pw_task_error *error)
+static void require(bool has_succeeded, const pw_error *error)
 {
     if (!has_succeeded) {
         fprintf(stderr, "%s\n", error->message);
@@ -24,7 +24,7 @@ static void cell(const pw_task *task)
 void stencil_start(void)
 {
     const pw_task_options options = {.size = sizeof options, .worker_count = WORKERS};
-    pw_task_error error;
+    pw_error error;
     runtime = pw_task_runtime_create(&options, &error);
     require(runtime != NULL, &error);
     const double zero = 0;
@@ -47,7 +47,7 @@ void stencil_run(long steps, long spins)
                                pw_task_write(out[i]));
         }
     }
-    pw_task_error error;
+    pw_error error;
     require(pw_task_wait(runtime, &error), &error);
 }
 

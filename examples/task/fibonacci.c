@@ -58,7 +58,7 @@ static uint64_t count_plainly(uint64_t order)
 int main(int argc, char **argv)
 {
     const uint64_t order = argc > 1 ? strtoull(argv[1], NULL, 10) : 22;
-    pw_task_error error;
+    pw_error error;
     pw_task_runtime *runtime = pw_task_runtime_create(NULL, &error);
     if (!runtime) {
         fprintf(stderr, "fibonacci: %s\n", error.message);

@@ -33,7 +33,7 @@ static bool run(pw_task_runtime *runtime, example_size size)
 {
     const double start_seconds = now_seconds();
     pw_task_buffer **result = EXAMPLE.spawn(runtime, size);
-    pw_task_error error;
+    pw_error error;
     if (!pw_task_wait(runtime, &error)) {
         fprintf(stderr, "%s: %s\n", EXAMPLE.name, error.message);
         free(result);
@@ -62,7 +62,7 @@ int main(int argc, char **argv)
                 EXAMPLE.name, size.blocks, size.width, size.steps);
         return 2;
     }
-    pw_task_error error;
+    pw_error error;
     pw_task_runtime *runtime = pw_task_runtime_create(NULL, &error);
     if (!runtime) {
         fprintf(stderr, "%s: %s\n", EXAMPLE.name, error.message);

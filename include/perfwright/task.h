@@ -24,6 +24,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <perfwright/error.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -32,20 +34,6 @@ extern "C" {
 typedef struct pw_task_runtime pw_task_runtime;
 typedef struct pw_task_buffer pw_task_buffer;
 typedef struct pw_task_stream pw_task_stream;
-
-typedef enum pw_task_error_code {
-    PW_TASK_OK = 0,
-    PW_TASK_ERROR_USAGE = 1,   /* a call broke a rule of this header */
-    PW_TASK_ERROR_MEMORY = 2,  /* an allocation failed or passed the memory limit */
-    PW_TASK_ERROR_STALLED = 3, /* tasks wait for data that nothing will produce */
-    PW_TASK_ERROR_SYSTEM = 4,  /* the topology or a thread could not be had */
-    PW_TASK_ERROR_PROGRAM = 5  /* the program called pw_task_fail */
-} pw_task_error_code;
-
-typedef struct pw_task_error {
-    pw_task_error_code code;
-    char message[508];
-} pw_task_error;
 
 /* ---- The runtime ---- */
 
@@ -63,17 +51,18 @@ typedef struct pw_task_options {
 
 /* Starts the workers. The calling thread is one of them: it runs tasks while it waits, and inside
  * pw_task_spawn when it is far ahead. `options` and `error` may be NULL. NULL on failure. */
-pw_task_runtime *pw_task_runtime_create(const pw_task_options *options, pw_task_error *error);
+pw_task_runtime *pw_task_runtime_create(const pw_task_options *options, pw_error *error);
 
 /* Finishes the tasks that can finish, then frees everything, buffers and streams included. */
 void pw_task_runtime_destroy(pw_task_runtime *runtime);
 
 /* Returns once every task has run, those spawned by tasks included. Not for use inside a task.
- * On failure fills `error` (which may be NULL); the runtime can then only be destroyed. */
-bool pw_task_wait(pw_task_runtime *runtime, pw_task_error *error);
+ * On failure fills `error` (which may be NULL); the runtime can then only be destroyed.
+ * A graph that can never finish is PW_ERROR_USAGE. */
+bool pw_task_wait(pw_task_runtime *runtime, pw_error *error);
 
-/* Stops the computation: pw_task_wait will fail with a copy of `message`. */
-void pw_task_fail(pw_task_runtime *runtime, const char *message);
+/* Stops the computation: pw_task_wait will fail with `code` and a copy of `message`. */
+void pw_task_fail(pw_task_runtime *runtime, pw_error_code code, const char *message);
 
 typedef struct pw_task_statistics {
     size_t size; /* set by the caller to sizeof(pw_task_statistics) */

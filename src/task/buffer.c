@@ -18,7 +18,7 @@ bool pw_task_buffer_create_many(pw_task_runtime *runtime, size_t size_bytes,
         return false;
     }
     if (size_bytes > PW_TASK_POOL_MAX_BYTES) {
-        return pw_task_runtime_fail(runtime, PW_TASK_ERROR_MEMORY,
+        return pw_task_runtime_fail(runtime, PW_ERROR_MEMORY,
                                     "a buffer of %zu bytes can never be allocated", size_bytes);
     }
     for (size_t i = 0; i < count; i++) {
@@ -78,7 +78,7 @@ bool pw_task_buffer_set(pw_task_buffer *buffer, const void *contents)
         return false;
     }
     if (!contents && buffer->size_bytes > 0) {
-        return pw_task_runtime_fail(worker->runtime, PW_TASK_ERROR_USAGE,
+        return pw_task_runtime_fail(worker->runtime, PW_ERROR_USAGE,
                                     "pw_task_buffer_set was given NULL for contents");
     }
     pw_task_version *version = make_written_version(worker, buffer, contents);

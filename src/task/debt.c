@@ -52,19 +52,19 @@ void pw_task_report_stall(pw_task_runtime *runtime)
 {
     const pw_task_debt *debt = oldest_debt(runtime);
     if (!debt) {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_STALLED,
+        pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                              "the graph can never finish: tasks wait for each other in a cycle; "
                              "look for a reader of a stream, or of a buffer written in parts, "
                              "whose output its own writer needs");
     } else if (debt->element_bytes > 0) {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_STALLED,
+        pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                              "the graph can never finish: task '%s' reads the first %" PRIu64
                              " elements of a stream, but only %" PRIu64
                              " were pushed; spawn the missing writers before waiting",
                              debt->type, debt->wanted_bytes / debt->element_bytes,
                              debt->promised_bytes / debt->element_bytes);
     } else {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_STALLED,
+        pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                              "the graph can never finish: task '%s' writes part of a buffer of "
                              "%" PRIu64 " bytes, but the parts cover only %" PRIu64
                              "; spawn the missing writers before waiting",

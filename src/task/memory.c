@@ -26,7 +26,7 @@ char *pw_task_block_allocate(pw_task_worker *worker, int node, size_t size_bytes
     }
     block = pw_task_block_try(worker, node, size_bytes);
     if (!block) {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_MEMORY,
+        pw_task_runtime_fail(runtime, PW_ERROR_MEMORY,
                              "out of memory: '%s' needs %zu bytes, with %zu in use of a limit of "
                              "%zu; destroy buffers that are no longer needed, or raise the limit "
                              "(memory_limit_bytes, ulimit -v)",

@@ -70,7 +70,7 @@ bool pw_task_parts_bind(pw_task_worker *worker, pw_task_record *task, pw_task_sl
     }
     pw_task_version *version = buffer->current;
     if (overlaps(version->fill, access->offset, access->offset + access->length)) {
-        return pw_task_runtime_fail(worker->runtime, PW_TASK_ERROR_USAGE,
+        return pw_task_runtime_fail(worker->runtime, PW_ERROR_USAGE,
                                     "task '%s' writes %zu bytes at offset %zu of a buffer, where "
                                     "an earlier part lies; parts must cover it exactly once",
                                     task->type, access->length, access->offset);

@@ -13,7 +13,7 @@ static inline void pw_task_queue_locally(pw_task_worker *worker, pw_task_record 
     if (pw_task_deque_push(&worker->deque, &runtime->record_pool, task)) {
         pw_task_notify(runtime, worker->node);
     } else {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_MEMORY, "out of memory for ready tasks");
+        pw_task_runtime_fail(runtime, PW_ERROR_MEMORY, "out of memory for ready tasks");
     }
 }
 

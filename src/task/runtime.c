@@ -16,11 +16,10 @@
 
 _Thread_local pw_task_worker *pw_task_this_worker;
 
-bool pw_task_runtime_fail(pw_task_runtime *runtime, pw_task_error_code code, const char *format,
-                          ...)
+bool pw_task_runtime_fail(pw_task_runtime *runtime, pw_error_code code, const char *format, ...)
 {
     pthread_mutex_lock(&runtime->error_mutex);
-    if (runtime->error.code == PW_TASK_OK) {
+    if (runtime->error.code == PW_OK) {
         va_list arguments;
         va_start(arguments, format);
         runtime->error.code = code;
@@ -32,9 +31,10 @@ bool pw_task_runtime_fail(pw_task_runtime *runtime, pw_task_error_code code, con
     return false;
 }
 
-void pw_task_fail(pw_task_runtime *runtime, const char *message)
+void pw_task_fail(pw_task_runtime *runtime, pw_error_code code, const char *message)
 {
-    pw_task_runtime_fail(runtime, PW_TASK_ERROR_PROGRAM, "%s", message ? message : "failed");
+    pw_task_runtime_fail(runtime, code == PW_OK ? PW_ERROR_USAGE : code, "%s",
+                         message ? message : "failed");
 }
 
 static void *allocate_zeroed(size_t count, size_t size_bytes)
@@ -116,7 +116,7 @@ static uint64_t label_program(void)
     return earlier == 0 ? 0 : pw_task_label(UINT64_MAX, earlier);
 }
 
-static bool build(pw_task_runtime *runtime, const pw_task_settings *settings, pw_task_error *error)
+static bool build(pw_task_runtime *runtime, const pw_task_settings *settings, pw_error *error)
 {
     pw_task_topology *topology = &runtime->topology;
     const pw_task_machine *machine = runtime->machine;
@@ -136,7 +136,7 @@ static bool build(pw_task_runtime *runtime, const pw_task_settings *settings, pw
     set_limits(runtime, settings);
     if (!runtime->owner_cpus || !create_nodes(runtime) || !create_workers(runtime) ||
         !pw_task_stealing_prepare(runtime)) {
-        return pw_task_error_set(error, PW_TASK_ERROR_MEMORY, "out of memory for %d workers",
+        return pw_task_error_set(error, PW_ERROR_MEMORY, "out of memory for %d workers",
                                  topology->worker_count);
     }
     return !machine->has_threads || pw_task_workers_start(runtime, error);
@@ -158,9 +158,9 @@ static void dismantle(pw_task_runtime *runtime)
 }
 
 pw_task_runtime *pw_task_runtime_create_on(const pw_task_machine *machine, const pw_task_tool *tool,
-                                           const pw_task_options *options, pw_task_error *error)
+                                           const pw_task_options *options, pw_error *error)
 {
-    pw_task_error ignored;
+    pw_error ignored;
     error = error ? error : &ignored;
     pw_task_settings settings;
     if (!pw_task_settings_resolve(options, &settings, error)) {
@@ -168,7 +168,7 @@ pw_task_runtime *pw_task_runtime_create_on(const pw_task_machine *machine, const
     }
     pw_task_runtime *runtime = allocate_zeroed(1, sizeof *runtime);
     if (!runtime) {
-        pw_task_error_set(error, PW_TASK_ERROR_MEMORY, "out of memory for a runtime");
+        pw_task_error_set(error, PW_ERROR_MEMORY, "out of memory for a runtime");
         return NULL;
     }
     runtime->machine = machine;
@@ -183,7 +183,7 @@ pw_task_runtime *pw_task_runtime_create_on(const pw_task_machine *machine, const
     return runtime;
 }
 
-pw_task_runtime *pw_task_runtime_create(const pw_task_options *options, pw_task_error *error)
+pw_task_runtime *pw_task_runtime_create(const pw_task_options *options, pw_error *error)
 {
     return pw_task_runtime_create_on(&pw_task_real_machine, pw_task_tool_load(), options, error);
 }

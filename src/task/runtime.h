@@ -134,7 +134,7 @@ struct pw_task_runtime {
     pw_task_budget record_budget;
     pw_task_pool record_pool;
     pthread_mutex_t error_mutex;
-    pw_task_error error;
+    pw_error error;
 };
 
 /* The worker whose loop this thread is in, if any. */
@@ -142,12 +142,12 @@ extern _Thread_local pw_task_worker *pw_task_this_worker;
 
 /* pw_task_runtime_create on a given machine, watched by `tool`, which may be NULL. */
 pw_task_runtime *pw_task_runtime_create_on(const pw_task_machine *machine, const pw_task_tool *tool,
-                                           const pw_task_options *options, pw_task_error *error);
+                                           const pw_task_options *options, pw_error *error);
 extern const pw_task_machine pw_task_real_machine;
 
 /* Keeps the first failure, and returns false. */
-bool pw_task_runtime_fail(pw_task_runtime *runtime, pw_task_error_code code, const char *format,
-                          ...) __attribute__((format(printf, 3, 4), cold));
+bool pw_task_runtime_fail(pw_task_runtime *runtime, pw_error_code code, const char *format, ...)
+    __attribute__((format(printf, 3, 4), cold));
 
 static inline bool pw_task_has_failed(pw_task_runtime *runtime)
 {
@@ -170,7 +170,7 @@ static inline pw_task_worker *pw_task_calling_worker(pw_task_runtime *runtime)
     if (pthread_equal(runtime->owner, pthread_self())) {
         return runtime->workers;
     }
-    pw_task_runtime_fail(runtime, PW_TASK_ERROR_USAGE,
+    pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                          "a runtime was used from another thread; use it only from the thread "
                          "that created it and from its tasks");
     return NULL;
@@ -182,7 +182,7 @@ static inline void *pw_task_record_allocate(pw_task_worker *worker, size_t size_
 {
     void *record = pw_task_cache_allocate(&worker->records, size_bytes);
     if (!record) {
-        pw_task_runtime_fail(worker->runtime, PW_TASK_ERROR_MEMORY,
+        pw_task_runtime_fail(worker->runtime, PW_ERROR_MEMORY,
                              "out of memory for the task graph (%zu bytes more)", size_bytes);
     }
     return record;

@@ -32,7 +32,7 @@ static const struct policy_name {
 };
 #define POLICY_NAME_COUNT (sizeof policy_names / sizeof *policy_names)
 
-bool pw_task_error_set(pw_task_error *error, pw_task_error_code code, const char *format, ...)
+bool pw_task_error_set(pw_error *error, pw_error_code code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -54,9 +54,9 @@ static bool apply_policy(const char *word, size_t length, unsigned *policies)
     return false;
 }
 
-static bool refuse_policy(const char *source, const char *word, size_t length, pw_task_error *error)
+static bool refuse_policy(const char *source, const char *word, size_t length, pw_error *error)
 {
-    pw_task_error_set(error, PW_TASK_ERROR_USAGE, "%s: unknown policy '%.*s'; use any of", source,
+    pw_task_error_set(error, PW_ERROR_USAGE, "%s: unknown policy '%.*s'; use any of", source,
                       (int)(length < 64 ? length : 64), word);
     for (size_t i = 0; i < POLICY_NAME_COUNT; i++) {
         const size_t used = strlen(error->message);
@@ -66,7 +66,7 @@ static bool refuse_policy(const char *source, const char *word, size_t length, p
     return false;
 }
 
-static bool read_policies(const char *text, unsigned *policies, pw_task_error *error)
+static bool read_policies(const char *text, unsigned *policies, pw_error *error)
 {
     const char *source = text ? "pw_task_options.policy" : "PERFWRIGHT_TASK_POLICY";
     if (!text) {
@@ -83,11 +83,11 @@ static bool read_policies(const char *text, unsigned *policies, pw_task_error *e
     return true;
 }
 
-static bool read_worker_count(size_t asked, size_t *count, pw_task_error *error)
+static bool read_worker_count(size_t asked, size_t *count, pw_error *error)
 {
     *count = asked;
     if (asked > PW_TASK_MAX_WORKERS) {
-        return pw_task_error_set(error, PW_TASK_ERROR_USAGE,
+        return pw_task_error_set(error, PW_ERROR_USAGE,
                                  "pw_task_options.worker_count is %zu; use at most %d", asked,
                                  PW_TASK_MAX_WORKERS);
     }
@@ -98,7 +98,7 @@ static bool read_worker_count(size_t asked, size_t *count, pw_task_error *error)
     char *end;
     const long number = strtol(text, &end, 10);
     if (*end || number < 1 || number > PW_TASK_MAX_WORKERS) {
-        return pw_task_error_set(error, PW_TASK_ERROR_USAGE,
+        return pw_task_error_set(error, PW_ERROR_USAGE,
                                  "PERFWRIGHT_TASK_WORKERS is '%.64s'; use a number from 1 to %d",
                                  text, PW_TASK_MAX_WORKERS);
     }
@@ -107,11 +107,11 @@ static bool read_worker_count(size_t asked, size_t *count, pw_task_error *error)
 }
 
 bool pw_task_settings_resolve(const pw_task_options *options, pw_task_settings *settings,
-                              pw_task_error *error)
+                              pw_error *error)
 {
     pw_task_options given = {0};
     if (options && options->size < sizeof options->size) {
-        return pw_task_error_set(error, PW_TASK_ERROR_USAGE,
+        return pw_task_error_set(error, PW_ERROR_USAGE,
                                  "set pw_task_options.size to sizeof(pw_task_options)");
     }
     if (options) {

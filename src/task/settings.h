@@ -26,8 +26,8 @@ typedef struct pw_task_settings {
 } pw_task_settings;
 
 bool pw_task_settings_resolve(const pw_task_options *options, pw_task_settings *settings,
-                              pw_task_error *error);
+                              pw_error *error);
 
 /* Fills `error` and returns false. */
-bool pw_task_error_set(pw_task_error *error, pw_task_error_code code, const char *format, ...)
+bool pw_task_error_set(pw_error *error, pw_error_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -28,7 +28,7 @@ typedef struct spawning {
 
 static bool refuse(const spawning *spawn, size_t index, const char *problem)
 {
-    return pw_task_runtime_fail(spawn->worker->runtime, PW_TASK_ERROR_USAGE,
+    return pw_task_runtime_fail(spawn->worker->runtime, PW_ERROR_USAGE,
                                 "task '%s', access %zu (from 0): %s", spawn->task->type, index,
                                 problem);
 }
@@ -247,7 +247,7 @@ bool pw_task_spawn(pw_task_runtime *runtime, const char *type, pw_task_function 
     type = type ? type : "task";
     if (!function || (!argument && argument_size_bytes > 0) || (!accesses && access_count > 0) ||
         access_count > MAX_ACCESSES || argument_size_bytes > MAX_ARGUMENT_BYTES) {
-        return pw_task_runtime_fail(runtime, PW_TASK_ERROR_USAGE,
+        return pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                                     "task '%s' needs a function, up to %d accesses and an argument "
                                     "of up to 1 GiB, none of them NULL unless empty",
                                     type, MAX_ACCESSES);

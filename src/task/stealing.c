@@ -8,9 +8,10 @@
 /* A steal costs more than the one copy: the data ends up apart from its neighbours. */
 #define PATIENCE_IN_COPIES 4
 #define PATIENCE_IN_OVERRUNS 3
+#define EVEN_ENOUGH 1.15
 #define MOST_COPIES 256
 #define LONGEST_PATIENCE_NS 100000000
-#define LONGEST_STREAK 16
+#define LONGEST_STREAK 32
 #define SAMPLE_BYTES ((size_t)128 << 10)
 #define SAMPLE_COUNT 3
 
@@ -142,7 +143,7 @@ void pw_task_note_duration(pw_task_worker *worker, pw_task_function *function, u
         *usual = (pw_task_usual_time){function, duration_ns};
     }
     const uint64_t overrun_ns = duration_ns - usual->duration_ns;
-    usual->duration_ns += overrun_ns / 16;
+    usual->duration_ns += (overrun_ns < usual->duration_ns ? overrun_ns : usual->duration_ns) / 32;
     pw_task_node *node = &worker->runtime->nodes[worker->node];
     atomic_fetch_add_explicit(&node->work_ns, usual->duration_ns / (uint64_t)node->worker_count,
                               memory_order_relaxed);
@@ -157,13 +158,13 @@ static double lesser(double a, double b)
 }
 
 /* Where CPUs are shared, a queue that has waited no longer than tasks overrun is no sign of too
- * much work, unless its node has also done more work than the thief's. */
+ * much work, unless its node has also done clearly more work than the thief's. */
 static double noise_allowance_ns(pw_task_node *own, pw_task_node *victim)
 {
     const double overrun_ns = (double)pw_task_load_relaxed(&victim->overrun_ns);
     const double own_ns = (double)pw_task_load_relaxed(&own->work_ns) + overrun_ns + 1;
     const double victim_ns = (double)pw_task_load_relaxed(&victim->work_ns) + overrun_ns + 1;
-    const double ratio = lesser(own_ns / victim_ns, 1);
+    const double ratio = lesser(EVEN_ENOUGH * own_ns / victim_ns, 1);
     return PATIENCE_IN_OVERRUNS * overrun_ns * ratio * ratio * ratio * ratio;
 }
 
@@ -178,8 +179,10 @@ static uint64_t patience_ns(const pw_task_worker *worker, int victim)
     const double copy_ns =
         (double)pw_task_load_relaxed(&node->steal_bytes) * runtime->copy_ns_per_byte * remoteness;
     const double noise_ns = noise_allowance_ns(&runtime->nodes[worker->node], node);
-    const double wait_ns = lesser(PATIENCE_IN_COPIES * copy_ns + noise_ns, MOST_COPIES * copy_ns);
-    return (uint64_t)lesser(wait_ns, LONGEST_PATIENCE_NS) >> worker->remote_streak;
+    const uint64_t move_ns = (uint64_t)lesser(PATIENCE_IN_COPIES * copy_ns, LONGEST_PATIENCE_NS);
+    const uint64_t allowance_ns =
+        (uint64_t)lesser(lesser(noise_ns, MOST_COPIES * copy_ns), LONGEST_PATIENCE_NS);
+    return (move_ns >> worker->remote_streak) + (allowance_ns >> (worker->remote_streak / 2));
 }
 
 static pw_task_source look_in_other_nodes(pw_task_worker *worker)

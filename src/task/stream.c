@@ -21,7 +21,7 @@ pw_task_stream *pw_task_stream_create(pw_task_runtime *runtime, size_t element_s
         return NULL;
     }
     if (element_size_bytes == 0) {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_USAGE,
+        pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                              "a stream's elements must have at least one byte");
         return NULL;
     }

@@ -9,9 +9,9 @@
 #define LOCAL_DISTANCE 10
 #define REMOTE_DISTANCE 20
 
-static bool out_of_memory(pw_task_error *error)
+static bool out_of_memory(pw_error *error)
 {
-    return pw_task_error_set(error, PW_TASK_ERROR_MEMORY, "out of memory reading the topology");
+    return pw_task_error_set(error, PW_ERROR_MEMORY, "out of memory reading the topology");
 }
 
 static void keep_to_process_cpus(hwloc_topology_t hwloc)
@@ -24,7 +24,7 @@ static void keep_to_process_cpus(hwloc_topology_t hwloc)
     hwloc_bitmap_free(allowed);
 }
 
-static bool discover(pw_task_topology *topology, const char *description, pw_task_error *error)
+static bool discover(pw_task_topology *topology, const char *description, pw_error *error)
 {
     if (hwloc_topology_init(&topology->hwloc) != 0) {
         return out_of_memory(error);
@@ -32,7 +32,7 @@ static bool discover(pw_task_topology *topology, const char *description, pw_tas
     hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
     if ((description && hwloc_topology_set_synthetic(topology->hwloc, description) != 0) ||
         hwloc_topology_load(topology->hwloc) != 0) {
-        return pw_task_error_set(error, PW_TASK_ERROR_SYSTEM,
+        return pw_task_error_set(error, PW_ERROR_SYSTEM,
                                  "hwloc cannot describe the machine (%s); check that /sys is "
                                  "mounted, and any HWLOC_ variables",
                                  strerror(errno));
@@ -166,7 +166,7 @@ static bool read_distances(pw_task_topology *topology)
 }
 
 bool pw_task_topology_load(pw_task_topology *topology, const char *description, size_t worker_count,
-                           pw_task_error *error)
+                           pw_error *error)
 {
     if (!discover(topology, description, error)) {
         return false;

@@ -29,7 +29,7 @@ typedef struct pw_task_topology {
 /* Fills a zeroed `topology`, from this machine or from hwloc's synthetic `description`. Whether or
  * not it fails, pw_task_topology_finalise frees what it made. */
 bool pw_task_topology_load(pw_task_topology *topology, const char *description, size_t worker_count,
-                           pw_task_error *error);
+                           pw_error *error);
 void pw_task_topology_finalise(pw_task_topology *topology);
 
 static inline uint32_t pw_task_distance(const pw_task_topology *topology, int from, int to)

@@ -206,11 +206,11 @@ static void work_until(pw_task_worker *worker, pw_task_goal goal)
     }
 }
 
-bool pw_task_wait(pw_task_runtime *runtime, pw_task_error *error)
+bool pw_task_wait(pw_task_runtime *runtime, pw_error *error)
 {
     pw_task_worker *worker = pw_task_calling_worker(runtime);
     if (worker && worker->frame != &runtime->program) {
-        pw_task_runtime_fail(runtime, PW_TASK_ERROR_USAGE,
+        pw_task_runtime_fail(runtime, PW_ERROR_USAGE,
                              "task '%s' waits for all tasks, itself included; spawn a task that "
                              "reads the results instead",
                              worker->frame->task->type);
@@ -223,8 +223,8 @@ bool pw_task_wait(pw_task_runtime *runtime, pw_task_error *error)
         }
     }
     pthread_mutex_lock(&runtime->error_mutex);
-    const bool has_succeeded = runtime->error.code == PW_TASK_OK;
-    if (error) {
+    const bool has_succeeded = runtime->error.code == PW_OK;
+    if (error && !has_succeeded) {
         *error = runtime->error;
     }
     pthread_mutex_unlock(&runtime->error_mutex);
@@ -243,13 +243,13 @@ static void *run_thread(void *argument)
     return NULL;
 }
 
-bool pw_task_workers_start(pw_task_runtime *runtime, pw_task_error *error)
+bool pw_task_workers_start(pw_task_runtime *runtime, pw_error *error)
 {
     for (int index = 1; index < runtime->topology.worker_count; index++) {
         pw_task_worker *worker = &runtime->workers[index];
         const int problem = pthread_create(&worker->thread, NULL, run_thread, worker);
         if (problem != 0) {
-            return pw_task_error_set(error, PW_TASK_ERROR_SYSTEM,
+            return pw_task_error_set(error, PW_ERROR_SYSTEM,
                                      "cannot start worker %d of %d (%s); set "
                                      "PERFWRIGHT_TASK_WORKERS lower",
                                      index + 1, runtime->topology.worker_count, strerror(problem));

@@ -28,7 +28,7 @@ static inline pw_task_runtime *start_runtime(test_setup setup)
                                      .worker_count = setup.worker_count,
                                      .memory_limit_bytes = setup.memory_limit_bytes,
                                      .policy = setup.policy ? setup.policy : "data-flow"};
-    pw_task_error error = {0};
+    pw_error error = {0};
     pw_task_runtime *runtime = pw_task_runtime_create_on(&machine, setup.tool, &options, &error);
     assert_string_equal(error.message, "");
     require(runtime);
@@ -37,7 +37,7 @@ static inline pw_task_runtime *start_runtime(test_setup setup)
 
 static inline pw_task_statistics finish_tasks(pw_task_runtime *runtime)
 {
-    pw_task_error error;
+    pw_error error = {0};
     pw_task_wait(runtime, &error);
     assert_string_equal(error.message, "");
     pw_task_statistics statistics = {.size = sizeof statistics};

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "support.h"
 
-static void expect_failure(pw_task_runtime *runtime, pw_task_error_code code, const char *words)
+static void expect_failure(pw_task_runtime *runtime, pw_error_code code, const char *words)
 {
-    pw_task_error error;
+    pw_error error;
     assert_false(pw_task_wait(runtime, &error));
     assert_contains(error.message, words);
     assert_int_equal(error.code, code);
@@ -26,7 +26,7 @@ TEST(a_reader_with_no_writer_is_an_error)
     pw_task_spawn(runtime, "hungry", do_nothing, NULL, 0,
                   (pw_task_access[]){pw_task_pop(stream, 5)}, 1);
     PW_TASK_SPAWN(runtime, do_nothing, pw_task_push(stream, 3));
-    expect_failure(runtime, PW_TASK_ERROR_STALLED,
+    expect_failure(runtime, PW_ERROR_USAGE,
                    "'hungry' reads the first 5 elements of a stream, but only 3 were pushed");
 }
 
@@ -37,7 +37,7 @@ TEST(more_starved_readers_than_the_limit_do_not_hang_the_spawner)
     for (int i = 0; i < 20000; i++) {
         assert_true(PW_TASK_SPAWN(runtime, do_nothing, pw_task_pop(stream, 1)));
     }
-    expect_failure(runtime, PW_TASK_ERROR_STALLED, "only 0 were pushed");
+    expect_failure(runtime, PW_ERROR_USAGE, "only 0 were pushed");
 }
 
 TEST(a_cycle_is_an_error)
@@ -47,18 +47,18 @@ TEST(a_cycle_is_an_error)
     pw_task_stream *back = pw_task_stream_create(runtime, 4);
     PW_TASK_SPAWN(runtime, do_nothing, pw_task_pop(there, 1), pw_task_push(back, 1));
     PW_TASK_SPAWN(runtime, do_nothing, pw_task_pop(back, 1), pw_task_push(there, 1));
-    expect_failure(runtime, PW_TASK_ERROR_STALLED, "in a cycle");
+    expect_failure(runtime, PW_ERROR_USAGE, "in a cycle");
 }
 
 TEST(parts_must_cover_a_buffer_exactly)
 {
     const struct {
         size_t offset_bytes;
-        pw_task_error_code code;
+        pw_error_code code;
         const char *words;
-    } cases[] = {{70, PW_TASK_ERROR_STALLED, "the parts cover only 80"},
-                 {40, PW_TASK_ERROR_USAGE, "where an earlier part lies"},
-                 {71, PW_TASK_ERROR_USAGE, "lie within its buffer"}};
+    } cases[] = {{70, PW_ERROR_USAGE, "the parts cover only 80"},
+                 {40, PW_ERROR_USAGE, "where an earlier part lies"},
+                 {71, PW_ERROR_USAGE, "lie within its buffer"}};
     for (size_t i = 0; i < 3; i++) {
         pw_task_runtime *runtime = start_small();
         pw_task_buffer *buffer = pw_task_buffer_create(runtime, 100);
@@ -84,31 +84,31 @@ TEST(misuse_is_named)
 {
     pw_task_runtime *runtime = start_small();
     PW_TASK_SPAWN(runtime, do_nothing, pw_task_read(pw_task_buffer_create(runtime, 8)));
-    expect_failure(runtime, PW_TASK_ERROR_USAGE, "'do_nothing', access 0 (from 0): it reads a");
+    expect_failure(runtime, PW_ERROR_USAGE, "'do_nothing', access 0 (from 0): it reads a");
 
     runtime = start_small();
     pw_task_buffer *buffer = pw_task_buffer_create(runtime, 8);
     PW_TASK_SPAWN(runtime, do_nothing, pw_task_write(buffer), pw_task_write(buffer));
-    expect_failure(runtime, PW_TASK_ERROR_USAGE, "the same buffer twice");
+    expect_failure(runtime, PW_ERROR_USAGE, "the same buffer twice");
 
     runtime = start_small();
     PW_TASK_SPAWN(runtime, do_nothing, pw_task_write(NULL));
-    expect_failure(runtime, PW_TASK_ERROR_USAGE, "is NULL");
+    expect_failure(runtime, PW_ERROR_USAGE, "is NULL");
 
     runtime = start_small();
     PW_TASK_SPAWN(runtime, wait_inside);
-    expect_failure(runtime, PW_TASK_ERROR_USAGE, "'wait_inside' waits for all tasks");
+    expect_failure(runtime, PW_ERROR_USAGE, "'wait_inside' waits for all tasks");
 
     runtime = start_small();
     pthread_t thread;
     pthread_create(&thread, NULL, spawn_as_stranger, runtime);
     pthread_join(thread, NULL);
-    expect_failure(runtime, PW_TASK_ERROR_USAGE, "from another thread");
+    expect_failure(runtime, PW_ERROR_USAGE, "from another thread");
 }
 
 TEST(bad_settings_are_refused)
 {
-    pw_task_error error;
+    pw_error error;
     const pw_task_options options = {.size = sizeof options, .policy = "no-reuse, fastest"};
     assert_null(pw_task_runtime_create(&options, &error));
     assert_contains(error.message, "unknown policy 'fastest'; use any of data-flow, random");
@@ -122,7 +122,7 @@ TEST(bad_settings_are_refused)
 
 static void give_up(const pw_task *task)
 {
-    pw_task_fail(task->runtime, "the matrix is singular");
+    pw_task_fail(task->runtime, PW_ERROR_INPUT, "the matrix is singular");
 }
 
 static void must_not_run(const pw_task *task)
@@ -137,7 +137,7 @@ TEST(a_failure_drops_the_tasks_that_depend_on_it)
     pw_task_buffer *buffer = pw_task_buffer_create(runtime, 100);
     PW_TASK_SPAWN(runtime, give_up, pw_task_write(buffer));
     PW_TASK_SPAWN(runtime, must_not_run, pw_task_update(buffer));
-    expect_failure(runtime, PW_TASK_ERROR_PROGRAM, "the matrix is singular");
+    expect_failure(runtime, PW_ERROR_INPUT, "the matrix is singular");
 }
 
 TEST(a_failed_allocation_is_an_error)
@@ -156,7 +156,7 @@ TEST(a_failed_allocation_is_an_error)
             PW_TASK_SPAWN(runtime, must_not_run, pw_task_write(buffer));
         }
         PW_TASK_SPAWN(runtime, must_not_run, pw_task_read(buffer));
-        expect_failure(runtime, PW_TASK_ERROR_MEMORY, "out of memory: 'must_not_run' needs");
+        expect_failure(runtime, PW_ERROR_MEMORY, "out of memory: 'must_not_run' needs");
     }
 }
 

@@ -34,7 +34,7 @@ typedef struct scene {
 
 static scene set_scene(const char *policy)
 {
-    pw_task_error error;
+    pw_error error;
     scene made = {.simulation = pw_simulation_create(&machine, policy, compute_ns, NULL, &error)};
     require(made.simulation);
     made.runtime = pw_simulation_runtime(made.simulation);
@@ -177,7 +177,7 @@ static double time_readers(double node_bytes_per_ns)
     narrow.cores_per_node = 8;
     narrow.node_count = 1;
     narrow.node_bytes_per_ns = node_bytes_per_ns;
-    pw_task_error error;
+    pw_error error;
     pw_simulation *simulation = pw_simulation_create(&narrow, "", compute_ns, NULL, &error);
     pw_task_runtime *runtime = pw_simulation_runtime(simulation);
     pw_task_buffer *block = pw_task_buffer_create(runtime, BLOCK_BYTES);

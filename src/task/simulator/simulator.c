@@ -136,8 +136,7 @@ static void work_until(pw_task_worker *worker, pw_task_goal goal)
 }
 
 pw_simulation *pw_simulation_create(const pw_simulated_machine *machine, const char *policy,
-                                    pw_simulated_cost *cost, const void *context,
-                                    pw_task_error *error)
+                                    pw_simulated_cost *cost, const void *context, pw_error *error)
 {
     pw_simulation *simulation = PW_NEW(pw_simulation, 1);
     snprintf(simulation->description, sizeof simulation->description,

@@ -35,8 +35,7 @@ typedef struct pw_simulation pw_simulation;
 
 /* `machine` and `context` must outlive it. `policy` is as in pw_task_options. NULL on failure. */
 pw_simulation *pw_simulation_create(const pw_simulated_machine *machine, const char *policy,
-                                    pw_simulated_cost *cost, const void *context,
-                                    pw_task_error *error);
+                                    pw_simulated_cost *cost, const void *context, pw_error *error);
 /* For the program to spawn on and wait for. It belongs to the simulation. */
 pw_task_runtime *pw_simulation_runtime(pw_simulation *simulation);
 pw_simulation_result pw_simulation_measure(const pw_simulation *simulation);

@@ -1,7 +1,7 @@
 /* Reads the events about tasks. A piece of a task becomes a slice, with a flow from each task that
  * it waited for, from the moment that it was spawned, and from its own previous piece. */
-#include "record/sources/tasks/sites.h"
 #include "record/sources/tasks/state.h"
+#include "symbols/task_site.h"
 
 /* Labels have 53 bits, and name the ends of tasks. Other sources of edges set a higher bit. */
 #define SPAWN_KEY ((uint64_t)1 << 62)
@@ -22,8 +22,9 @@ static pw_id frame_of_site(pw_task_batch *batch, const char *site)
     const uint32_t number = pw_intern(&trace->sites, site);
     if (number == trace->site_frames.count) {
         const char *debug_folder = pw_recording_options(trace->recording)->debug_folder;
-        pw_array_push(&trace->site_frames,
-                      pw_task_site_frame(trace->writer, site, batch->origin->pid, debug_folder));
+        pw_task_site found = pw_task_site_find(site, batch->origin->pid, debug_folder);
+        pw_array_push(&trace->site_frames, pw_task_site_frame(trace->writer, &found));
+        pw_task_site_free(&found);
     }
     return trace->site_frames.items[number];
 }
