@@ -1,7 +1,8 @@
 """Measures `perfwright record` beside `perf record --call-graph dwarf`.
 
-PW_BENCH_PARTS picks among start, gaps, overhead and profiles. PW_BENCH_SECONDS is the length of
-the long runs (30), and PW_BENCH_REPEATS the number of timings behind each figure of overhead (5).
+PW_BENCH_PARTS picks among start, gaps, overhead and profiles, and PW_BENCH_PROGRAMS among xz, gxx
+and python. PW_BENCH_SECONDS is the length of the long runs (30), and PW_BENCH_REPEATS the number
+of timings behind each figure of overhead (5).
 """
 
 import json
@@ -26,6 +27,7 @@ PROBE = sys.argv[1]
 SECONDS = float(os.environ.get("PW_BENCH_SECONDS", 30))
 REPEATS = int(os.environ.get("PW_BENCH_REPEATS", 5))
 PARTS = os.environ.get("PW_BENCH_PARTS", "start gaps overhead profiles").split()
+PROGRAMS = os.environ.get("PW_BENCH_PROGRAMS", "xz gxx python").split()
 PERF_REPORT_LIMIT_SECONDS = 10
 # At this rate the cost of sampling stands well clear of the noise in a program's time.
 MAGNIFIED_HZ = 10000
@@ -73,7 +75,9 @@ def measure_gaps(profilers: dict[str, list[str]]) -> Figures:
     loop = [PROBE, "gaps", "0.3"]
     commands = {
         "alone": loop,
-        **{f"{prefix}gap_loop_lost_percent": [*words, *loop] for prefix, words in profilers.items()},
+        **{
+            f"{prefix}gap_loop_lost_percent": [*words, *loop] for prefix, words in profilers.items()
+        },
         "outside_gap_loop_lost_percent": [*ours()[:-1], "--sampler", "outside", *loop],
         "interrupt_floor_percent": [*loop, "interrupt"],
         "signal_floor_percent": [*loop, "signal"],
@@ -90,7 +94,7 @@ def measure_gaps(profilers: dict[str, list[str]]) -> Figures:
 
 def measure_overhead(name: str, program: list[str], profilers: dict[str, list[str]]) -> Figures:
     """Compares the least CPU time of runs that take turns."""
-    commands = {"alone": [], "magnified": ours(MAGNIFIED_HZ), **profilers}
+    commands: dict[str, list[str]] = {"alone": [], "magnified": ours(MAGNIFIED_HZ), **profilers}
     times: dict[str, list[float]] = {key: [] for key in commands}
     for _ in range(REPEATS):
         for key, command in commands.items():
@@ -160,8 +164,8 @@ def measure() -> Figures:
         figures |= measure_start(profilers)
     if "gaps" in PARTS:
         figures |= measure_gaps(profilers)
-    for name, program in programs.items():
-        name = name.replace("+", "x")
+    for name in PROGRAMS:
+        program = programs[name]
         if "overhead" in PARTS:
             figures |= measure_overhead(name, program, profilers)
         if "profiles" in PARTS:

@@ -1,4 +1,4 @@
-"""The three programs that the benchmark profiles, each sized to take about a second."""
+"""The three programs that the benchmark profiles, each sized to take a second or a few."""
 
 import random
 from pathlib import Path
@@ -35,6 +35,6 @@ def prepare(folder: Path) -> dict[str, list[str]]:
     (folder / "script.py").write_text(PYTHON_SOURCE)
     return {
         "xz": ["xz", "-6", "-T1", "--keep", "--force", "words.txt"],
-        "g++": ["g++", "-O2", "-c", "big.cpp"],
+        "gxx": ["g++", "-O2", "-c", "big.cpp"],
         "python": ["/usr/bin/python3", "script.py"],
     }

@@ -277,15 +277,16 @@ static size_t append_export(char *text, size_t size, const char *entry)
  * the agent's variables, the shell is told to set them. With NULL, only measures the text. */
 static size_t write_exports(char *text)
 {
+    char *const *present = environ != NULL ? environ : (char *[]){NULL};
     size_t count = 0;
     size_t size = 0;
-    while (environ != NULL && environ[count] != NULL) {
+    while (present[count] != NULL) {
         count++;
     }
     for (size_t i = 0; i < carried_count && !pw_agent.channel.shared->stopped; i++) {
-        size_t found = find_same_name(environ, count, carried[i]);
+        size_t found = find_same_name(present, count, carried[i]);
         if (found == count || (carried[i] == carried_preload &&
-                               strstr(environ[found], carried_preload + strlen(PRELOAD)) == NULL)) {
+                               strstr(present[found], carried_preload + strlen(PRELOAD)) == NULL)) {
             size = append_export(text, size, carried[i]);
         }
     }

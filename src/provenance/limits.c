@@ -14,7 +14,7 @@ static double cpus_in_version_2(const char *folder)
     char *text = pw_system_text("%s/cpu.max", folder);
     char *period = text;
     double quota = text ? strtod(text, &period) : 0;
-    double cpus = quota > 0 ? quota / strtod(period, NULL) : INFINITY;
+    double cpus = text && quota > 0 ? quota / strtod(period, NULL) : INFINITY;
     free(text);
     return cpus;
 }

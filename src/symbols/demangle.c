@@ -10,8 +10,9 @@ enum {
     LONGEST_NAME_WITH_ARGUMENTS = 100
 };
 
-static const char *const clone_suffixes[] = {
-    "cold", "isra", "constprop", "part", "lto_priv", "localalias", "llvm", "__uniq", "specialized"};
+static const char *const clone_suffixes[] = {"cold",        "isra",       "constprop", "part",
+                                             "lto_priv",    "localalias", "llvm",      "__uniq",
+                                             "specialized", "abi0"};
 
 static void cut_clone_suffix(char *symbol)
 {

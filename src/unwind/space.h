@@ -9,8 +9,9 @@ typedef struct pw_unwind_module {
     uint64_t identity; /* never 0, and the same wherever the module is loaded */
     uint64_t start;
     uint64_t end;
-    uint64_t bias;  /* an address in memory less its address in the file */
-    uint64_t entry; /* the file's entry point, or 0 */
+    uint64_t bias;           /* an address in memory less its address in the file */
+    uint64_t entry;          /* the file's entry point, or 0 */
+    bool has_frame_pointers; /* in all its code, as Go has */
     pw_unwind_table table;
 } pw_unwind_module;
 

@@ -238,6 +238,15 @@ static pw_code_location locate(const pw_walker *walker, const pw_cached_rule *ru
     return (pw_code_location){module->identity, address - module->bias};
 }
 
+/* Where there is no table, the outermost frame is marked as the ABI says: by a frame pointer of 0.
+ */
+static bool ends_frame_chain(const pw_walker *walker, const pw_cached_rule *rule,
+                             const pw_registers *registers)
+{
+    return rule != NULL && rule->kind == RULE_MISSING && registers->value[PW_REGISTER_FP] == 0 &&
+           walker->modules[rule->module].module.has_frame_pointers;
+}
+
 void pw_walk_stack(pw_walker *walker, pw_unwind_space *space, pw_registers *registers,
                    pw_stack *stack)
 {
@@ -252,7 +261,7 @@ void pw_walk_stack(pw_walker *walker, pw_unwind_space *space, pw_registers *regi
         rule_kind kind = rule == NULL ? RULE_MISSING : rule->kind;
         stack->frames[stack->count] = locate(walker, rule, kind == RULE_SIGNAL ? pc : address);
         stack->stack_pointers[stack->count++] = registers->value[PW_REGISTER_SP];
-        if (kind == RULE_OUTERMOST) {
+        if (kind == RULE_OUTERMOST || (!interrupted && ends_frame_chain(walker, rule, registers))) {
             stack->complete = true;
             return;
         }

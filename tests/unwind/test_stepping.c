@@ -98,7 +98,7 @@ TEST(every_instruction_unwinds)
 
 TEST(every_instruction_unwinds_in_a_signal_handler)
 {
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     raise(SIGUSR1);
     assert_all_agree();
 }

@@ -69,6 +69,7 @@ static bool find_module(pw_unwind_space *space, uint64_t address, pw_unwind_modu
                                  .bias = mapping->bias};
     if (binary) {
         module->entry = pw_binary_is_static(binary) ? binary->entry : 0;
+        module->has_frame_pointers = pw_binary_is_go(binary);
         module->table = *pw_binary_table(binary);
     }
     return true;

@@ -19,14 +19,14 @@ SEPARATE void *malloc(size_t size)
     return heap + sizeof heap - used;
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return malloc(count * size + 1);
+    return malloc(nmemb * size + 1);
 }
 
-void free(void *memory)
+void free(void *ptr)
 {
-    (void)memory;
+    (void)ptr;
 }
 
 int main(void)
