@@ -105,27 +105,31 @@ def measure_overhead(name: str, program: list[str], profilers: dict[str, list[st
     return figures
 
 
-def repeated(program: list[str], seconds: float) -> list[str]:
+def record_repeatedly(label: str, program: list[str], seconds: float) -> Figures:
+    """The recorder's own peaks: as the program ends, and once the database has been built."""
+
+    def peak_megabytes(status: Path) -> float:
+        found = re.search(r"VmHWM:\s+(\d+)", status.read_text())
+        return int(found[1]) * 1024 / 1e6 if found else 0
+
     loop = f"while ((SECONDS < {max(round(seconds), 1)})); do {shlex.join(program)}; done"
-    return ["bash", "-c", loop]
-
-
-def record_peak_megabytes(program: list[str]) -> float:
-    """The recorder's own peak; the kernel's account at exit would include the program's."""
+    command = [*ours(), "bash", "-ec", f"{loop}; cat /proc/$PPID/status > status"]
     peak = 0.0
-    with subprocess.Popen([*ours(), *program], stderr=subprocess.DEVNULL) as recorder:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
         while recorder.poll() is None:
-            found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{recorder.pid}/status").read_text())
-            peak = max(peak, int(found[1]) * 1024 / 1e6 if found else 0)
-            time.sleep(0.01)
+            peak = max(peak, peak_megabytes(Path(f"/proc/{recorder.pid}/status")))
+            time.sleep(0.005)
     if recorder.returncode != 0:
         sys.exit(f"recording {program} failed")
-    return peak
+    return {
+        f"{label}_recording_megabytes": peak_megabytes(Path("status")),
+        f"{label}_finishing_megabytes": peak,
+    }
 
 
 def measure_profile(name: str, program: list[str]) -> Figures:
-    short_peak = record_peak_megabytes(repeated(program, SECONDS / 6))
-    long_peak = record_peak_megabytes(repeated(program, SECONDS))
+    memory = record_repeatedly(f"{name}_short", program, SECONDS / 6)
+    memory |= record_repeatedly(f"{name}_long", program, SECONDS)
     folded = output(PERFWRIGHT, "export", "run.pwr", "--to", "folded").splitlines()
     stacks = [(stack, float(weight)) for stack, weight in (line.rsplit(" ", 1) for line in folded)]
     incomplete = sum(weight for stack, weight in stacks if stack.startswith("[incomplete]"))
@@ -134,8 +138,7 @@ def measure_profile(name: str, program: list[str]) -> Figures:
         f"{name}_complete_percent": 100 * complete / (complete + incomplete),
         f"{name}_bytes_per_sample": os.path.getsize("run.pwr") / sum(w for _, w in stacks),
         f"{name}_report_seconds": elapsed(PERFWRIGHT, "report", "run.pwr"),
-        f"{name}_short_run_peak_megabytes": short_peak,
-        f"{name}_long_run_peak_megabytes": long_peak,
+        **memory,
     }
 
 
@@ -182,10 +185,10 @@ def print_table(figures: Figures) -> None:
             return f"over {PERF_REPORT_LIMIT_SECONDS}" if key in figures else "-"
         return f"{value:,.2f}"
 
-    print(f"{'':34}{'perfwright':>12}{'perf':>12}")
+    print(f"{'':36}{'perfwright':>12}{'perf':>12}")
     for key in figures:
         if not key.startswith("perf_"):
-            print(f"{key.replace('_', ' '):34}{cell(key):>12}{cell('perf_' + key):>12}")
+            print(f"{key.replace('_', ' '):36}{cell(key):>12}{cell('perf_' + key):>12}")
     print(f"Long runs last {SECONDS:g} s and short ones a sixth; perf records each program once.")
     print(f"A scaled loss is that at {MAGNIFIED_HZ} Hz, in proportion; the others are at 1000 Hz.")
 

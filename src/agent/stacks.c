@@ -175,7 +175,7 @@ static bool send_stack(pw_stack_sender *sender, pw_record_type type, pw_stack_re
     *place = record;
     for (size_t i = kept; i < stack->count; i++) {
         sender->last_frames[i] = stack->frames[stack->count - 1 - i];
-        place->frames[i - kept] = sender->last_frames[i];
+        ((pw_code_location *)(place + 1))[i - kept] = sender->last_frames[i];
     }
     sender->last_count = stack->count;
     pw_ring_commit(sender->ring);

@@ -68,14 +68,14 @@ typedef enum pw_stack_flag {
     PW_STACK_UNSAMPLED = 16, /* CPU time beyond the period was not spent in the kernel */
 } pw_stack_flag;
 
-/* A sample or a captured stack, as a change to the last stack on the same ring. */
+/* A sample or a captured stack, as a change to the last stack on the same ring. The frames that
+ * are new follow it, outermost first. */
 typedef struct pw_stack_record {
     uint64_t time_ns;
     uint64_t value;  /* a sample's period, or the id of a captured stack */
     uint64_t cpu_ns; /* the thread's CPU time since its last record of that; 0 if unknown */
     uint32_t flags;
-    uint32_t kept;             /* how many outer frames stay */
-    pw_code_location frames[]; /* the rest, outermost first */
+    uint32_t kept; /* how many outer frames stay */
 } pw_stack_record;
 
 /* CPU time that no sample will follow. */

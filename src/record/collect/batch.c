@@ -43,7 +43,7 @@ void pw_batch_add_stack(pw_batch *batch, int pid, int tid, pw_stack_record recor
     record.flags |= stack->complete ? PW_STACK_COMPLETE : 0;
     *place = record;
     for (size_t i = 0; i < stack->count; i++)
-        place->frames[i] = stack->frames[stack->count - 1 - i];
+        ((pw_code_location *)(place + 1))[i] = stack->frames[stack->count - 1 - i];
 }
 
 const pw_segment *pw_batch_next_segment(const pw_batch *batch, size_t *offset)

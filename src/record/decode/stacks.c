@@ -129,7 +129,7 @@ pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_sta
     size_t added = (size - sizeof *record) / sizeof(pw_code_location);
     pw_array_resize(&last->levels, kept + added);
     for (size_t i = 0; i < added; i++)
-        last->levels.items[kept + i].location = record->frames[i];
+        last->levels.items[kept + i].location = ((const pw_code_location *)(record + 1))[i];
     bool is_complete = (record->flags & PW_STACK_COMPLETE) != 0;
     pw_id root = is_complete ? 0 : pw_marker_context(recording, 0, PW_MARKER_INCOMPLETE);
     size_t first = root == last->root ? kept : 0;
