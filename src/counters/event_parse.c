@@ -165,10 +165,14 @@ static void consider_name(void *context, pw_event_kind kind, const char *name,
     (void)description;
     nearest_names *nearest = context;
     size_t length = strlen(nearest->typed);
-    size_t distance = pw_edit_distance(nearest->typed, name);
+    size_t limit = PW_MAX(2, length / 3);
+    /* There are thousands of names, and most differ too much in length alone. */
+    size_t distance = PW_MAX(length, strlen(name)) - PW_MIN(length, strlen(name));
+    if (distance <= limit)
+        distance = pw_edit_distance(nearest->typed, name);
     if (length >= 4 && strcasestr(name, nearest->typed))
         distance = PW_MIN(distance, 2);
-    if (distance > PW_MAX(2, length / 3))
+    if (distance > limit)
         return;
     char *moving = pw_strdup(name);
     for (size_t i = 0; i < NEAREST_COUNT && moving; i++) {
