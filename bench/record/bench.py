@@ -99,7 +99,7 @@ def measure_overhead(name: str, program: list[str], profilers: dict[str, list[st
     for _ in range(REPEATS):
         for key, command in commands.items():
             times[key].append(float(output(*command, PROBE, "time", *program)))
-    lost = {key: 100 * (min(values) / min(times["alone"]) - 1) for key, values in times.items()}
+    lost = {key: 100 * (1 - min(times["alone"]) / min(values)) for key, values in times.items()}
     figures: Figures = {f"{prefix}{name}_lost_percent": lost[prefix] for prefix in profilers}
     figures[f"{name}_lost_percent_scaled"] = lost["magnified"] * 1000 / MAGNIFIED_HZ
     return figures
