@@ -39,6 +39,20 @@ uint32_t pw_names_path(pw_annotation_names *names, pw_path path)
     return (uint32_t)*slot;
 }
 
+uint32_t pw_names_task(pw_annotation_names *names, uint32_t type)
+{
+    if (!names->name_task)
+        return type;
+    bool added = false;
+    uint64_t *slot = pw_map_slot(&names->task_names, type, &added);
+    if (added) {
+        char *name = names->name_task(pw_names_text(names, type));
+        *slot = pw_intern(&names->texts, name);
+        free(name);
+    }
+    return (uint32_t)*slot;
+}
+
 const pw_datum *pw_names_metadata(const pw_annotation_names *names, uint32_t set, size_t *count)
 {
     const pw_interned *entry = &names->metadata_sets.entries.items[set];
@@ -52,5 +66,6 @@ void pw_names_free(pw_annotation_names *names)
     pw_intern_free(&names->path_texts);
     pw_array_free(&names->paths);
     pw_map_free(&names->children);
+    pw_map_free(&names->task_names);
     pw_intern_free(&names->metadata_sets);
 }

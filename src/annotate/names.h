@@ -31,7 +31,13 @@ typedef struct pw_annotation_names {
     PW_ARRAY(pw_path) paths;
     pw_map children;
     pw_intern_table metadata_sets; /* each an array of pw_datum */
+    /* May be set: gives a type of task a readable name, for the table to free. */
+    char *(*name_task)(const char *type);
+    pw_map task_names;
 } pw_annotation_names;
+
+/* The number of the name to show for the type of task whose text has the number `type`. */
+uint32_t pw_names_task(pw_annotation_names *names, uint32_t type);
 
 uint32_t pw_names_path(pw_annotation_names *names, pw_path path);
 const pw_datum *pw_names_metadata(const pw_annotation_names *names, uint32_t set, size_t *count);

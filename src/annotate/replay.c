@@ -175,6 +175,8 @@ static open_span begin_span(pw_replay *replay, uint32_t number, const pw_note *n
     pw_path path = {parent ? parent->span.path : PW_NO_PATH,
                     intern_characters(replay, note, 0, note->name_bytes),
                     note->kind == PW_NOTE_TASK};
+    if (path.is_task)
+        path.name = pw_names_task(replay->names, path.name);
     open.span.path = pw_names_path(replay->names, path);
     open.span.thread = number;
     open.span.begin_ns = replay->threads.items[number].latest_ns;

@@ -11,6 +11,7 @@
 #include "counters/group.h"
 #include "counters/save.h"
 #include "provenance/provenance.h"
+#include "symbols/task_site.h"
 
 /* What a shell returns for a command that is missing, or that cannot be run. */
 enum {
@@ -248,6 +249,17 @@ static int dispatch(counting *state)
                                                          : count_program(state);
 }
 
+/* An OpenMP task's type arrives as the address of the call that made it. */
+static char *name_task(const char *type)
+{
+    if (!strstr(type, "+0x"))
+        return pw_strdup(type);
+    pw_task_site site = pw_task_site_find(type, 0, NULL);
+    char *name = pw_strdup(site.name);
+    pw_task_site_free(&site);
+    return name;
+}
+
 static int run(const pw_arguments *arguments)
 {
     bool json = pw_option_given(arguments, "json");
@@ -256,7 +268,7 @@ static int run(const pw_arguments *arguments)
         return PW_EXIT_SUCCESS;
     }
     const char *merge = merge_name(arguments);
-    counting state = {.arguments = arguments};
+    counting state = {.arguments = arguments, .session.names.name_task = name_task};
     state.session.options = (pw_session_options){
         .command = (const char *const *)arguments->rest,
         .events = &state.events,

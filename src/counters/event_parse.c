@@ -123,7 +123,8 @@ static bool parse_pmu_event(const parser *state, const char *name, pw_error *err
     char *modifiers = pmu;
     strsep(&modifiers, "/");
     const char *terms = strsep(&modifiers, "/");
-    modifiers += modifiers && *modifiers == ':';
+    if (modifiers && *modifiers == ':')
+        modifiers++;
     struct perf_event_attr attributes = {0};
     bool parsed = modifiers && *terms && (!*modifiers || are_modifiers(modifiers))
                       ? pw_pmu_encode(NULL, pmu, terms, &attributes, error)

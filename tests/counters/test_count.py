@@ -206,10 +206,10 @@ def test_openmp_tasks_are_counted_across_suspensions(perfwright, build_dir, even
     done = perfwright("count", "--json", "-e", ",".join(own + events[:4]), "--", program)
     if "install LLVM's" in done.stderr:
         pytest.skip("libomp is not installed")
-    found = regions(json.loads(done.stdout)).values()
-    assert [(number, counts[:2]) for number, counts in found if counts[0]] == [(6, [12, 0])]
-    children = [(number, counts[1]) for number, counts in found if not counts[0]]
-    assert [sum(column) for column in zip(*children)] == [6, 18]
+    found = regions(json.loads(done.stdout))
+    by_creator = {path.split()[0]: (number, counts[:2]) for path, (number, counts) in found.items()}
+    assert len(found) == 2
+    assert by_creator == {"task:main": (6, [12, 0]), "task:parent": (6, [0, 18])}
 
 
 def test_an_event_named_twice_is_listed_twice_and_saved_once(perfwright):

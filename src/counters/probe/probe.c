@@ -78,10 +78,7 @@ const pw_annotate_tool *pw_annotate_tool_start(void)
 static void task_begin(void *worker, const pw_task_info *task)
 {
     (void)worker;
-    /* An OpenMP type is "FILE+0xOFFSET". Without the folder it fits a note, and stays the same
-     * wherever the program is. */
-    const char *slash = strstr(task->type, "+0x") ? strrchr(task->type, '/') : NULL;
-    listener_write(PW_NOTE_TASK, slash ? slash + 1 : task->type, NULL, (int64_t)task->label);
+    listener_write(PW_NOTE_TASK, task->type, NULL, (int64_t)task->label);
 }
 
 static void task_end(void *worker, const pw_task_info *task)
