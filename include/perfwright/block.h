@@ -73,7 +73,7 @@ typedef enum pw_block_pointers {
 
 typedef struct pw_block_predict_options {
     size_t size;
-    unsigned thread_count; /* at most; by default one for each CPU that the process may use */
+    unsigned thread_count; /* at most; by default one for each CPU, up to 8 */
     pw_block_kernels kernels;
     pw_block_pointers pointers;
 } pw_block_predict_options;

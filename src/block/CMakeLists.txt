@@ -16,4 +16,7 @@ set_source_files_properties(kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-m
 set_source_files_properties(kernels_avx512.c PROPERTIES COMPILE_OPTIONS
                             "-mavx512f;-mfma;-mprefer-vector-width=512")
 
+# A sanitizer would make system calls in the child that may make none.
+set_source_files_properties(trial.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+
 pw_add_public_library(block FROM pw_block DESCRIPTION "A learned throughput model for x86-64 code")

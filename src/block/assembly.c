@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/strings.h"
 #include "base/text.h"
+#include "block/block_table.h"
 
 enum {
     SIZE_LIMIT = 256 << 20,
@@ -190,6 +191,19 @@ static bool run_assembler(listing *self, const char *source, const char *object,
     return ok;
 }
 
+/* Text that is no assembly may be a block's bytes in hexadecimal. */
+static bool rewrite_hex(listing *self)
+{
+    pw_arena storage = {0};
+    pw_block_code code = {0};
+    bool is_hex = pw_parse_block_hex(self->text, &storage, &code, NULL);
+    self->rewritten.size = 0;
+    for (size_t i = 0; i < code.size; i++)
+        pw_buffer_printf(&self->rewritten, ".byte %u\n", code.bytes[i]);
+    pw_arena_free(&storage);
+    return is_hex;
+}
+
 /* A failure is reported for the syntax that the text looks like. */
 static bool assemble_listing(listing *self, const char *source, const char *object, pw_error *error)
 {
@@ -209,7 +223,7 @@ static bool assemble_listing(listing *self, const char *source, const char *obje
             run_assembler(self, source, object, i == 0 ? error : NULL))
             return true;
     }
-    return false;
+    return rewrite_hex(self) && run_assembler(self, source, object, NULL);
 }
 
 bool pw_assemble(const char *path, pw_code_image *image, pw_comment_markers *markers,

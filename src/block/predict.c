@@ -2,6 +2,7 @@
  * cache, embedding each form of instruction the first time that it meets it. */
 #include <math.h>
 
+#include "base/parallel.h"
 #include "block/model.h"
 #include "block/options.h"
 #include "block/workers.h"
@@ -9,7 +10,8 @@
 enum {
     BATCH_BLOCKS = 192,
     BATCH_INSTRUCTIONS = 1024,
-    LEAST_BLOCKS_A_THREAD = 512
+    LEAST_BLOCKS_A_THREAD = 512,
+    MOST_DEFAULT_THREADS = 8,
 };
 
 typedef struct {
@@ -89,7 +91,8 @@ bool pw_block_predict(const pw_block_model *model, const pw_block_code *blocks, 
         return false;
     if (count == 0)
         return true;
-    size_t threads = chosen.thread_count ? chosen.thread_count : pw_usable_cpu_count();
+    size_t threads =
+        chosen.thread_count ? chosen.thread_count : PW_MIN(pw_cpu_count(), MOST_DEFAULT_THREADS);
     slice_list list = {.count = PW_MAX(PW_MIN(threads, count / LEAST_BLOCKS_A_THREAD), 1)};
     list.slices = calloc(list.count, sizeof *list.slices);
     if (!list.slices)

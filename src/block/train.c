@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/output.h"
+#include "base/parallel.h"
 #include "base/strings.h"
 #include "block/blas.h"
 #include "block/block_table.h"
@@ -12,7 +13,6 @@
 #include "block/model.h"
 #include "block/options.h"
 #include "block/train.h"
-#include "block/workers.h"
 
 enum {
     MOST_DEFAULT_THREADS = 4,
@@ -36,8 +36,8 @@ static void fill_defaults(pw_block_train_options *options)
     options->token_width = or_default(options->token_width, 64);
     options->epoch_count = or_default(options->epoch_count, 30);
     options->batch_size = or_default(options->batch_size, 128);
-    options->thread_count = or_default(
-        options->thread_count, (unsigned)PW_MIN(pw_usable_cpu_count(), MOST_DEFAULT_THREADS));
+    options->thread_count =
+        or_default(options->thread_count, (unsigned)PW_MIN(pw_cpu_count(), MOST_DEFAULT_THREADS));
     if (!(options->learning_rate > 0))
         options->learning_rate = 0.008;
     options->weight_decay = options->weight_decay == 0 ? 0.02 : PW_MAX(options->weight_decay, 0);
@@ -196,6 +196,9 @@ static void copy_model(const pw_block_model *model, pw_weights *weights)
         size_t like = find_cpu(source->cpus, from->shape.cpu_count, weights->cpus[cpu].name);
         bool is_same = like < from->shape.cpu_count;
         like = is_same ? like : model->cpu;
+        /* What the source was trained on is not held out, whatever this training does. */
+        if (is_same)
+            weights->held_out_percent = PW_MIN(weights->held_out_percent, source->held_out_percent);
         /* The bias follows the weights as one more row. */
         for (size_t row = 0; row <= to->shape.width; row++)
             memcpy(weights->parameters + to->output_weights +

@@ -37,7 +37,7 @@ typedef struct {
 /* For the signal handler. Only ever set in the child. */
 static pw_trial_report *report;
 
-/* Not through the C library or a sanitizer, which may make other system calls first. */
+/* Not through the C library, where a preloaded tool may make other system calls first. */
 static _Noreturn void leave(pw_trial_state state, int cause)
 {
     report->state = state;
@@ -46,8 +46,7 @@ static _Noreturn void leave(pw_trial_state state, int cause)
         __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(0) : "rcx", "r11", "memory");
 }
 
-__attribute__((no_sanitize("address"))) static void on_signal(int number, siginfo_t *details,
-                                                              void *context)
+static void on_signal(int number, siginfo_t *details, void *context)
 {
     (void)context;
     report->is_unmapped = number == SIGSEGV && details->si_code == SEGV_MAPERR;
@@ -131,16 +130,14 @@ static void map_pages(const pw_block_needs *needs)
     }
 }
 
-/* A block's pages may lie where a sanitizer has no shadow for them. */
-__attribute__((no_sanitize("address"))) static void fill_page(uint64_t *words)
+static void fill_page(uint64_t *words)
 {
 #pragma omp simd
     for (size_t i = 0; i < PW_PAGE_BYTES / sizeof *words; i++)
         words[i] = PW_HARNESS_POINTER;
 }
 
-__attribute__((no_sanitize("undefined"))) static uint64_t run(timer *self, size_t kind,
-                                                              uint64_t rounds)
+static uint64_t run(timer *self, size_t kind, uint64_t rounds)
 {
     if (kind == PW_ROUTINE_SHORT || kind == PW_ROUTINE_LONG) {
         for (size_t i = 0; i < self->needs->page_count; i++)

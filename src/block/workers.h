@@ -3,9 +3,6 @@
 
 #include <stddef.h>
 
-/* The CPUs that this process may run on. */
-size_t pw_usable_cpu_count(void);
-
-/* Calls `work` on each of `count` items of `item_size` bytes, each on a thread of its own, and
+/* Calls `work` on each of `count` items of `item_size` bytes, on several threads, and
  * waits for them all. If one runs out of memory, so does the caller. */
 void pw_run_side_by_side(void (*work)(void *item), void *items, size_t count, size_t item_size);

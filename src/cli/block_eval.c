@@ -181,9 +181,9 @@ static void print_table(const job *self)
     if (!pw_option_given(self->arguments, "held-out") && self->model->weights.held_out_percent > 0)
         puts("\nOnly the blocks held out are certain not to have been trained on.");
     if (self->unmeasured_count > 0)
-        printf("%zu rows have no measurement.\n", self->unmeasured_count);
+        printf("Rows with no measurement: %zu\n", self->unmeasured_count);
     if (self->has_peer && self->peer_failure_count > 0)
-        printf("%zu blocks that llvm-mca cannot analyse are left out for both.\n",
+        printf("Blocks left out for both, since llvm-mca cannot analyse them: %zu\n",
                self->peer_failure_count);
 }
 

@@ -355,7 +355,7 @@ const pw_command pw_command_block_measure = {
             {"batch", 0, "FILE.csv", "a table with a `hex` column"},
             {"system", 0, NULL, "harvest from the installed programs and libraries"},
             {"function", 'f', "NAME", "measure this function's innermost loops"},
-            {"count", 'n', "N", "how many blocks to harvest at most [10000]"},
+            {"count", 0, "N", "how many blocks to harvest at most [10000]"},
             {"seed", 0, "N", "for the harvest [1]"},
             {"list", 0, NULL, "print the blocks without measuring them"},
             {"clock", 0, "best|counter|timestamp", "the hardware's cycle counter, or rdtsc [best]"},

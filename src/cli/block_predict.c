@@ -240,7 +240,7 @@ const pw_command pw_command_block_predict = {
             {"pointers", 0, "equal|distinct",
              "what to assume of unrelated pointers [distinct in a loop, else equal]"},
             {"kernels", 0, "best|reference|avx2|avx512", "the code that runs the network [best]"},
-            {"threads", 'j', "N", "for a table [one for each CPU]"},
+            {"threads", 'j', "N", "for a table [one for each CPU, up to 8]"},
             {"output", 'o', "FILE", "where to write [standard output]"},
             PW_JSON_OPTION,
             {0},

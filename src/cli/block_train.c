@@ -31,16 +31,16 @@ static bool report_epoch(void *context, unsigned epoch, double training_error,
 {
     job *self = context;
     int64_t now_ns = pw_now_ns();
-    double left_ns =
-        (double)(now_ns - self->epoch_started_ns) * (self->options.epoch_count - epoch);
+    int64_t left_s =
+        (now_ns - self->epoch_started_ns) / 1000000 * (self->options.epoch_count - epoch) / 1000;
     self->epoch_started_ns = now_ns;
     self->training_error = training_error;
     self->held_out_error = held_out_error;
     bool has_held_out = !isnan(held_out_error);
-    pw_notice("epoch %u of %u: error %.2f%% in training%s%s; %s left", epoch,
+    pw_notice("epoch %u of %u: error %.2f%% in training%s%s; %d:%02d left", epoch,
               self->options.epoch_count, 100 * training_error, has_held_out ? ", held out " : "",
-              has_held_out ? pw_format_share(held_out_error).text : "",
-              pw_format_duration(left_ns).text);
+              has_held_out ? pw_format_share(held_out_error).text : "", (int)(left_s / 60),
+              (int)(left_s % 60));
     return true;
 }
 
@@ -234,7 +234,7 @@ const pw_command pw_command_block_train = {
             {"output", 'o', "FILE",
              "the weight file [NAME.pwb in ~/.local/share/perfwright/weights]"},
             {"from", 0, "MODEL", "a model to fine-tune, or `nothing` [nothing, but see --host]"},
-            {"count", 'n', "N", "blocks to measure with --host [60000]"},
+            {"count", 0, "N", "blocks to measure with --host [60000]"},
             {"network", 0, "hierarchical|flat|dag", "the kind of network [hierarchical]"},
             {"width", 0, "N", "of the LSTM over instructions [128]"},
             {"token-width", 0, "N", "of embeddings and of the LSTM over tokens [64]"},

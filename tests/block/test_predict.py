@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-CPUS = ["haswell", "skylake", "ivybridge"]
+CPUS = ["haswell", "skylake", "ivybridge", "zen5"]
 
 
 @pytest.fixture
@@ -62,6 +62,7 @@ def test_five_pops(predict):
         ("movl %fs:sym@TPOFF, %eax", "648b0425"),
         ("mov rax, qword ptr fs:sym@TPOFF", "64488b0425"),
         ("vaddsd .LC0(%rip), %xmm0, %xmm0", "c5fb5805"),
+        ("48 01 d8\n48ffc1\n", "4801d848ffc1"),
         (".intel_syntax noprefix\nadd rax, rbx", "4801d8"),
         (".loc 1 7 3\n.cfi_offset 6, -16\nnegq %rax\n.addrsig", "48f7d8"),
         ("\ufeffaddq\u00a0%rbx, %rax\r\n", "4801d8"),
@@ -134,7 +135,7 @@ def test_binary_without_markers_or_symbols(perfwright, predict, compiled):
 def test_a_jump_back_from_cold_code_is_no_loop(predict):
     listing = "jz 2f\n1: incq %rax\nret\n2: decq %rax\njmp 1b\n"
     assert not predict("-", input=listing)[0]["loop"]
-    (loop,) = predict("-", input="1: decq %rcx\njnz 1b\n")
+    (loop,) = predict("-", input="1: decq %rcx\njnz 1b\n", cpu="zen5")
     assert loop["loop"] and loop["predicted_cycles"] >= 1
 
 

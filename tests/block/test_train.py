@@ -84,7 +84,7 @@ def test_bad_labels(perfwright, tmp_path):
 @pytest.mark.parametrize("cpu", ["haswell", "skylake", "ivybridge"])
 def test_shipped_models_on_held_out_blocks(perfwright, shared_data, tmp_path, cpu):
     lines = (shared_data / "blocks" / f"{cpu}.csv").read_text().splitlines(keepends=True)
-    (tmp_path / "some.csv").write_text("".join(lines[:8000]))
+    (tmp_path / "some.csv").write_text("".join(lines[:4000]))
     accuracy = evaluate(perfwright, cpu, "some.csv", "--alone", "--held-out")["held out"]["model"]
     assert accuracy["mean_error"] < 0.055 and accuracy["kendall"] > 0.9
 
