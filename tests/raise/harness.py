@@ -24,7 +24,10 @@ def operations_of(report, function):
 
 
 def compare(perfwright, source, *options, counted="cblas_", libraries=()):
-    """Returns the report, and for each case its calls to BLAS and the trial that went wrong."""
+    """Returns the report, and for each case its calls to BLAS and the trial that went wrong.
+
+    `libraries` is a flag that finds their headers, and then their sources.
+    """
     folder = perfwright.folder
     names = list(cases_of(source))
     (folder / "original.c").write_text(source)
@@ -38,7 +41,7 @@ def compare(perfwright, source, *options, counted="cblas_", libraries=()):
     renames = [f"-D{name}=original_{name}" for name in names]
     run("cc", *flags, *renames, "-c", "original.c", cwd=folder)
     strict = ["-Werror=incompatible-pointer-types", "-Werror=implicit-function-declaration"]
-    run("cc", *flags, *strict, *libraries, "-c", "counted.c", cwd=folder)
+    run("cc", *flags, *strict, *libraries[:1], "-c", "counted.c", cwd=folder)
     sources = [INPUTS / "compare.c", "original.o", "counted.o"]
     run("cc", "-O1", *flags, *sources, *libraries, "-lopenblas", "-lm", cwd=folder)
     rows = [line.split("\t") for line in run(folder / "a.out").splitlines()]

@@ -152,7 +152,7 @@ static bool scale_fits(const search *state, int line)
     const pw_ir_value *scale = pw_term_scale(state->ir, term);
     bool is_one = pw_ir_value_is(scale, 1);
     /* A bare y += x multiplies nothing, and compilers do it as well as any library. */
-    if (is_one && match->tactic->matches[0].has_alpha && term->factor_count == 1)
+    if (!term->scalar_count && match->tactic->matches[0].has_alpha && term->factor_count == 1)
         return false;
     if (!match->tactic->matches[0].has_alpha)
         return is_one;
