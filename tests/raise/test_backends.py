@@ -22,7 +22,12 @@ needs_mlir = pytest.mark.skipif(not shutil.which("mlir-opt-19"), reason="MLIR 19
 def test_cublas_calls_agree_on_a_stand_in(perfwright):
     stand_in = [f"-I{CUDA_HEADERS}", harness.INPUTS / "cublas_stand_in.c"]
     report, results = harness.compare(
-        perfwright, STYLES, "--target", "cublas", counted="cublas(?=[DS][a-z][a-z2]+k?\\()", libraries=stand_in
+        perfwright,
+        STYLES,
+        "--target",
+        "cublas",
+        counted="cublas(?=[DS][a-z][a-z2]+k?\\()",
+        libraries=stand_in,
     )
     assert {name: failure for name, (_, failure) in results.items() if failure} == {}
     on_gpu = {entry["function"] for entry in report["raised"] if "cublas" in entry["call"]}
@@ -100,4 +105,6 @@ def test_accel_predicts_the_kernel(perfwright):
     (perfwright.folder / "half.yaml").write_text(
         "{kernel: gemm, dtype: f64, sizes: {m: 4096, n: 2048, k: 1024}}"
     )
-    assert raised["predicted_seconds"] == perfwright.json(*predict, "half.yaml")["predicted_seconds"]
+    assert (
+        raised["predicted_seconds"] == perfwright.json(*predict, "half.yaml")["predicted_seconds"]
+    )

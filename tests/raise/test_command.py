@@ -8,8 +8,10 @@ import pytest
 
 harness = import_module("raise.harness")  # The name of the folder is a keyword.
 
-HEAD = (b"/* caf\xe9 */\n#define N 40\n"
-    b"void f(int n, double *A, double *B, double *C)\n{\n\tint i, j, k;\n\t")
+HEAD = (
+    b"/* caf\xe9 */\n#define N 40\n"
+    b"void f(int n, double *A, double *B, double *C)\n{\n\tint i, j, k;\n\t"
+)
 NEST = (
     b"for (i = 0; i < n; i++)\n\t\tfor (j = 0; j < N; j++)\n\t\t\tfor (k = 0; k < n; k++)\n"
     b"\t\t\t\tC[i * N + j] += A[i * n + k] * B[k * N + j];"
@@ -67,7 +69,12 @@ def test_json_gives_the_kernel_and_the_patch_of_a_line(perfwright, source):
     (entry,) = perfwright.json("raise", "a.c", "--line", 8, "--json")["raised"]
     assert (entry["function"], entry["line"], entry["operation"]) == ("f", 6, "gemm")
     sizes = {"m": "n", "n": "N", "k": "n"}
-    assert entry["kernel"] == {"kernel": "gemm", "dtype": "f64", "sizes": sizes, "values": {"n": 40}}
+    assert entry["kernel"] == {
+        "kernel": "gemm",
+        "dtype": "f64",
+        "sizes": sizes,
+        "values": {"n": 40},
+    }
     assert "+\t\t\tcblas_dgemm(CblasRowMajor" in entry["patch"]
     assert perfwright.json("raise", "a.c", "--line", 2, "--json") == {"raised": [], "left": []}
 
