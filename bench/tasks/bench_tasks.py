@@ -19,7 +19,8 @@ ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
 OURS = str(BUILD / "bench/tasks/stencil_perfwright")
 # Steps between two waits, and how many times that is timed.
 LENGTHS = {8: 41, 32: 15, 256: 3}
-TRACED_LENGTH = (512, 9)
+# Long enough for the median to fall after the recorder's own start-up.
+TRACED_LENGTH = (256, 63)
 
 
 @dataclass
@@ -100,7 +101,7 @@ def time_tracing(folder: Path) -> tuple[float, float]:
         "traced", [os.environ["PERFWRIGHT"], "record", "--tasks", "-o", str(run), "--", OURS]
     )
     pairs = []
-    for _ in range(2 * ROUNDS):
+    for _ in range(ROUNDS):
         run.unlink(missing_ok=True)
         pairs.append((plain.time(*TRACED_LENGTH)[0], traced.time(*TRACED_LENGTH)[0]))
     report = [os.environ["PERFWRIGHT"], "report", str(run), "--by", "task", "--json"]

@@ -147,38 +147,41 @@ size_t pw_task_list_transfers(pw_task_worker *worker, const pw_task_record *task
     return list.count;
 }
 
-static pw_task_info describe(const pw_task_worker *worker)
+static inline void describe(const pw_task_worker *worker, pw_task_info *info)
 {
-    const pw_task_frame *frame = worker->frame;
-    const pw_task_record *task = frame->task;
-    return (pw_task_info){.type = task->type,
-                          .label = task->label,
-                          .parent = task->parent,
-                          .rank = task->rank,
-                          .piece = frame->piece,
-                          .has_spawner = task->parent != worker->runtime->first_label};
+    const pw_task_record *task = worker->frame->task;
+    info->type = task->type;
+    info->label = task->label;
+    info->parent = task->parent;
+    info->rank = task->rank;
+    info->piece = worker->frame->piece;
+    info->finished = false;
+    info->transfers = NULL;
+    info->transfer_count = 0;
+    info->has_spawner = task->parent != worker->runtime->first_label;
 }
 
 void pw_task_tell_begin(pw_task_worker *worker)
 {
     const pw_task_tool *tool = worker->runtime->tool;
+    describe(worker, &worker->told);
     if (tool->task_begin) {
-        const pw_task_info info = describe(worker);
-        tool->task_begin(worker->tool_worker, &info);
+        tool->task_begin(worker->tool_worker, &worker->told);
     }
 }
 
+/* Pieces never nest, so the description is still that of the one that began last. */
 void pw_task_tell_end(pw_task_worker *worker, bool finished)
 {
     const pw_task_tool *tool = worker->runtime->tool;
-    pw_task_info info = describe(worker);
+    pw_task_info *info = &worker->told;
     worker->frame->piece++;
-    info.finished = finished;
+    info->finished = finished;
     if (finished && tool->wants_transfers) {
-        info.transfer_count = pw_task_list_transfers(worker, worker->frame->task);
-        info.transfers = worker->transfers;
+        info->transfer_count = pw_task_list_transfers(worker, worker->frame->task);
+        info->transfers = worker->transfers;
     }
     if (tool->task_end) {
-        tool->task_end(worker->tool_worker, &info);
+        tool->task_end(worker->tool_worker, info);
     }
 }

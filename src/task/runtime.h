@@ -97,6 +97,7 @@ struct pw_task_worker {
 
     void *tool_worker;
     pw_task_state state;
+    pw_task_info told; /* about the piece that is running */
     pw_task_transfer *transfers;
     size_t transfer_capacity;
 };

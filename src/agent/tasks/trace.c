@@ -1,4 +1,5 @@
 /* The tool behind `record --tasks`: encodes what each worker does and sends it to the recorder. */
+#include <endian.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -35,6 +36,19 @@ static inline uint8_t *put(uint8_t *at, uint64_t value)
     }
     *at = (uint8_t)value;
     return at + 1;
+}
+
+/* Small numbers take one store, since the runtime's next atomic operation waits for every store. */
+static inline uint8_t *put_three(uint8_t *at, uint64_t first, uint64_t second, uint64_t third)
+{
+    if ((first | second) >= 0x80 || third >= 0x4000) {
+        return put(put(put(at, first), second), third);
+    }
+    const bool is_long = third >= 0x80;
+    const uint64_t tail = (third & 0x7f) | (uint64_t)is_long << 7 | (third >> 7) << 8;
+    const uint32_t packed = htole32((uint32_t)(first | second << 8 | tail << 16));
+    memcpy(at, &packed, sizeof packed);
+    return at + 3 + is_long;
 }
 
 static uint64_t read_ticks(void)
@@ -216,7 +230,7 @@ static unsigned flags_of(const tracer *own, const pw_task_info *task)
 static inline uint8_t *put_transfer(uint8_t *at, int node, bool written, uint64_t size_bytes,
                                     uint64_t producer)
 {
-    return put(put(put(at, 2 * (uint64_t)(node + 2) + written), size_bytes), producer);
+    return put_three(at, 2 * (uint64_t)(node + 2) + written, size_bytes, producer);
 }
 
 /* Bytes that the kernel placed may lie on several nodes, and are shared out by a sample. */
@@ -267,8 +281,9 @@ static void end_task(void *worker, const pw_task_info *task)
         return;
     }
     const unsigned flags = flags_of(own, task);
-    at = put(put(at, slot), flags);
-    at = put_time(own, put_time(own, at, own->start_ticks), end_ticks);
+    at = put_three(at, slot, flags, pw_trace_difference(own->start_ticks, own->last_ticks));
+    at = put(at, pw_trace_difference(end_ticks, own->start_ticks));
+    own->last_ticks = end_ticks;
     at = put_label(own, at, task->label);
     if (flags & PW_TRACE_HAS_PARENT) {
         at = put(put(at, task->parent), task->rank);
