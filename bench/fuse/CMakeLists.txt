@@ -16,3 +16,6 @@ target_link_libraries(fuse_million pw_counters)
 
 pw_add_benchmark(fuse COMMAND ${PW_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/fuse.py"
                  DEPENDS fuse_records fuse_particles fuse_million)
+if(TARGET pw_module_openmp)
+  add_dependencies(bench-fuse pw_module_openmp)
+endif()

@@ -5,9 +5,6 @@ pw_add_library(pw_counters LIBRARIES pw_annotations pw_task_launch pw_analysis p
 
 pw_add_module(count-probe NO_SANITIZE SOURCES probe/*.c)
 add_dependencies(pw_counters pw_module_count-probe)
-if(TARGET pw_module_openmp)
-  add_dependencies(pw_counters pw_module_openmp)
-endif()
 
 find_library(PFM_LIBRARY pfm)
 if(PFM_LIBRARY)
