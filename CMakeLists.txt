@@ -13,8 +13,8 @@ include(cmake/Targets.cmake)
 include(cmake/Testing.cmake)
 include(cmake/Install.cmake)
 
-# The command line comes last, since it links whichever subsystems could be built.
-pw_add_folders(src FIRST base LAST cli)
+# The last two come last since they use whichever subsystems could be built.
+pw_add_folders(src FIRST base LAST advise cli)
 pw_add_folders(examples)
 pw_add_folders(tests FIRST support)
 pw_add_folders(bench)

@@ -46,22 +46,27 @@ bool pw_findings_collect(pw_run *run, pw_findings *findings, pw_error *error)
     return true;
 }
 
+void pw_finding_write_keys(const pw_finding *finding, pw_json *json)
+{
+    pw_json_string(json, "topic", finding->topic);
+    pw_json_string(json, "summary", finding->summary);
+    pw_json_string(json, "advice", finding->advice);
+    pw_json_real(json, "share", finding->share);
+    if (finding->speedup)
+        pw_json_real(json, "predicted_speedup", finding->speedup);
+    else
+        pw_json_null(json, "predicted_speedup");
+    pw_json_string(json, "function", finding->function);
+    pw_json_string(json, "file", finding->file);
+    pw_json_integer(json, "line", finding->line);
+}
+
 void pw_findings_write_json(const pw_findings *findings, pw_json *json, const char *key)
 {
     pw_json_begin_array(json, key);
     PW_EACH (finding, &findings->list) {
         pw_json_begin_object(json, NULL);
-        pw_json_string(json, "topic", finding->topic);
-        pw_json_string(json, "summary", finding->summary);
-        pw_json_string(json, "advice", finding->advice);
-        pw_json_real(json, "share", finding->share);
-        if (finding->speedup)
-            pw_json_real(json, "predicted_speedup", finding->speedup);
-        else
-            pw_json_null(json, "predicted_speedup");
-        pw_json_string(json, "function", finding->function);
-        pw_json_string(json, "file", finding->file);
-        pw_json_integer(json, "line", finding->line);
+        pw_finding_write_keys(finding, json);
         pw_json_end_object(json);
     }
     pw_json_end_array(json);

@@ -19,6 +19,7 @@ typedef struct pw_finding {
     const char *function; /* where, as far as is known; otherwise NULL and 0 */
     const char *file;
     uint32_t line;
+    bool is_rule_of_thumb; /* the speed-up is what is usual, and not worked out for this run */
 } pw_finding;
 
 typedef struct pw_findings {
@@ -30,6 +31,8 @@ typedef struct pw_findings {
 void pw_findings_add(pw_findings *findings, const pw_finding *finding);
 /* Adds what every finder finds, and sorts by speed-up and then by share. */
 bool pw_findings_collect(pw_run *run, pw_findings *findings, pw_error *error);
+/* As the keys of an open object. */
+void pw_finding_write_keys(const pw_finding *finding, pw_json *json);
 /* As an array of objects. */
 void pw_findings_write_json(const pw_findings *findings, pw_json *json, const char *key);
 void pw_findings_free(pw_findings *findings);

@@ -99,3 +99,33 @@ void pw_escape_shell(pw_buffer *out, const char *text)
     }
     pw_buffer_add_char(out, '\'');
 }
+
+/* Appends the word at `next`, and returns what follows it. */
+static const char *read_shell_word(const char *next, pw_buffer *word)
+{
+    for (char quote = 0; *next && (quote || !strchr(" \t\n", *next)); next++) {
+        if (*next == quote)
+            quote = 0;
+        else if (!quote && (*next == '\'' || *next == '"'))
+            quote = *next;
+        else if (*next == '\\' && next[1] &&
+                 (!quote || (quote == '"' && strchr("\"\\$`", next[1]))))
+            pw_buffer_add_char(word, *++next);
+        else
+            pw_buffer_add_char(word, *next);
+    }
+    return next;
+}
+
+const char **pw_split_shell_words(pw_arena *arena, const char *line)
+{
+    const char **words = PW_ARENA_NEW(arena, const char *, strlen(line) / 2 + 2);
+    pw_buffer word = {0};
+    for (size_t count = 0; *(line += strspn(line, " \t\n")); count++) {
+        word.size = 0;
+        line = read_shell_word(line, &word);
+        words[count] = pw_arena_strdup(arena, pw_buffer_text(&word));
+    }
+    pw_buffer_free(&word);
+    return words;
+}

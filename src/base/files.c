@@ -51,6 +51,12 @@ bool pw_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool pw_is_regular_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 char *pw_folder_of(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -11,6 +11,7 @@ bool pw_read_file(const char *path, pw_buffer *contents, pw_error *error);
 bool pw_write_all(int descriptor, const void *bytes, size_t size);
 
 bool pw_is_folder(const char *path);
+bool pw_is_regular_file(const char *path);
 /* The folder that holds `path`, for the caller to free. */
 char *pw_folder_of(const char *path);
 /* Like `mkdir -p`. */

@@ -41,6 +41,11 @@ static size_t preamble_offset(const pw_c_source *source)
     return offset;
 }
 
+void pw_raising_keep_original(pw_raising *raising, size_t position)
+{
+    raising->nests.items[position].replacement = NULL;
+}
+
 static void gather_edits(const pw_raising *raising, const pw_nest *only, edit_list *list)
 {
     bool needs_cublas = false;

@@ -85,6 +85,9 @@ const pw_nest *pw_raising_nest(const pw_raising *raising, size_t position);
 /* The raised nest around a line, or else the innermost that was left; or NULL. */
 const pw_nest *pw_raising_nest_at_line(const pw_raising *raising, int line);
 
+/* Leaves a raised nest out of the source and the diff that are written. */
+void pw_raising_keep_original(pw_raising *raising, size_t position);
+
 /* These append to `out`, for one nest or, if `only` is NULL, for all. */
 
 void pw_raising_write_source(const pw_raising *raising, const pw_nest *only, pw_buffer *out);

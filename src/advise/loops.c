@@ -1,0 +1,137 @@
+/* Gathers a run's samples into the loops of the program's own code. */
+#include "advise/steps.h"
+#include "analysis/own_code.h"
+#include "analysis/selection.h"
+#include "base/intern.h"
+#include "base/map.h"
+#include "base/strings.h"
+
+/* A function is looked at, and a loop kept, from this share of the time. */
+static const double LEAST_SHARE = 0.03;
+
+enum {
+    MOST_LOOPS = 12
+};
+
+typedef struct gathering {
+    pw_advice *advice;
+    pw_intern_table keys; /* numbers the loops */
+    pw_map source_of_file;
+} gathering;
+
+static pw_hot_source *source_of(gathering *state, const pw_frame *frame, const char *module)
+{
+    if (!frame->file)
+        return NULL;
+    uint64_t *known = pw_map_slot(&state->source_of_file, (uintptr_t)frame->file, NULL);
+    if (!*known)
+        *known = (uintptr_t)pw_advice_source(state->advice, frame->file, module);
+    return (pw_hot_source *)(uintptr_t)*known;
+}
+
+/* The context of the function that the compiler emitted, which holds any inlined ones. */
+static pw_id emitted_context(const pw_run *run, pw_id context)
+{
+    const pw_context *place = pw_run_context(run, context);
+    while (place->parent && pw_run_frame(run, place->frame)->inlined) {
+        context = place->parent;
+        place = pw_run_context(run, context);
+    }
+    return context;
+}
+
+/* The innermost source loop around a sample; or with none, the function that was emitted. */
+static pw_hot_loop place_of(gathering *state, pw_id context)
+{
+    const pw_run *run = state->advice->run;
+    pw_id emitted = emitted_context(run, context);
+    const char *module = pw_run_context_function(run, emitted)->module;
+    for (;; context = pw_run_context(run, context)->parent) {
+        const pw_frame *frame = pw_run_frame(run, pw_run_context(run, context)->frame);
+        pw_hot_loop loop = {pw_run_function(run, frame->function), module,
+                            source_of(state, frame, module), .line = frame->line};
+        if (loop.source && loop.source->raising)
+            loop.nest = pw_raising_nest_at_line(loop.source->raising, (int)frame->line);
+        if (loop.nest || context == emitted)
+            return loop;
+    }
+}
+
+static void add_sample(gathering *state, pw_id context, double value_ns)
+{
+    pw_advice *advice = state->advice;
+    pw_hot_loop place = place_of(state, context);
+    const void *key = place.nest ? (const void *)place.nest : (const void *)place.function;
+    bool added;
+    uint32_t number = pw_intern_bytes(&state->keys, &key, sizeof key, &added);
+    if (added)
+        pw_array_push(&advice->loops, place);
+    pw_hot_loop *loop = &advice->loops.items[number];
+    const pw_frame *frame = pw_run_frame(advice->run, pw_run_context(advice->run, context)->frame);
+    /* With no loop in the source to name, the line is that of the heaviest sample. */
+    if (loop->nest)
+        loop->line = (uint32_t)loop->nest->line;
+    else if (value_ns > loop->heaviest_ns)
+        loop->line = place.line;
+    loop->heaviest_ns = PW_MAX(loop->heaviest_ns, value_ns);
+    loop->time_ns += value_ns;
+    pw_array_push(&loop->contexts, context);
+    if (pw_equal(loop->module, place.module))
+        pw_array_push(&loop->addresses, (pw_hot_address){frame->address, value_ns});
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    return PW_COMPARE(((const pw_hot_loop *)right)->time_ns, ((const pw_hot_loop *)left)->time_ns);
+}
+
+static void keep_the_hottest(pw_advice *advice)
+{
+    pw_array_sort(&advice->loops, longest_first);
+    while (advice->loops.count > MOST_LOOPS ||
+           (advice->loops.count &&
+            pw_array_last(&advice->loops).time_ns < LEAST_SHARE * advice->total_ns)) {
+        pw_hot_loop dropped = pw_array_pop(&advice->loops);
+        pw_array_free(&dropped.addresses);
+        pw_array_free(&dropped.contexts);
+    }
+}
+
+static void gather(pw_advice *advice, const double *values)
+{
+    const pw_run *run = advice->run;
+    const pw_run_info *info = pw_run_about(run);
+    double *of_function = PW_NEW(double, (size_t)info->function_count + 1);
+    pw_id *emitted = PW_NEW(pw_id, (size_t)info->context_count + 1);
+    for (pw_id id = 1; id <= info->context_count; id++) {
+        emitted[id] =
+            pw_run_frame(run, pw_run_context(run, emitted_context(run, id))->frame)->function;
+        of_function[emitted[id]] += values[id];
+        advice->total_ns += values[id];
+    }
+    gathering state = {advice};
+    for (pw_id id = 1; id <= info->context_count; id++) {
+        const pw_function *function = pw_run_function(run, emitted[id]);
+        if (values[id] > 0 && of_function[emitted[id]] >= LEAST_SHARE * advice->total_ns &&
+            function->kind == PW_FUNCTION_NATIVE && pw_is_own_code(function))
+            add_sample(&state, id, values[id]);
+    }
+    pw_intern_free(&state.keys);
+    pw_map_free(&state.source_of_file);
+    free(emitted);
+    free(of_function);
+}
+
+bool pw_find_hot_loops(pw_advice *advice, pw_error *error)
+{
+    pw_id metric = pw_sampled_time_metric(advice->run);
+    if (!metric)
+        return true;
+    double *values = pw_context_values(advice->run, metric, NULL, error);
+    if (!values)
+        return false;
+    gather(advice, values);
+    keep_the_hottest(advice);
+    free(values);
+    return true;
+}

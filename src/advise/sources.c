@@ -1,0 +1,180 @@
+/* Reads a hot source file as its compiler did, as far as the debug data tells. */
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <sys/stat.h>
+
+#include "advise/steps.h"
+#include "base/escape.h"
+#include "base/strings.h"
+#include "symbols/debug_file.h"
+
+typedef PW_ARRAY(const char *) flag_list;
+
+static pw_binary *open_module(const pw_run *run, const char *module)
+{
+    for (pw_id id = 1; module && id <= pw_run_about(run)->module_count; id++) {
+        if (pw_equal(pw_run_module(run, id)->path, module))
+            return pw_binary_open_for(0, module, pw_run_module(run, id)->build_id);
+    }
+    return NULL;
+}
+
+bool pw_module_is_unchanged(const pw_run *run, const char *module)
+{
+    pw_binary *binary = open_module(run, module);
+    if (binary)
+        pw_binary_close(binary);
+    return binary != NULL;
+}
+
+/* NULL if there is no such file. */
+static const char *resolved(pw_advice *advice, const char *folder, const char *path)
+{
+    char *real =
+        realpath(*path == '/' ? path : pw_advice_text(advice, "%s/%s", folder, path), NULL);
+    const char *kept = real ? pw_advice_text(advice, "%s", real) : NULL;
+    free(real);
+    return kept;
+}
+
+static const char *text_of(Dwarf_Die *unit, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    const char *text = dwarf_formstring(dwarf_attr(unit, name, &attribute));
+    return text ? text : "";
+}
+
+/* The debug data keeps no -I, but it does list the folders that headers came from. */
+static void add_unit_flags(pw_advice *advice, Dwarf_Die *unit, const char *folder, flag_list *flags)
+{
+    Dwarf_Files *files;
+    const char *const *folders;
+    size_t count = 0;
+    if (dwarf_getsrcfiles(unit, &files, NULL) != 0 ||
+        dwarf_getsrcdirs(files, &folders, &count) != 0)
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *path = folders[i] ? resolved(advice, folder, folders[i]) : NULL;
+        if (path && !pw_starts_with(path, "/usr/include") && !pw_starts_with(path, "/usr/lib"))
+            pw_array_push(flags, pw_advice_text(advice, "-iquote%s", path));
+        if (path && !pw_starts_with(path, "/usr/"))
+            pw_array_push(flags, pw_advice_text(advice, "-idirafter%s", path));
+    }
+    const char *standard = strstr(text_of(unit, DW_AT_producer), " -std=");
+    if (standard)
+        pw_array_push(
+            flags, pw_advice_text(advice, "%.*s", (int)strcspn(standard + 1, " "), standard + 1));
+}
+
+static void find_unit(pw_advice *advice, const pw_binary *binary, pw_hot_source *source,
+                      flag_list *flags)
+{
+    Dwarf *debug = binary ? dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf_CU *next = NULL;
+    Dwarf_Die unit;
+    while (debug && !source->build_folder &&
+           dwarf_get_units(debug, next, &next, NULL, NULL, &unit, NULL) == 0) {
+        const char *folder = text_of(&unit, DW_AT_comp_dir);
+        const char *name = text_of(&unit, DW_AT_name);
+        if (pw_equal(pw_base_name(name), pw_base_name(source->path)) &&
+            pw_equal(resolved(advice, folder, name), source->path)) {
+            source->build_folder = resolved(advice, ".", folder);
+            add_unit_flags(advice, &unit, folder, flags);
+        }
+    }
+    dwarf_end(debug);
+}
+
+static void read_debug_data(pw_advice *advice, const char *module, pw_hot_source *source,
+                            flag_list *flags)
+{
+    pw_binary *binary = open_module(advice->run, module);
+    if (!binary)
+        return;
+    find_unit(advice, binary, source, flags);
+    char *path = NULL;
+    pw_binary *separate =
+        source->build_folder ? NULL : pw_debug_file_open(binary, module, NULL, &path);
+    find_unit(advice, separate, source, flags);
+    if (separate)
+        pw_binary_close(separate);
+    free(path);
+    pw_binary_close(binary);
+}
+
+/* Returns whether the build command, being a compiler's, had any. */
+static bool add_build_flags(pw_advice *advice, flag_list *flags)
+{
+    size_t count_before = flags->count;
+    const char *command = advice->options->build_command;
+    for (const char **word =
+             pw_split_shell_words(&advice->findings.storage, command ? command : "");
+         *word; word++) {
+        if (strlen(*word) > 2 && **word == '-' && strchr("DUI", (*word)[1]))
+            pw_array_push(flags, *word);
+    }
+    return flags->count > count_before;
+}
+
+static void raise_source(pw_advice *advice, pw_hot_source *source, flag_list *found_flags)
+{
+    bool has_build_flags = add_build_flags(advice, found_flags);
+    pw_array_push(found_flags, NULL);
+    pw_buffer diagnostics = {0};
+    pw_raise_options options = {.path = source->path,
+                                .flags = advice->options->compiler_flags,
+                                .folder = source->build_folder,
+                                .diagnostics = &diagnostics};
+    pw_error error;
+    /* With no flags, the raiser looks for a compilation database, which knows best. */
+    if (options.flags || !has_build_flags)
+        source->raising = pw_raise_file(&options, &error);
+    if (!source->raising && !options.flags) {
+        options.flags = pw_arena_copy(&advice->findings.storage, found_flags->items,
+                                      found_flags->count * sizeof *found_flags->items);
+        diagnostics.size = 0;
+        source->raising = pw_raise_file(&options, &error);
+    }
+    if (!source->raising) {
+        const char *cause = diagnostics.size ? pw_buffer_text(&diagnostics) : error.message;
+        source->reason = pw_advice_text(
+            advice, "its file does not compile without its flags, which go after -- (%.*s)",
+            (int)strcspn(cause, "\n"), cause);
+    }
+    pw_buffer_free(&diagnostics);
+}
+
+static const char *why_unusable(const pw_run *run, const char *path)
+{
+    struct stat status;
+    const pw_run_info *info = pw_run_about(run);
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return "its source file is not on this machine";
+    if (!pw_ends_with(path, ".c"))
+        return "only loops in C files are raised";
+    if (info->realtime_offset_ns &&
+        status.st_mtim.tv_sec > (info->end_ns + info->realtime_offset_ns) / 1000000000)
+        return "its source file has changed since the run; record again";
+    return NULL;
+}
+
+pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char *module)
+{
+    const char *real = resolved(advice, ".", path);
+    path = real ? real : path;
+    PW_EACH (known, &advice->sources) {
+        if (pw_equal((*known)->path, path))
+            return *known;
+    }
+    pw_hot_source *source = PW_ARENA_NEW(&advice->findings.storage, pw_hot_source, 1);
+    pw_array_push(&advice->sources, source);
+    source->path = path;
+    source->reason = why_unusable(advice->run, path);
+    if (!source->reason) {
+        flag_list flags = {0};
+        read_debug_data(advice, module, source, &flags);
+        raise_source(advice, source, &flags);
+        pw_array_free(&flags);
+    }
+    return source;
+}

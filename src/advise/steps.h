@@ -1,0 +1,45 @@
+/* The steps of advising, in the order in which they are taken. */
+#pragma once
+
+#include "advise/advise.h"
+
+#define PW_HOST_DEVICE "host"
+
+#define pw_advice_text(advice, ...) pw_arena_format(&(advice)->findings.storage, __VA_ARGS__)
+
+/* sources.c: reads a source file once, with the flags that it was built with as far as is known. */
+pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char *module);
+/* Whether the module's file is still the one that ran. */
+bool pw_module_is_unchanged(const pw_run *run, const char *module);
+
+/* loops.c */
+bool pw_find_hot_loops(pw_advice *advice, pw_error *error);
+
+/* machine.c: fills each loop's `machine` and `multiply_adds`. */
+void pw_explain_machine_code(pw_advice *advice);
+
+/* sizes.c and probes.c: fill the `work` of the loops that were raised. */
+bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error);
+bool pw_measure_sizes(pw_advice *advice, pw_error *error);
+
+/* devices.c */
+bool pw_predict_devices(pw_advice *advice, pw_error *error);
+/* Of the whole program, if the loop took `seconds`. */
+double pw_speedup_if(const pw_advice *advice, const pw_hot_loop *loop, double seconds);
+
+/* wording.c */
+pw_advice_item pw_describe_loop(pw_advice *advice, const pw_hot_loop *loop);
+
+/* patch.c */
+void pw_choose_folder(pw_advice *advice);
+/* Relative to the advice's folder; NULL if it lies outside. */
+const char *pw_path_in_project(const pw_advice *advice, const char *path);
+void pw_write_patch(pw_advice *advice);
+
+/* verify.c */
+bool pw_verify_patch(pw_advice *advice, pw_error *error);
+
+static inline bool pw_loop_is_raised(const pw_hot_loop *loop)
+{
+    return loop->nest && !loop->nest->reason;
+}

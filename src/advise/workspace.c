@@ -1,0 +1,160 @@
+/* A copy of the user's project, in which it is changed, built and run. */
+#include "advise/workspace.h"
+
+#include <sys/stat.h>
+
+#include "base/escape.h"
+#include "base/files.h"
+#include "base/output.h"
+#include "base/strings.h"
+#include "provenance/secrets.h"
+#include "store/names.h"
+
+enum {
+    SHOWN_LOG_BYTES = 600
+};
+
+static const char *const compilers[] = {"cc", "gcc", "clang", "c++", "g++", "clang++", "gfortran"};
+
+/* Stands first on PATH under each compiler's name, so that no build file needs changing. */
+static const char LINK_WRAPPER[] =
+    "#!/bin/sh\n"
+    "PATH=${PATH#*:}\n"
+    "for word; do\n"
+    "    case $word in -c|-E|-S|-M|-MM|-v|--version) exec \"${0##*/}\" \"$@\";; esac\n"
+    "done\n"
+    "exec \"${0##*/}\" \"$@\" -lopenblas\n";
+
+static const char *provenance_text(const pw_run *run, const char *key)
+{
+    const pw_value *value = pw_attributes_find(pw_run_about(run)->provenance, key);
+    return value && value->type == PW_VALUE_TEXT ? value->text : NULL;
+}
+
+/* A path in the project becomes the same path in the copy; any other word stays. */
+static const char *in_copy(const pw_workspace *workspace, const char *word)
+{
+    const char *relative = pw_path_in_project(workspace->advice, word);
+    return relative ? pw_advice_text(workspace->advice, "%s/%s", workspace->root, relative) : word;
+}
+
+static bool choose_command(pw_workspace *workspace, pw_error *error)
+{
+    pw_advice *advice = workspace->advice;
+    const char *given = advice->options->run_command;
+    const char *line = given ? given : provenance_text(advice->run, PW_PROVENANCE_COMMAND);
+    const char *folder = given ? advice->folder : provenance_text(advice->run, "folder");
+    if (!line || !folder || strstr(line, PW_REDACTED))
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "the run does not hold its whole command; give it with --command");
+    workspace->command = pw_split_shell_words(&advice->findings.storage, line);
+    if (!workspace->command[0])
+        return pw_fail(error, PW_ERROR_USAGE, "the command to run is empty");
+    bool reaches_copy = pw_path_in_project(advice, folder) != NULL;
+    workspace->run_folder = reaches_copy ? in_copy(workspace, folder) : workspace->root;
+    for (const char **word = workspace->command; *word; word++) {
+        /* A relative path from outside the project must still find its file. */
+        char *real = NULL;
+        if (!pw_path_in_project(advice, folder) && **word && **word != '/')
+            real = realpath(pw_advice_text(advice, "%s/%s", folder, *word), NULL);
+        const char *path = real ? pw_advice_text(advice, "%s", real) : *word;
+        free(real);
+        reaches_copy |= pw_path_in_project(advice, path) != NULL;
+        *word = in_copy(workspace, path);
+    }
+    return reaches_copy ||
+           pw_fail(
+               error, PW_ERROR_USAGE,
+               "'%s' would not run what is built in %s; give a command that does with --command",
+               line, advice->folder);
+}
+
+static bool run_step(pw_process_options *options, const char *what, pw_error *error)
+{
+    pw_buffer log = {0};
+    options->output = options->errors = &log;
+    pw_process_result result;
+    bool succeeded = pw_process_run(options, &result, error);
+    if (succeeded && result.status != 0)
+        succeeded =
+            pw_fail(error, PW_ERROR_SYSTEM, "%s failed with status %d:\n%s", what, result.status,
+                    pw_trim(pw_buffer_text(&log) + log.size - PW_MIN(log.size, SHOWN_LOG_BYTES)));
+    pw_buffer_free(&log);
+    return succeeded;
+}
+
+static bool write_wrappers(const pw_workspace *workspace, pw_error *error)
+{
+    const char *folder = pw_advice_text(workspace->advice, "%s/compilers", workspace->scratch);
+    bool written = pw_make_folders(folder, error);
+    for (size_t i = 0; written && i < PW_COUNT_OF(compilers); i++) {
+        char *real = pw_find_program(compilers[i]);
+        const char *path = pw_advice_text(workspace->advice, "%s/%s", folder, compilers[i]);
+        if (real)
+            written = pw_output_write(path, LINK_WRAPPER, strlen(LINK_WRAPPER), error) &&
+                      (chmod(path, 0700) == 0 || pw_fail_errno(error, "cannot write %s", path));
+        free(real);
+    }
+    return written;
+}
+
+bool pw_workspace_open(pw_workspace *workspace, pw_advice *advice, pw_error *error)
+{
+    *workspace = (pw_workspace){.advice = advice};
+    const char *folder = advice->folder;
+    if (!folder || pw_equal(folder, "/") || pw_equal(folder, getenv("HOME")) ||
+        pw_path_in_project(advice, pw_temporary_folder()))
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "%s is too much to copy; name the project's with --folder",
+                       folder ? folder : "an unknown folder");
+    workspace->scratch = pw_make_scratch_folder(error);
+    if (!workspace->scratch)
+        return false;
+    workspace->root = pw_advice_text(advice, "%s/project", workspace->scratch);
+    const char *copy[] = {"cp", "-a", "--reflink=auto", "--", folder, workspace->root, NULL};
+    return choose_command(workspace, error) && write_wrappers(workspace, error) &&
+           run_step(&(pw_process_options){copy}, "copying the project", error);
+}
+
+void pw_workspace_close(pw_workspace *workspace)
+{
+    if (workspace->scratch)
+        pw_remove_tree(workspace->scratch);
+    free(workspace->scratch);
+}
+
+bool pw_workspace_write(pw_workspace *workspace, const pw_hot_source *source, pw_buffer *text,
+                        pw_error *error)
+{
+    /* The source's path has no symbolic link in it, so this cannot lead out of the copy. */
+    if (!pw_path_in_project(workspace->advice, source->path))
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "%s is outside %s; name the project's folder with --folder", source->path,
+                       workspace->advice->folder);
+    return pw_output_write(in_copy(workspace, source->path), pw_buffer_text(text), text->size,
+                           error);
+}
+
+bool pw_workspace_build(pw_workspace *workspace, const char *what, pw_error *error)
+{
+    pw_advice *advice = workspace->advice;
+    const char *path = getenv("PATH");
+    const char *environment[] = {pw_advice_text(advice, "PATH=%s/compilers:%s", workspace->scratch,
+                                                path ? path : "/usr/bin:/bin"),
+                                 NULL};
+    const char *shell[] = {"sh", "-c", advice->options->build_command, NULL};
+    return run_step(&(pw_process_options){shell, environment, workspace->root},
+                    pw_advice_text(advice, "building %s", what), error);
+}
+
+bool pw_workspace_run(pw_workspace *workspace, const char *variable, pw_buffer *output,
+                      pw_process_result *result, pw_error *error)
+{
+    pw_buffer errors = {0};
+    output->size = 0;
+    pw_process_options options = {workspace->command, (const char *[]){variable, NULL},
+                                  workspace->run_folder, .output = output, .errors = &errors};
+    bool started = pw_process_run(&options, result, error);
+    pw_buffer_free(&errors);
+    return started;
+}

@@ -1,0 +1,99 @@
+"""`perfwright advise`, on programs that are really built and recorded."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+INPUTS = Path(__file__).parent / "inputs"
+BUILD = "cc -O2 -g -Iinclude src/main.c -o app"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_host(source_dir):
+    """A fixed profile stands in for this CPU's, which would take seconds to measure."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PERFWRIGHT_HOST_PROFILE", str(source_dir / "data/devices/m40.yaml"))
+        yield
+
+
+@pytest.fixture(scope="module")
+def project(perfwright_in, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("advise") / "my project"
+    shutil.copytree(INPUTS / "product", folder)
+    subprocess.run(BUILD, shell=True, cwd=folder, check=True)
+    perfwright = perfwright_in(folder)
+    perfwright("record", "-o", "app.pwr", "--", "./app", "it's", "320")
+    (folder / "ran").unlink()
+    return perfwright
+
+
+def test_a_hot_product_comes_first_and_nothing_is_run(project):
+    first = project.json("advise", "app.pwr", "--json")["findings"][0]
+    assert (first["function"], first["line"]) == ("hot", 9) and first["file"].endswith("src/main.c")
+    assert first["share"] > 0.6 and first["predicted_speedup"] > 1.5
+    assert "cblas_dgemm" in first["advice"] and first["sizes_from"] == "time"
+    assert 0.5 < first["machine_code"]["predicted_cycles"] < 10
+    assert not first["machine_code"]["vectorized"]
+    devices = {device["device"]: device for device in first["devices"]}
+    assert devices["h100"]["transfer_seconds"] > 0 == devices["host"]["transfer_seconds"]
+    assert not (project.folder / "ran").exists()
+    saved = project.json("results", "app.pwr", "advice", "--json")["rows"]
+    assert saved[0]["function"] == "hot"
+
+
+def test_the_patch_applies_where_the_program_was_built(project, tmp_path):
+    text = project("advise", "app.pwr", "--patch", tmp_path / "faster.patch").stdout
+    assert "c[i * n + j] +=" in text and "this CPU, BLAS" in text
+    copy = shutil.copytree(project.folder, tmp_path / "copy")
+    subprocess.run(["git", "apply", "-p1", tmp_path / "faster.patch"], cwd=copy, check=True)
+    hot, cold = (copy / "src/main.c").read_text().split("void cold")
+    assert "cblas_dgemm" in hot and "cblas_dgemm" not in cold
+
+
+def test_verifying_counts_the_sizes_and_works_in_a_copy(project):
+    before = sorted(os.listdir(project.folder)), (project.folder / "src/main.c").read_text()
+    advice = project.json("advise", "app.pwr", "--verify", "--build", BUILD, "--json")
+    first = advice["findings"][0]
+    assert first["sizes_from"] == "rerun"
+    assert [(each["calls"], each["sizes"]) for each in first["operations"]] == [
+        (6, {"m": 320, "n": 310, "k": 300})
+    ]
+    assert advice["patch"]["output_matches"] and advice["patch"]["measured_speedup"] > 0
+    assert before == (
+        sorted(os.listdir(project.folder)),
+        (project.folder / "src/main.c").read_text(),
+    )
+
+
+def test_a_patch_that_changes_the_output_is_withheld(project):
+    command = "sh -c './app 320 && grep -c cblas_dgemm src/main.c; true'"
+    options = ["--verify", "--build", BUILD, "--command", command, "--patch", "bad.patch"]
+    error = project.error("advise", "app.pwr", *options)
+    assert "line 2 of the output" in error and not (project.folder / "bad.patch").exists()
+
+
+def test_mistakes_are_named(project):
+    assert "--build" in project.error("advise", "app.pwr", "--verify", status=2)
+    error = project.error("advise", "app.pwr", "--measure-sizes", "--build", "echo oops; exit 3")
+    assert "status 3" in error and "oops" in error
+
+
+@pytest.mark.parametrize(
+    "level, mode, topic, function",
+    [
+        ("-O2", "allocate", "allocation", "churn"),
+        ("-O0", "scramble", "unoptimised", "scramble"),
+        ("-O2", "uneven", "thread_imbalance", "scramble"),
+        ("-O2", "scramble", "hot_loop", "scramble"),
+    ],
+)
+def test_other_bottlenecks(perfwright, tmp_path, level, mode, topic, function):
+    subprocess.run(["cc", level, "-g", INPUTS / "habits.c", "-o", tmp_path / "app"], check=True)
+    perfwright("record", "-o", "app.pwr", "--", "./app", mode)
+    first = perfwright.json("advise", "--json", "--patch", "none.patch")["findings"][0]
+    assert (first["topic"], first["function"]) == (topic, function)
+    assert (first["predicted_speedup"] > 1.05) == (topic != "hot_loop")
+    assert not (tmp_path / "none.patch").exists()
