@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "accel/family.h"
 #include "accel/fields.h"
 #include "accel/host.h"
 #include "base/paths.h"
@@ -85,12 +86,22 @@ static bool list_shipped(pw_path_list *names, pw_error *error)
     return listed;
 }
 
+/* Empties `devices`, and returns the device if there was just one. */
+static pw_device *take_only(pw_device_list *devices, const char *path, pw_error *error)
+{
+    pw_device *device = devices->count == 1 ? pw_array_pop(devices) : NULL;
+    if (devices->count > 1)
+        pw_error_set(error, PW_ERROR_INPUT, "%s holds %zu devices; name one, as in %s:%s", path,
+                     devices->count, path, devices->items[0]->name);
+    pw_device_list_free(devices);
+    return device;
+}
+
 pw_device *pw_device_open_file(const char *path, pw_error *error)
 {
-    pw_yaml *root = pw_yaml_load(path, error);
-    pw_device *device = root ? pw_device_from_yaml(root, error) : NULL;
-    pw_yaml_destroy(root);
-    return device;
+    pw_device_list devices = {0};
+    pw_family_open_file(path, &devices, error);
+    return take_only(&devices, path, error);
 }
 
 pw_device *pw_device_open_shipped(const char *name, pw_error *error)
@@ -133,6 +144,21 @@ bool pw_open_shipped_devices(pw_device_list *devices, pw_error *error)
     return opened;
 }
 
+bool pw_family_open(const char *name_or_path, pw_device_list *devices, pw_error *error)
+{
+    const char *name = name_or_path;
+    bool is_path = strchr(name, '/') || pw_ends_with(name, ".yaml") || pw_ends_with(name, ".yml") ||
+                   pw_family_is_member(name);
+    bool is_file = is_path || (access(name, F_OK) == 0 && !pw_is_folder(name));
+    bool is_host = strcasecmp(name, "host") == 0;
+    pw_device *device = is_host ? pw_host_device(error) : NULL;
+    if (!is_host && !is_path)
+        device = pw_device_open_shipped(name, is_file ? NULL : error);
+    if (device)
+        pw_array_push(devices, device);
+    return device || (!is_host && is_file && pw_family_open_file(name, devices, error));
+}
+
 typedef struct opening {
     const char *name;
     pw_device *device;
@@ -141,15 +167,9 @@ typedef struct opening {
 static bool open_device(void *argument, pw_error *error)
 {
     opening *self = argument;
-    const char *name = self->name;
-    if (strcasecmp(name, "host") == 0)
-        return (self->device = pw_host_device(error));
-    bool is_path = strchr(name, '/') || pw_ends_with(name, ".yaml") || pw_ends_with(name, ".yml");
-    bool is_file = is_path || (access(name, F_OK) == 0 && !pw_is_folder(name));
-    if (!is_path)
-        self->device = pw_device_open_shipped(name, is_file ? NULL : error);
-    if (!self->device && is_file)
-        self->device = pw_device_open_file(name, error);
+    pw_device_list devices = {0};
+    pw_family_open(self->name, &devices, error);
+    self->device = take_only(&devices, self->name, error);
     return self->device;
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "accel/family.h"
 #include "accel/host.h"
 #include "base/strings.h"
 
@@ -23,27 +24,29 @@ bool pw_accel_open_devices(const pw_arguments *arguments, pw_device_list *device
 {
     pw_path_list names = pw_accel_words(arguments, "device");
     bool opened = true;
-    for (size_t i = 0; opened && i < names.count; i++) {
-        pw_device *device = pw_device_open(pw_trim(names.items[i]), error);
-        opened = device != NULL;
-        if (opened)
-            pw_array_push(devices, device);
-    }
+    for (size_t i = 0; opened && i < names.count; i++)
+        opened = pw_family_open(pw_trim(names.items[i]), devices, error);
     pw_path_list_free(&names);
     return opened;
+}
+
+bool pw_accel_apply_settings(const pw_arguments *arguments, pw_device *device, pw_error *error)
+{
+    const char *setting = NULL;
+    for (size_t i = 0; (setting = pw_option_at(arguments, "set", i)); i++) {
+        if (!pw_device_apply(device, setting, error))
+            return false;
+    }
+    return true;
 }
 
 pw_device *pw_accel_open_device(const pw_arguments *arguments, const char *name, pw_error *error)
 {
     pw_device *device = pw_device_open(name, error);
-    const char *setting = NULL;
-    for (size_t i = 0; device && (setting = pw_option_at(arguments, "set", i)); i++) {
-        if (!pw_device_apply(device, setting, error)) {
-            pw_device_close(device);
-            return NULL;
-        }
-    }
-    return device;
+    if (!device || pw_accel_apply_settings(arguments, device, error))
+        return device;
+    pw_device_close(device);
+    return NULL;
 }
 
 bool pw_accel_open_kernels(const pw_arguments *arguments, pw_workload **kernels, pw_error *error)

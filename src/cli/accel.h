@@ -46,6 +46,8 @@ bool pw_accel_open_devices(const pw_arguments *arguments, pw_device_list *device
 /* `accel schedule --judge` */
 bool pw_accel_judge(const pw_arguments *arguments, pw_error *error);
 
+/* Applies every --set. */
+bool pw_accel_apply_settings(const pw_arguments *arguments, pw_device *device, pw_error *error);
 /* Opens a device and applies every --set. */
 pw_device *pw_accel_open_device(const pw_arguments *arguments, const char *name, pw_error *error);
 

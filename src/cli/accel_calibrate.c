@@ -3,6 +3,7 @@
 
 #include "accel/calibrate.h"
 #include "accel/evaluate.h"
+#include "accel/family.h"
 #include "base/strings.h"
 #include "cli/accel.h"
 
@@ -34,25 +35,66 @@ static void print_text(const pw_device *device, const pw_score_list *scores)
     pw_table_free(&table);
 }
 
-static void print_json(const pw_device *device, const pw_score_list *scores)
+static void write_json(pw_json *json, const pw_device *device, const pw_score_list *scores)
+{
+    pw_json_begin_object(json, NULL);
+    pw_json_string(json, "device", device->name);
+    pw_json_begin_array(json, "kernels");
+    PW_EACH (score, scores) {
+        pw_json_begin_object(json, NULL);
+        pw_json_string(json, "kernel", score->kernel.kernel);
+        pw_json_string(json, "pattern", pw_pattern_names[score->kernel.pattern]);
+        pw_json_string(json, "dtype", pw_dtype_name(score->kernel.dtype));
+        pw_json_integer(json, "rows", (int64_t)score->rows);
+        pw_json_real(json, "fitted_error", score->error);
+        pw_json_real(json, "interval", interval_of(device, &score->kernel));
+        pw_json_end_object(json);
+    }
+    pw_json_end_array(json);
+    pw_json_end_object(json);
+}
+
+static void print_json(const pw_device_list *devices, const pw_score_list *scores)
 {
     pw_json json = {.file = stdout};
-    pw_json_begin_object(&json, NULL);
-    pw_json_string(&json, "device", device->name);
-    pw_json_begin_array(&json, "kernels");
-    PW_EACH (score, scores) {
+    if (devices->count > 1) {
         pw_json_begin_object(&json, NULL);
-        pw_json_string(&json, "kernel", score->kernel.kernel);
-        pw_json_string(&json, "pattern", pw_pattern_names[score->kernel.pattern]);
-        pw_json_string(&json, "dtype", pw_dtype_name(score->kernel.dtype));
-        pw_json_integer(&json, "rows", (int64_t)score->rows);
-        pw_json_real(&json, "fitted_error", score->error);
-        pw_json_real(&json, "interval", interval_of(device, &score->kernel));
+        pw_json_begin_array(&json, "devices");
+    }
+    for (size_t i = 0; i < devices->count; i++)
+        write_json(&json, devices->items[i], &scores[i]);
+    if (devices->count > 1) {
+        pw_json_end_array(&json);
         pw_json_end_object(&json);
     }
-    pw_json_end_array(&json);
-    pw_json_end_object(&json);
     pw_json_finish(&json);
+}
+
+static void report(const pw_arguments *arguments, const pw_device_list *devices,
+                   const pw_score_list *scores)
+{
+    bool as_json = pw_option_given(arguments, "json");
+    if (as_json)
+        print_json(devices, scores);
+    for (size_t i = 0; i < devices->count; i++) {
+        const pw_device *device = devices->items[i];
+        if (!as_json && devices->count > 1)
+            printf("%s%s\n", i > 0 ? "\n" : "", device->name);
+        if (!as_json)
+            print_text(device, &scores[i]);
+        PW_EACH (score, &scores[i]) {
+            if (score->rows < FEW_ROWS && score->kernel.bytes > 0)
+                pw_warn("%s has %zu timing%s on %s; time it at more sizes for a narrower interval",
+                        score->kernel.kernel, score->rows, score->rows == 1 ? "" : "s",
+                        device->name);
+        }
+    }
+    const char *path = pw_option_required(arguments, "output");
+    if (devices->count == 1)
+        pw_notice("Wrote %s", path);
+    else
+        pw_notice("Wrote %zu profiles to %s; name one as in %s:%s", devices->count, path, path,
+                  devices->items[0]->name);
 }
 
 static bool learn_from_sibling(const pw_arguments *arguments, pw_device *device, pw_error *error)
@@ -74,28 +116,8 @@ static bool learn_from_sibling(const pw_arguments *arguments, pw_device *device,
     return true;
 }
 
-static bool finish(const pw_arguments *arguments, pw_device *device, pw_device_timings *set,
-                   pw_error *error)
-{
-    const char *path = pw_option_required(arguments, "output");
-    pw_score_list scores = {0};
-    bool saved = learn_from_sibling(arguments, device, error) &&
-                 pw_evaluate_profile(set, device, &scores, error) &&
-                 pw_device_save(device, path, error);
-    if (saved && !pw_equal(path, "-")) {
-        (pw_option_given(arguments, "json") ? print_json : print_text)(device, &scores);
-        PW_EACH (score, &scores) {
-            if (score->rows < FEW_ROWS && score->kernel.bytes > 0)
-                pw_warn("%s has %zu timing%s; time it at more sizes for a narrower interval",
-                        score->kernel.kernel, score->rows, score->rows == 1 ? "" : "s");
-        }
-        pw_notice("Wrote %s", path);
-    }
-    pw_array_free(&scores);
-    return saved;
-}
-
-static bool calibrate(const pw_arguments *arguments, pw_device_timings *set, pw_error *error)
+static bool calibrate(const pw_arguments *arguments, pw_device_timings *set,
+                      pw_device_list *devices, pw_score_list *scores, pw_error *error)
 {
     pw_device *base = NULL;
     if (!pw_accel_open_base(arguments, set->device, &base, error))
@@ -106,10 +128,41 @@ static bool calibrate(const pw_arguments *arguments, pw_device_timings *set, pw_
     pw_timings_use_clock(set, base);
     const char *name = pw_option_text(arguments, "name", set->device);
     pw_device *device = pw_calibrate(name, base, set->timings.items, set->timings.count, error);
-    bool calibrated = device && finish(arguments, device, set, error);
-    pw_device_close(device);
     pw_device_close(base);
-    return calibrated;
+    if (!device)
+        return false;
+    pw_array_push(devices, device);
+    return learn_from_sibling(arguments, device, error) &&
+           pw_evaluate_profile(set, device, scores, error);
+}
+
+static bool calibrate_all(const pw_arguments *arguments, pw_device_timings *sets, size_t count,
+                          pw_error *error)
+{
+    const char *path = pw_option_required(arguments, "output");
+    pw_device_list devices = {0};
+    pw_score_list *scores = PW_NEW(pw_score_list, count);
+    bool saved = true;
+    for (size_t i = 0; saved && i < count; i++)
+        saved = calibrate(arguments, &sets[i], &devices, &scores[i], error);
+    saved = saved && pw_family_save(&devices, path, error);
+    if (saved && !pw_equal(path, "-"))
+        report(arguments, &devices, scores);
+    for (size_t i = 0; i < count; i++)
+        pw_array_free(&scores[i]);
+    free(scores);
+    pw_device_list_free(&devices);
+    return saved;
+}
+
+static bool calibrate_chosen(const pw_arguments *arguments, pw_timing_sets *sets, pw_error *error)
+{
+    const char *device = pw_option_text(arguments, "device", NULL);
+    const char *base = pw_option_text(arguments, "base", "none");
+    if (!device && !pw_option_given(arguments, "name") && pw_equal(base, "none"))
+        return calibrate_all(arguments, sets->items, sets->count, error);
+    pw_device_timings *set = pw_timings_choose(sets, device, error);
+    return set && calibrate_all(arguments, set, 1, error);
 }
 
 static int run(const pw_arguments *arguments)
@@ -117,11 +170,8 @@ static int run(const pw_arguments *arguments)
     pw_option_required(arguments, "output");
     pw_error error = {0};
     pw_timing_sets sets = {0};
-    pw_device_timings *set = NULL;
-    bool calibrated =
-        pw_accel_read_timings(arguments, true, &sets, &error) &&
-        (set = pw_timings_choose(&sets, pw_option_text(arguments, "device", NULL), &error)) &&
-        calibrate(arguments, set, &error);
+    bool calibrated = pw_accel_read_timings(arguments, true, &sets, &error) &&
+                      calibrate_chosen(arguments, &sets, &error);
     pw_timing_sets_free(&sets);
     return calibrated ? PW_EXIT_SUCCESS : pw_report_failure(&error);
 }
@@ -138,7 +188,8 @@ const pw_command pw_accel_calibrate = {
     .options =
         (const pw_option[]){
             {"output", 'o', "DEVICE.yaml", "where to write the profile"},
-            {"device", 'd', "NAME", "whose rows to use, where there are several devices"},
+            {"device", 'd', "NAME",
+             "whose rows to use, where there are several devices [a profile for each]"},
             {"name", 0, "NAME", "the name in the profile [that in the timings]"},
             {"base", 0, "NAME_OR_FILE",
              "a profile to take the data sheet from, or none [the shipped one of the same name]"},

@@ -1,6 +1,7 @@
 /* perfwright accel predict: the time of a kernel or a workload, or of each row of a table. */
 #include <strings.h>
 
+#include "accel/family.h"
 #include "accel/predict.h"
 #include "accel/rows.h"
 #include "base/strings.h"
@@ -173,16 +174,27 @@ static void print_batch_csv(pw_csv *csv, const pw_prediction *predictions)
     pw_array_free(&columns);
 }
 
-static void print_batch_json(const pw_device *device, const pw_accel_rows *rows,
+/* Among several devices, a row is predicted on the one that it names. */
+static const pw_device *device_of_row(const pw_device_list *devices, const pw_accel_rows *rows,
+                                      size_t row, pw_error *error)
+{
+    if (devices->count == 1)
+        return devices->items[0];
+    return pw_family_find(devices, pw_csv_cell(rows->csv, row, rows->device), error);
+}
+
+static void print_batch_json(const pw_device_list *devices, const pw_accel_rows *rows,
                              const pw_prediction *predictions)
 {
     pw_json json = {.file = stdout};
     pw_json_begin_object(&json, NULL);
-    pw_json_string(&json, "device", device->name);
+    if (devices->count == 1)
+        pw_json_string(&json, "device", devices->items[0]->name);
     pw_json_begin_array(&json, "rows");
     for (size_t row = 0; row < pw_csv_row_count(rows->csv); row++) {
         pw_json_begin_object(&json, NULL);
         pw_json_integer(&json, "line", (int64_t)pw_csv_line(rows->csv, row));
+        pw_json_string(&json, "device", device_of_row(devices, rows, row, NULL)->name);
         pw_json_string(&json, "kernel", pw_csv_cell(rows->csv, row, rows->kernel));
         pw_accel_json_prediction(&json, &predictions[row]);
         pw_json_end_object(&json);
@@ -193,7 +205,7 @@ static void print_batch_json(const pw_device *device, const pw_accel_rows *rows,
 }
 
 /* Every row is predicted before any is printed, so that a bad row leaves no partial output. */
-static bool predict_rows(const pw_arguments *arguments, const pw_device *device,
+static bool predict_rows(const pw_arguments *arguments, const pw_device_list *devices,
                          pw_accel_rows *rows, pw_error *error)
 {
     size_t count = pw_csv_row_count(rows->csv);
@@ -203,16 +215,17 @@ static bool predict_rows(const pw_arguments *arguments, const pw_device *device,
     bool predicted = true;
     for (size_t row = 0; predicted && row < count; row++) {
         pw_work work;
+        const pw_device *device = device_of_row(devices, rows, row, error);
         predicted = pw_accel_rows_work(rows, row, &work, error) &&
-                    (pw_predict(device, &work, flags, &predictions[row], error) ||
+                    ((device && pw_predict(device, &work, flags, &predictions[row], error)) ||
                      pw_accel_rows_locate(rows, row, error));
         too_large += !predictions[row].fits;
     }
     if (predicted && too_large > 0)
         pw_warn("%zu of %zu rows need more memory than %s has; their times assume that they fit",
-                too_large, count, device->name);
+                too_large, count, devices->count == 1 ? devices->items[0]->name : "their device");
     if (predicted && pw_option_given(arguments, "json"))
-        print_batch_json(device, rows, predictions);
+        print_batch_json(devices, rows, predictions);
     else if (predicted)
         print_batch_csv(rows->csv, predictions);
     free(predictions);
@@ -221,16 +234,18 @@ static bool predict_rows(const pw_arguments *arguments, const pw_device *device,
 
 static bool predict_batch(const pw_arguments *arguments, const char *path, pw_error *error)
 {
-    pw_device *device =
-        pw_accel_open_device(arguments, pw_option_required(arguments, "device"), error);
+    pw_device_list devices = {0};
+    bool predicted = pw_family_open(pw_option_required(arguments, "device"), &devices, error);
+    PW_EACH (device, &devices)
+        predicted = predicted && pw_accel_apply_settings(arguments, *device, error);
     pw_workload *kernels = NULL;
     pw_accel_rows rows = {0};
-    bool predicted = device && pw_accel_open_kernels(arguments, &kernels, error) &&
-                     pw_accel_rows_open(&rows, path, kernels, error) &&
-                     predict_rows(arguments, device, &rows, error);
+    predicted = predicted && pw_accel_open_kernels(arguments, &kernels, error) &&
+                pw_accel_rows_open(&rows, path, kernels, error) &&
+                predict_rows(arguments, &devices, &rows, error);
     pw_accel_rows_close(&rows);
     pw_workload_close(kernels);
-    pw_device_close(device);
+    pw_device_list_free(&devices);
     return predicted;
 }
 

@@ -26,6 +26,26 @@ def test_the_timings_alone_are_enough(perfwright, tmp_path):
     )
 
 
+def test_several_devices_get_a_profile_each(perfwright, tmp_path):
+    (tmp_path / "t.csv").write_text(HEADER + timings() + timings("old", 3))
+    command = ["accel", "calibrate", "t.csv", "-o", "both.yaml"]
+    assert "choose one with --device" in perfwright.error(*command, "--name", "one")
+    fitted = perfwright.json(*command, "--json")["devices"]
+    assert [device["device"] for device in fitted] == ["new", "old"]
+
+    def predicted(device):
+        result = perfwright.json("accel", "predict", "-d", device, "--batch", "t.csv", "--json")
+        return [row["predicted_seconds"] for row in result["rows"]]
+
+    measured = [float(row.split(",")[-1]) for row in (timings() + timings("old", 3)).split()]
+    assert predicted("both.yaml") == pytest.approx(measured, rel=0.02)
+    assert predicted("both.yaml:OLD") == pytest.approx(measured[24:] * 2, rel=0.02)
+    assert "both.yaml:new" in perfwright.error("accel", "predict", "-d", "both.yaml", "copy", "m=9")
+    (tmp_path / "t.csv").write_text(HEADER + timings("other"))
+    message = perfwright.error("accel", "predict", "-d", "both.yaml", "--batch", "t.csv")
+    assert "t.csv:2: no profile is of the device 'other'" in message
+
+
 def test_a_profile_does_not_grow_with_the_timings(perfwright, tmp_path):
     (tmp_path / "t.csv").write_text(HEADER + timings() * 30)
     assert len(perfwright("accel", "calibrate", "t.csv", "-o", "-").stdout) < 1200
@@ -62,10 +82,6 @@ def test_kernels_carry_over_to_a_similar_device(perfwright, tmp_path):
 @pytest.mark.parametrize(
     "text, message",
     [
-        (
-            HEADER + timings() + timings("old"),
-            "several devices (new, old); choose one with --device",
-        ),
         (HEADER + "new,warp,i32,1,5,5,0\n", "t.csv:2: seconds is '0'"),
         (HEADER + "new,warp,i32,1,-5,5,1\n", "t.csv:2: aios comes to -5"),
         (HEADER + "new,warp,i32,0,5,5,1\n", "t.csv:2: units is 0"),
