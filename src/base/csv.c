@@ -263,6 +263,78 @@ pw_csv *pw_csv_read(pw_text *text, const char *const *required, pw_error *error)
     return read_table(text, required, true, error);
 }
 
+static bool read_blocks(pw_text *text, pw_buffer *contents, pw_error *error)
+{
+    for (size_t count = 1; count > 0;) {
+        if (!pw_text_read_block(text, contents, &count, error))
+            return false;
+        if (contents->size > PW_CSV_SIZE_LIMIT)
+            return pw_fail(error, PW_ERROR_LIMIT,
+                           "%s: larger than the limit of %zu bytes for a table", pw_text_name(text),
+                           PW_CSV_SIZE_LIMIT);
+    }
+    return true;
+}
+
+static bool has_open_quote(const char *line, char delimiter)
+{
+    pw_csv_grid grid = {0};
+    bool is_open = !pw_csv_split(&grid, line, delimiter, 1, NULL);
+    pw_csv_grid_free(&grid);
+    return is_open;
+}
+
+/* Whether the last row has fewer cells than the header, and is the only one that has. */
+static bool only_last_row_is_short(const pw_csv *csv)
+{
+    size_t count = csv->grid.records.count;
+    size_t full = 0;
+    while (full < count && csv->grid.records.items[full].width >= csv->column_count)
+        full++;
+    return full > 0 && full + 1 == count;
+}
+
+/* Parses a copy, since parsing blanks a `sep=` line. */
+static bool parse_start(pw_csv *csv, const char *contents, size_t length, pw_error *error)
+{
+    char *start = pw_strndup(contents, length);
+    pw_csv_grid_free(&csv->grid);
+    *csv = (pw_csv){.name = csv->name};
+    bool parsed = parse_table(csv, start, NULL, true, error);
+    free(start);
+    return parsed;
+}
+
+static bool parse_whole_rows(pw_csv *csv, const char *contents, bool *cut, pw_error *error)
+{
+    const char *line_end = strrchr(contents, '\n');
+    const char *tail = line_end ? line_end + 1 : contents;
+    if (!*cut && parse_start(csv, contents, strlen(contents), error)) {
+        *cut = *tail && only_last_row_is_short(csv);
+        csv->grid.records.count -= *cut;
+        return true;
+    }
+    *cut = *cut || (line_end && has_open_quote(tail, csv->delimiter));
+    return *cut && parse_start(csv, contents, (size_t)(tail - contents), error);
+}
+
+pw_csv *pw_csv_read_whole_rows(pw_text *text, bool *cut, pw_error *error)
+{
+    pw_buffer contents = {0};
+    pw_csv *csv = NULL;
+    if (text && read_blocks(text, &contents, error)) {
+        csv = PW_NEW(pw_csv, 1);
+        csv->name = pw_strdup(pw_text_name(text));
+        *cut = pw_text_truncated(text);
+    }
+    if (csv && !parse_whole_rows(csv, pw_buffer_text(&contents), cut, error)) {
+        pw_csv_close(csv);
+        csv = NULL;
+    }
+    pw_buffer_free(&contents);
+    return csv;
+}
+
 pw_csv *pw_csv_open(const char *path, const char *const *required, pw_error *error)
 {
     pw_text *text = pw_text_open(path, error);

@@ -36,8 +36,30 @@ def test_pprof_with_inlining_labels_and_mixed_packing(perfwright):
     assert run.stacks("alloc") == {"main;outer;inner": 64, "main": -8}
     assert run.self_values("--thread", "job=a") == {"main": 1e6}
     assert imported(perfwright, PPROF + message((14, 1))).report()["metric"] == "alloc"
-    assert "truncated" in refusal(perfwright, PPROF[:-4])
     assert "not defined" in refusal(perfwright, PPROF + message((2, message((1, 5), (2, b"\1\1")))))
+
+
+def test_a_truncated_pprof_keeps_its_samples_and_the_names_that_it_reached(perfwright):
+    run = imported(perfwright, PPROF[: PPROF.index(b"inner") + 2])
+    assert "truncated" in run.warnings and not run.report()["complete"]
+    assert run.stacks() == {"main;outer;[function 3]": 3e6, "main": 1e6}
+    run = imported(perfwright, PPROF[: PPROF.index(message((1, 10), (4, message((1, 1), (2, 7)))))])
+    assert run.stacks("value_2") == {"[location 10];[location 20]": 3, "[location 10]": 1}
+    assert "truncated before its first sample" in refusal(perfwright, PPROF[:15])
+
+
+@pytest.mark.parametrize("end", ["c,1", '"c, d'])
+def test_a_table_cut_inside_its_last_row_keeps_the_others(perfwright, end):
+    run = imported(perfwright, "name,time_ns,calls\na,10,1\nb,20,1\n" + end)
+    assert "truncated" in run.warnings and run.stacks() == {"a": 10, "b": 20}
+
+
+def test_a_table_whose_compression_stops_keeps_its_whole_rows(perfwright):
+    rows = "".join(f"f{index},1000\n" for index in range(5000))
+    packed = gzip.compress(f"name,time_ns\n{rows}".encode())
+    run = imported(perfwright, packed[: len(packed) // 2])
+    stacks = run.stacks()
+    assert "truncated" in run.warnings and len(stacks) > 1000 and set(stacks.values()) == {1000}
 
 
 def test_perf_script_with_every_kind_of_line(perfwright):

@@ -356,8 +356,11 @@ static bool add_rows(table_reader *reader, pw_error *error)
 static bool read_csv(pw_import *import, pw_error *error)
 {
     pw_text *text = pw_text_open_stream(import->stream, error);
-    table_reader reader = {import, pw_csv_read(text, NULL, error)};
+    bool cut = false;
+    table_reader reader = {import, pw_csv_read_whole_rows(text, &cut, error)};
     bool succeeded = reader.csv && assign_roles(&reader, error) && add_rows(&reader, error);
+    if (succeeded && cut)
+        pw_import_truncated(import);
     pw_csv_close(reader.csv);
     pw_text_close(text);
     return succeeded;

@@ -1,5 +1,6 @@
 /* Imports pprof profiles: the Profile message of profile.proto. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/map.h"
 #include "base/strings.h"
@@ -25,6 +26,7 @@ typedef struct message_table {
 typedef struct pprof_reader {
     pw_import *import;
     const char *problem;
+    bool truncated; /* so entries of its tables may be missing */
     PW_ARRAY(const char *) strings;
     PW_ARRAY(pw_octets) types;
     PW_ARRAY(pw_octets) samples;
@@ -72,7 +74,7 @@ static const char *string_at(pprof_reader *reader, uint64_t index)
 {
     if (index < reader->strings.count)
         return reader->strings.items[index];
-    reader->problem = "a string is missing from its table";
+    reader->truncated = true;
     return "";
 }
 
@@ -125,17 +127,20 @@ static pw_id line_frame(pprof_reader *reader, pw_octets message, const char *mod
         read_small(reader, find_message(&reader->functions, line.field[PPROF_LINE_FUNCTION]));
     const char *name = optional_string(reader, function.field[PPROF_FUNCTION_NAME]);
     name = name ? name : optional_string(reader, function.field[PPROF_FUNCTION_SYSTEM_NAME]);
+    char numbered[sizeof "[function ]" + 20];
+    snprintf(numbered, sizeof numbered, "[function %" PRIu64 "]", line.field[PPROF_LINE_FUNCTION]);
+    name = name ? name : reader->truncated ? numbered : PW_UNKNOWN_NAME;
     pw_frame frame = {.file = optional_string(reader, function.field[PPROF_FUNCTION_FILE]),
                       .line = (uint32_t)line.field[PPROF_LINE_NUMBER],
                       .inlined = inlined};
-    return pw_import_symbol(reader->import, name ? name : PW_UNKNOWN_NAME, module, frame);
+    return pw_import_symbol(reader->import, name, module, frame);
 }
 
 /* A location's lines run from the innermost inlined function to the one that holds them all. */
 static void add_location_frames(pprof_reader *reader, uint64_t id)
 {
     pw_octets message = find_message(&reader->locations, id);
-    if (message.size == 0)
+    if (message.size == 0 && !reader->truncated)
         reader->problem = "a sample names a location that is not defined";
     small_message location = read_small(reader, message);
     small_message mapping =
@@ -157,7 +162,9 @@ static void add_location_frames(pprof_reader *reader, uint64_t id)
         return;
     }
     char *name = module ? pw_format("[%s]", pw_base_name(module))
-                        : pw_format("0x%" PRIx64, location.field[PPROF_LOCATION_ADDRESS]);
+                 : location.field[PPROF_ID]
+                     ? pw_format("0x%" PRIx64, location.field[PPROF_LOCATION_ADDRESS])
+                     : pw_format("[location %" PRIu64 "]", id);
     pw_array_push(&reader->frames, pw_import_symbol(reader->import, name, module, (pw_frame){0}));
     free(name);
 }
@@ -236,6 +243,9 @@ static void add_metrics(pprof_reader *reader)
         small_message type = read_small(reader, *message);
         const char *name = string_at(reader, type.field[PPROF_VALUE_TYPE]);
         const char *unit = string_at(reader, type.field[PPROF_VALUE_UNIT]);
+        if (!*name && reader->truncated)
+            name =
+                pw_arena_format(&reader->import->storage, "value_%zu", reader->metrics.count + 1);
         if ((*pw_map_slot(&used, pw_intern(&reader->import->seen, name), NULL))++)
             name = pw_arena_format(&reader->import->storage, "%s_%s", name, unit);
         pw_array_push(&reader->metrics, pw_import_metric(reader->import, name, unit));
@@ -265,8 +275,10 @@ static void read_profile(pprof_reader *reader, pw_octets profile)
 {
     for (pw_protobuf_field field; pw_protobuf_next(&profile, &field);)
         sort_field(reader, &field);
-    if (profile.overrun || pw_stream_truncated(reader->import->stream))
-        reader->problem = "it is truncated, and its samples mean nothing without its tables";
+    reader->truncated = profile.overrun || pw_stream_truncated(reader->import->stream) ||
+                        reader->strings.count == 0;
+    if (reader->truncated && (reader->samples.count == 0 || reader->types.count == 0))
+        reader->problem = "it is truncated before its first sample";
     else if (reader->types.count == 0 || reader->types.count > PW_IMPORT_METRIC_LIMIT)
         reader->problem = "it has no sample type, or more than the limit of 1024";
     if (reader->problem)
@@ -275,6 +287,8 @@ static void read_profile(pprof_reader *reader, pw_octets profile)
     add_provenance(reader);
     for (size_t index = 0; index < reader->samples.count && !reader->problem; index++)
         add_sample(reader, reader->samples.items[index]);
+    if (reader->truncated && !reader->problem)
+        pw_import_truncated(reader->import);
 }
 
 static void free_reader(pprof_reader *reader)
