@@ -12,6 +12,10 @@ static int compare_keys(const void *left, const void *right)
 
 void pw_encode_pool(pw_buffer *out, pw_slice_totals *totals)
 {
+    PW_EACH (total, totals) {
+        if (total->sum_ns >= 0x1p53 || fabs(total->self_ns) >= 0x1p53)
+            return;
+    }
     pw_array_sort(totals, compare_keys);
     pw_put_unsigned(out, totals->count);
     uint64_t previous_key = 0;
@@ -24,6 +28,21 @@ void pw_encode_pool(pw_buffer *out, pw_slice_totals *totals)
         pw_put_number(out, total->sum_ns);
         pw_put_number(out, total->self_ns);
     }
+}
+
+/* The sums are whole numbers as pw_put_number writes them, so each is one even number. */
+static void decode_figures(pw_bytes *in, pw_slice_total *totals, size_t count)
+{
+    uint64_t figures[BATCH][3];
+    uint64_t odd = 0;
+    pw_get_column(in, (uint64_t *)figures, 3 * count);
+    for (size_t i = 0; i < count; i++) {
+        totals[i].count = (uint32_t)figures[i][0];
+        totals[i].sum_ns = (double)pw_unzigzag(figures[i][1] >> 1);
+        totals[i].self_ns = (double)pw_unzigzag(figures[i][2] >> 1);
+        odd |= figures[i][1] | figures[i][2];
+    }
+    in->damaged |= odd & 1;
 }
 
 bool pw_decode_pool(pw_bytes in, pw_id last_context, bool keys_only, pw_slice_totals *totals)
@@ -44,10 +63,7 @@ bool pw_decode_pool(pw_bytes in, pw_id last_context, bool keys_only, pw_slice_to
             items[first + i] = (pw_slice_total){(pw_id)(key >> 7), key >> 6 & 1, key & 63};
         }
     }
-    for (size_t i = 0; i < count && !keys_only; i++) {
-        items[i].count = (uint32_t)pw_get_unsigned(&in);
-        items[i].sum_ns = pw_get_number(&in);
-        items[i].self_ns = pw_get_number(&in);
-    }
+    for (size_t first = 0; first < count && !keys_only; first += BATCH)
+        decode_figures(&in, items + first, PW_MIN(count - first, BATCH));
     return !in.damaged;
 }

@@ -35,7 +35,7 @@ static inline pw_slice_total pw_slice_total_of(const pw_chunk_event *slice)
                             .self_ns = slice->value};
 }
 
-/* Sorts the totals, and appends them in columns. */
+/* Sorts the totals and appends them, or nothing if a sum is too large to be taken back exactly. */
 void pw_encode_pool(pw_buffer *out, pw_slice_totals *totals);
 /* Replaces `totals`. With `keys_only` they get just their contexts and classes, which is quicker.
  */

@@ -1,6 +1,8 @@
 /* Finds single events: the next match of a search, what is under the pointer, an arrow's ends. */
 #include "analysis/timeline/search.h"
 
+#include <string.h>
+
 enum {
     FIRST_REACH_PARTS = 64, /* of the run */
     REACH_GROWTH = 4,
@@ -87,11 +89,13 @@ static bool search_outwards(pw_run *run, const pw_scope *scope, pw_place origin,
 bool pw_find_next_event(pw_run *run, const pw_scope *scope, pw_place origin, bool backwards,
                         pw_place *found, pw_error *error)
 {
+    *found = (pw_place){0};
+    if (scope->named && !memchr(scope->named, true, (size_t)pw_run_about(run)->context_count + 1))
+        return true;
     pw_event_filter slices = pw_scope_filter(scope, &(pw_track){.kind = PW_TRACK_SLICES});
     bool *barren_pools = pw_run_find_barren_pools(run, &slices);
     pw_scope hinted = *scope;
     hinted.selection.events.barren_pools = barren_pools;
-    *found = (pw_place){0};
     bool read = search_outwards(run, &hinted, origin, backwards, found, error);
     free(barren_pools);
     return read;
