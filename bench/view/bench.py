@@ -158,13 +158,13 @@ def main() -> None:
         print(f"Writing {EVENTS:,} events, once...", file=sys.stderr)
         subprocess.run(["./view_make_trace", trace, str(EVENTS)], check=True)
     scan = scan_seconds(trace)
-    first_draw = first_draw_seconds(trace)
+    first_draws = [first_draw_seconds(trace) for _ in range(3)]
     seconds, megabytes = measure(trace)
 
     print(f"{EVENTS:,} events on 1,000 tracks, {trace.stat().st_size / 1e6:,.0f} MB\n")
     print(f"{'':34}{'count':>6}{'median ms':>11}{'p99 ms':>9}{'worst ms':>10}{'target ms':>11}")
     for label, times, target in [
-        ("First timeline drawn", [first_draw], "1000"),
+        ("First timeline drawn", first_draws, "1000"),
         ("Zoom or pan", seconds["zoom_pan"], "50"),
         ("Search", seconds["search"], "1000"),
         ("Filter: totals and histogram", seconds["filter"], "1000"),
@@ -179,7 +179,7 @@ def main() -> None:
     print(f"\nThe server's peak memory was {megabytes:.0f} MB; the target is 300 MB.")
     figures = {
         "events": EVENTS,
-        "first_timeline_seconds": first_draw,
+        "first_timeline_seconds": max(first_draws),
         "zoom_pan_p99_ms": 1e3 * percentile(seconds["zoom_pan"], 0.99),
         "search_seconds": max(seconds["search"]),
         "filter_seconds": max(seconds["filter"] + seconds["highlight"]),

@@ -42,10 +42,25 @@ function hashOf(text: string): number {
   return (hash ^ (hash >>> 15)) >>> 0;
 }
 
+/** From Ottosson's Oklab, in polar form. A canvas reads "#rrggbb" far faster than "oklch()". */
+function fromOklch(lightness: number, chroma: number, hue: number): string {
+  const angle = (hue * Math.PI) / 180;
+  const [a, b] = [chroma * Math.cos(angle), chroma * Math.sin(angle)];
+  const long = (lightness + 0.3963 * a + 0.2158 * b) ** 3;
+  const medium = (lightness - 0.1056 * a - 0.0639 * b) ** 3;
+  const short = (lightness - 0.0895 * a - 1.2915 * b) ** 3;
+  const channels = [
+    4.0767 * long - 3.3077 * medium + 0.231 * short,
+    -1.2684 * long + 2.6098 * medium - 0.3413 * short,
+    -0.0042 * long - 0.7034 * medium + 1.7076 * short,
+  ].map((linear) => Math.round(255 * clamp(linear, 0, 1) ** (1 / 2.2)));
+  return `#${channels.map((channel) => channel.toString(16).padStart(2, "0")).join("")}`;
+}
+
 /** A fill that the theme's text can be read on. `shade` from 0 to 1 varies it a little. */
 function fillOf(hue: number, shade: number, vividness = 1): string {
-  const lightness = isDark ? 0.48 + 0.07 * shade : 0.77 + 0.09 * shade;
-  return `oklch(${lightness.toFixed(3)} ${((isDark ? 0.11 : 0.1) * vividness).toFixed(3)} ${hue})`;
+  const lightness = isDark ? 0.48 + 0.07 * shade : 0.78 + 0.08 * shade;
+  return fromOklch(lightness, (isDark ? 0.11 : 0.1) * vividness, hue);
 }
 
 /** Hues here are Oklab's, in which equal steps look equal. */

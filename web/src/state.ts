@@ -36,8 +36,8 @@ const defaults = {
   x: "",
   y: "",
   by: "",
-  log_x: false,
-  log_y: false,
+  log_x: unset,
+  log_y: unset,
 };
 
 export type State = typeof defaults;

@@ -45,7 +45,8 @@ static void add_children(pw_request *request, const pw_measure *measure, uint32_
         pw_json_integer(json, "node", node);
         pw_json_boolean(json, "inlined", measure->tree->nodes.items[node].inlined);
         pw_json_boolean(json, "is_leaf", !has_children(measure, node));
-        if (i == 0 && steps_left && values->total[node] >= hot_share * values->total[parent])
+        if (i == 0 && steps_left &&
+            (!parent || values->total[node] >= hot_share * values->total[parent]))
             add_children(request, measure, node, steps_left - 1);
         pw_json_end_object(json);
     }

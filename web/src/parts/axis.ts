@@ -19,6 +19,13 @@ export function categoriesOf(cells: (Cell | undefined)[]): string[] {
   return labels.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 }
 
+/** Whether a linear scale would squeeze most of the values against its start. */
+export function wantsLogarithm(cells: (Cell | undefined)[]): boolean {
+  const numbers = cells.filter((cell) => typeof cell === "number").sort((a, b) => a - b);
+  const at = (part: number): number => numbers[Math.floor(part * (numbers.length - 1))] ?? 0;
+  return at(0.02) > 0 && at(1) > 50 * at(0.5);
+}
+
 function categoryAxis(cells: (Cell | undefined)[]): Axis {
   const labels = categoriesOf(cells);
   const places = new Map(labels.map((label, index) => [label, (index + 0.5) / labels.length]));

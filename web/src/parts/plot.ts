@@ -4,7 +4,7 @@ import { colorOfAmount, colorOfCategory, ink } from "../colors";
 import { checkbox, type Child, choice, emptyState, facts, h, type Point, pointIn } from "../dom";
 import { extentOf, formatBrief, formatCell, formatMetric } from "../format";
 import { state, update } from "../state";
-import { type Axis, axisOf, categoriesOf, isNumeric } from "./axis";
+import { type Axis, axisOf, categoriesOf, isNumeric, wantsLogarithm } from "./axis";
 import { categoryLegend, rampLegend } from "./legend";
 import { live } from "./live";
 import { Surface } from "./surface";
@@ -27,6 +27,8 @@ interface Chosen {
   x: string;
   y: string;
   by: string;
+  logX: boolean;
+  logY: boolean;
 }
 
 const margins = { left: 84, right: 24, top: 26, bottom: 46 };
@@ -50,6 +52,12 @@ function coloring(data: PlotData, column: string): [(row: PlotRow) => string, Ch
       (row) => colorOfAmount((Number(row.get(column)) - least) / (most - least)),
       rampLegend(formatBrief(least, unit), formatBrief(most, unit)),
     ];
+  }
+  if (labels.length > fewCategories) {
+    // The legend has room for few, so the commonest come first.
+    const counts = new Map<string, number>();
+    for (const label of cells.map(formatCell)) counts.set(label, (counts.get(label) ?? 0) + 1);
+    labels.sort((a, b) => (counts.get(b) ?? 0) - (counts.get(a) ?? 0));
   }
   const numbers = new Map(labels.map((label, index) => [label, index]));
   const colorOf = (row: PlotRow): string => {
@@ -97,7 +105,7 @@ function scatter(data: PlotData, chosen: Chosen, life: AbortSignal): Child {
     const cells = data.rows.map((row) => row.get(column));
     return axisOf(cells, logarithmic, data.units.get(column));
   };
-  const [xAxis, yAxis] = [axisFor(chosen.x, state.log_x), axisFor(chosen.y, state.log_y)];
+  const [xAxis, yAxis] = [axisFor(chosen.x, chosen.logX), axisFor(chosen.y, chosen.logY)];
   const [colorOf, legend] = coloring(data, chosen.by);
   const place = (x: Cell | undefined, y: Cell | undefined): Point =>
     pixelOf(surface, xAxis.position(x), yAxis.position(y));
@@ -165,17 +173,18 @@ export function plot(data: PlotData, life: AbortSignal): Child {
   const first = (...wanted: (string | undefined)[]): string =>
     wanted.find((column) => column === noColumn || columns.includes(column ?? "")) ?? noColumn;
   const picture = live("plot", life, ["x", "y", "by", "log_x", "log_y"], (pictureLife) => {
-    const chosen = {
-      x: first(state.x, data.preferred.x, columns[0]),
-      y: first(state.y, data.preferred.y, numeric.at(-1), columns[0]),
-      by: first(state.by, data.preferred.by),
-    };
+    const x = first(state.x, data.preferred.x, columns[0]);
+    const y = first(state.y, data.preferred.y, numeric.at(-1), columns[0]);
+    const isLogarithmic = (column: string, given: number | null): boolean =>
+      given === null ? wantsLogarithm(data.rows.map((row) => row.get(column))) : given > 0;
+    const by = first(state.by, data.preferred.by);
+    const chosen = { x, y, by, logX: isLogarithmic(x, state.log_x), logY: isLogarithmic(y, state.log_y) };
     const controls = h(
       "div.toolbar",
       choice("Plot", columns, chosen.y, (y) => update({ y })),
-      checkbox("log y", state.log_y, (log_y) => update({ log_y })),
+      checkbox("log y", chosen.logY, (on) => update({ log_y: Number(on) })),
       choice("against", columns, chosen.x, (x) => update({ x })),
-      checkbox("log x", state.log_x, (log_x) => update({ log_x })),
+      checkbox("log x", chosen.logX, (on) => update({ log_x: Number(on) })),
       choice("Colour by", [noColumn, ...columns], chosen.by, (by) => update({ by })),
     );
     return [controls, scatter(data, chosen, pictureLife)];

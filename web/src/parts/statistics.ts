@@ -13,10 +13,31 @@ import { addTooltip, toast } from "./tooltip";
 
 const axisPx = 20;
 const marginPx = 10;
-const labelGapPx = 76;
+const labelGapPx = 50;
 
 function isInBand(bin: Bin): boolean {
   return bin.too_long > (state.shortest ?? 0) && bin.shortest < (state.too_long ?? Infinity);
+}
+
+function drawTicks(surface: Surface, bins: Bin[], step: number): void {
+  const { context, width, height } = surface;
+  const floor = height - axisPx;
+  const powers = Array.from({ length: 19 }, (_, power) => 10 ** power);
+  const decadePx = (step * bins.length) / Math.log10((bins.at(-1)?.too_long ?? 1) / (bins.find((bin) => bin.shortest)?.shortest ?? 1));
+  const factors = decadePx > 12 * labelGapPx ? [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8] : decadePx > 3.5 * labelGapPx ? [1, 2, 5] : [1];
+  let freeFrom = 0;
+  context.fillStyle = ink("muted");
+  for (const tick of [0, ...powers.flatMap((power) => factors.map((factor) => factor * power))]) {
+    const index = bins.findIndex((bin) => tick >= bin.shortest && tick < bin.too_long);
+    const bin = bins[index];
+    if (!bin) continue;
+    const within = tick > 0 ? Math.log(tick / bin.shortest) / Math.log(bin.too_long / bin.shortest) : 0;
+    const x = marginPx + (index + within) * step;
+    if (x < freeFrom || x > width - labelGapPx) continue;
+    context.fillRect(Math.round(x), floor, 1, 4);
+    context.fillText(formatBrief(tick, "ns"), x, floor + 12);
+    freeFrom = x + labelGapPx;
+  }
 }
 
 /** Both axes are logarithmic, so that a lone slow slice shows beside a million quick ones. */
@@ -26,18 +47,14 @@ export function histogram(bins: Bin[], life: AbortSignal): HTMLElement {
   const step = (): number => Math.min(60, (surface.width - 2 * marginPx) / bins.length);
   const surface: Surface = new Surface("histogram", life, ({ context, width, height }) => {
     const floor = height - axisPx;
-    const labelEvery = Math.ceil(labelGapPx / step());
     bins.forEach((bin, index) => {
       const x = marginPx + index * step();
       const size = ((floor - 6) * Math.log(1 + bin.count)) / tallest;
       const chosen = draft ? index >= draft[0] && index <= draft[1] : isInBand(bin);
       context.fillStyle = ink(chosen ? "accent" : "faint");
       context.fillRect(x, floor - size, step() > 3 ? step() - 1 : step(), size);
-      if (index % labelEvery !== 0 || x > width - 44) return;
-      context.fillStyle = ink("muted");
-      context.fillRect(x, floor, 1, 4);
-      context.fillText(formatBrief(bin.shortest, "ns"), x, floor + 12);
     });
+    drawTicks(surface, bins, step());
     context.fillStyle = ink("line");
     context.fillRect(marginPx, floor, width - 2 * marginPx, 1);
   });

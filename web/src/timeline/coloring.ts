@@ -26,7 +26,7 @@ export const taskModes: [string, string][] = [
 ];
 const workerStates = ["working", "program", "searching", "waiting", "sleeping"];
 /** Numbers under such keys name things, and have no order worth showing. */
-const identifierKey = /(^|[ _.])(node|worker|cpu|rank|stream|device|tid|pid)$/i;
+const identifierKey = /(^|[ _.])(node|worker|cpu|stream|device|tid|pid)$/i;
 
 export function colorModes(run: Run, attributes: string[]): [string, string][] {
   const modes = new Map<string, string>([

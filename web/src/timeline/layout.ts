@@ -1,7 +1,7 @@
 // Stacks a run's processes and tracks into rows.
-import type { Run, Thread, Track } from "../answers";
+import type { Place, Run, Thread, Track } from "../answers";
 import { hasTasks, processLabel, processOf, trackLabel } from "../run";
-import { parseRanges, state } from "../state";
+import { formatRanges, parseRanges, type State, state, toggleInRanges } from "../state";
 
 export const lanePx = 18;
 export const rowPaddingPx = 3;
@@ -61,6 +61,17 @@ export class Layout {
 
   between(top: number, bottom: number): Row[] {
     return this.rows.filter((row) => row.top + row.height > top && row.top <= bottom);
+  }
+
+  /** The change of state that unfolds whatever hides a place. */
+  uncovering(place: Place): Partial<State> {
+    const track = this.run.tracks[place.track - 1];
+    const row = this.rowOf(place.track);
+    if (!track || (row && place.lane < row.lanes)) return {};
+    if (row) return { toggled: toggleInRanges(state.toggled, track.id, this.run.tracks.length) };
+    const closed = parseRanges(state.closed, this.run.processes.length);
+    closed.delete(processOf(this.run, track));
+    return { closed: formatRanges(closed), track_filter: "" };
   }
 
   /** Returns whether the rows must be laid out again. */

@@ -64,8 +64,11 @@ export class Tracks {
 
   /** Draws the chosen event's arrows, and scrolls to it. */
   showDetails(details: EventDetails | null): void {
+    const isNew = details !== null && (!this.details || eventKey(this.details.place) !== eventKey(details.place));
     this.details = details;
     this.surface.redraw();
+    if (!isNew) return;
+    update(this.layout.uncovering(details.place), true);
     // The panel of details takes its room first.
     requestAnimationFrame(() => {
       const event = selectedEvent();

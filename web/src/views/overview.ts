@@ -114,11 +114,11 @@ async function hotFunctions(): Promise<Child> {
   return card(`Largest by ${metric}`, hottest);
 }
 
+/** Keys with dots are details, and come after the others. */
 function factsCard(title: string, cells: Cells): Child {
-  const entries = Object.entries(cells).map(([key, cell]): [string, Child] => [
-    key,
-    formatCell(cell),
-  ]);
+  const isDetail = (key: string): number => Number(key.includes(".") && key !== "cpu.model");
+  const keys = Object.keys(cells).sort((a, b) => isDetail(a) - isDetail(b));
+  const entries = keys.map((key): [string, Child] => [key, formatCell(cells[key])]);
   return entries.length > 0 && card(title, h("div.scroll.short", facts(entries)));
 }
 
