@@ -120,6 +120,14 @@ def filter_and_flame(viewer: Viewer, run: Any, chance: random.Random) -> None:
         assert selection or flame["total"] > 0
 
 
+def hardest_selections(viewer: Viewer) -> None:
+    """These leave the summaries of no use, so that half or all of the events must be read."""
+    half = {"tracks": ",".join(f"{first}-{first + 24}" for first in range(26, 1000, 50))}
+    for kind, selection in [("half", half), ("band", {"shortest": 3000, "too_long": 50000})]:
+        viewer.ask(kind, "statistics", selection)
+        viewer.ask(kind, "flame", {"metric": "time", **selection})
+
+
 def percentile(values: list[float], part: float) -> float:
     return sorted(values)[math.ceil(part * len(values)) - 1]
 
@@ -143,6 +151,7 @@ def measure(trace: Path) -> tuple[dict[str, list[float]], float]:
         run = viewer.ask("open", "run", {})
         for activity in (zoom_and_pan, search, filter_and_flame):
             activity(viewer, run, random.Random(1))
+        hardest_selections(viewer)
         for expression in ("parallelism", "slices / seconds", "queue.max"):
             viewer.ask("derived", "derived", {"expression": expression, "buckets": 700})
         viewer.ask("findings", "findings", {})
@@ -170,6 +179,8 @@ def main() -> None:
         ("Filter: totals and histogram", seconds["filter"], "1000"),
         ("Filter: matches on the timeline", seconds["highlight"], "1000"),
         ("Flame graph of a selection", seconds["flame"], "1000"),
+        ("Either, on every other process", seconds["half"], "1000"),
+        ("Either, in a band off the octaves", seconds["band"], "1000"),
         ("Derived metric over all tracks", seconds["derived"], ""),
         ("Findings", seconds["findings"], ""),
         ("Baseline: read every event once", [scan], ""),
@@ -184,6 +195,7 @@ def main() -> None:
         "search_seconds": max(seconds["search"]),
         "filter_seconds": max(seconds["filter"] + seconds["highlight"]),
         "flame_seconds": max(seconds["flame"]),
+        "hardest_selection_seconds": max(seconds["half"] + seconds["band"]),
         "server_peak_mb": megabytes,
         "scan_seconds": scan,
     }

@@ -7,6 +7,7 @@ export type Parameters = Record<string, string | number | boolean | null | undef
 const token = new URLSearchParams(location.search).get("token") ?? "";
 const functionsByRun = new Map<number, Map<number, FunctionInfo>>();
 let pendingCount = 0;
+let questionCount = 0;
 
 function functionsOf(run: number): Map<number, FunctionInfo> {
   const known = functionsByRun.get(run) ?? new Map<number, FunctionInfo>();
@@ -21,6 +22,15 @@ export function functionInfo(id: number): FunctionInfo {
 function countPending(change: number): void {
   pendingCount += change;
   document.body.setAttribute("aria-busy", String(pendingCount > 0));
+}
+
+/** Waits for the view's own questions to be answered and drawn, since the server takes turns. */
+export async function afterFirstPicture(): Promise<void> {
+  const mostFrames = 60;
+  for (let frame = 0, calm = 0; calm < 2 && frame < mostFrames; frame++) {
+    await new Promise(requestAnimationFrame);
+    calm = questionCount === 0 ? calm + 1 : 0;
+  }
 }
 
 function addressOf(route: string, parameters: Parameters): string {
@@ -39,6 +49,7 @@ export async function ask<Route extends keyof Answers>(
   const run = state.run;
   const address = addressOf(route, { run, ...parameters });
   countPending(1);
+  questionCount++;
   try {
     const method = route === "save_derived" ? "POST" : "GET";
     const response = await fetch(address, { method }).catch(() => {
@@ -55,6 +66,7 @@ export async function ask<Route extends keyof Answers>(
     for (const [id, info] of Object.entries(answer.functions)) functionsOf(run).set(+id, info);
     return answer;
   } finally {
+    questionCount--;
     countPending(-1);
   }
 }

@@ -14,11 +14,16 @@ const byteUnits: [number, string][] = [
   [1e3, "kB"],
   [1, "B"],
 ];
-const compactNumbers = new Intl.NumberFormat("en", {
-  notation: "compact",
-  maximumSignificantDigits: 3,
-});
-const wholeNumbers = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const countUnits: [number, string][] = [
+  [1e12, "T"],
+  [1e9, "G"],
+  [1e6, "M"],
+  [1e3, "k"],
+];
+
+function formatWhole(value: number): string {
+  return value.toFixed(0).replace(/\B(?=(\d{3})+$)/g, ",");
+}
 
 function unitFor(value: number, units: [number, string][]): [number, string] {
   return units.find(([size]) => Math.abs(value) >= 0.9995 * size) ?? [1, units.at(-1)?.[1] ?? ""];
@@ -28,14 +33,14 @@ function scaled(value: number, units: [number, string][]): string {
   const [size, unit] = unitFor(value, units);
   const amount = value / size;
   const isWhole = Math.abs(amount) >= 99.95 || (size === 1 && Number.isInteger(amount));
-  return `${isWhole ? wholeNumbers.format(amount) : amount.toPrecision(3)} ${unit}`;
+  return `${isWhole ? formatWhole(amount) : amount.toPrecision(3)} ${unit}`;
 }
 
 export const formatDuration = (ns: number): string => scaled(ns, timeUnits);
 export const formatBytes = (bytes: number): string => scaled(bytes, byteUnits);
 
 export function formatCount(count: number): string {
-  if (Number.isInteger(count) || Math.abs(count) >= 1000) return wholeNumbers.format(count);
+  if (Number.isInteger(count) || Math.abs(count) >= 1000) return formatWhole(count);
   return String(Number(count.toPrecision(4)));
 }
 
@@ -56,9 +61,9 @@ export function formatBrief(value: number, unit?: string | null): string {
   if (unit === "ns" || unit === "s" || unit === "bytes") {
     return formatMetric(value, unit).replace(/\.0+ |(\.\d*[1-9])0+ /, "$1 ");
   }
-  return Math.abs(value) >= 1e4
-    ? compactNumbers.format(value).replace("B", "G")
-    : formatCount(value);
+  if (Math.abs(value) < 1e4) return formatCount(value);
+  const [size, prefix] = unitFor(value, countUnits);
+  return `${Number((value / size).toPrecision(3))}${prefix}`;
 }
 
 /** A moment, with as many digits as tell it from one `resolution` away. */

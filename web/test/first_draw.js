@@ -4,6 +4,9 @@ import { launchBrowser, startViewer } from "./harness.js";
 
 const browser = await launchBrowser();
 const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+// A browser that has just been launched is still starting its own processes.
+await page.setContent("Ready");
+await page.screenshot();
 const started = performance.now();
 const viewer = await startViewer(".", process.argv[2]);
 try {

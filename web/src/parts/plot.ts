@@ -178,7 +178,13 @@ export function plot(data: PlotData, life: AbortSignal): Child {
     const isLogarithmic = (column: string, given: number | null): boolean =>
       given === null ? wantsLogarithm(data.rows.map((row) => row.get(column))) : given > 0;
     const by = first(state.by, data.preferred.by);
-    const chosen = { x, y, by, logX: isLogarithmic(x, state.log_x), logY: isLogarithmic(y, state.log_y) };
+    const chosen = {
+      x,
+      y,
+      by,
+      logX: isLogarithmic(x, state.log_x),
+      logY: isLogarithmic(y, state.log_y),
+    };
     const controls = h(
       "div.toolbar",
       choice("Plot", columns, chosen.y, (y) => update({ y })),

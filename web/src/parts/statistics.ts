@@ -23,15 +23,23 @@ function drawTicks(surface: Surface, bins: Bin[], step: number): void {
   const { context, width, height } = surface;
   const floor = height - axisPx;
   const powers = Array.from({ length: 19 }, (_, power) => 10 ** power);
-  const decadePx = (step * bins.length) / Math.log10((bins.at(-1)?.too_long ?? 1) / (bins.find((bin) => bin.shortest)?.shortest ?? 1));
-  const factors = decadePx > 12 * labelGapPx ? [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8] : decadePx > 3.5 * labelGapPx ? [1, 2, 5] : [1];
+  const decadePx =
+    (step * bins.length) /
+    Math.log10((bins.at(-1)?.too_long ?? 1) / (bins.find((bin) => bin.shortest)?.shortest ?? 1));
+  const factors =
+    decadePx > 12 * labelGapPx
+      ? [1, 1.2, 1.5, 2, 3, 4, 5, 6, 8]
+      : decadePx > 3.5 * labelGapPx
+        ? [1, 2, 5]
+        : [1];
   let freeFrom = 0;
   context.fillStyle = ink("muted");
   for (const tick of [0, ...powers.flatMap((power) => factors.map((factor) => factor * power))]) {
     const index = bins.findIndex((bin) => tick >= bin.shortest && tick < bin.too_long);
     const bin = bins[index];
     if (!bin) continue;
-    const within = tick > 0 ? Math.log(tick / bin.shortest) / Math.log(bin.too_long / bin.shortest) : 0;
+    const within =
+      tick > 0 ? Math.log(tick / bin.shortest) / Math.log(bin.too_long / bin.shortest) : 0;
     const x = marginPx + (index + within) * step;
     if (x < freeFrom || x > width - labelGapPx) continue;
     context.fillRect(Math.round(x), floor, 1, 4);

@@ -1,6 +1,6 @@
 // Under the header: the run's activity over time, to choose a range on, and the selection's parts.
 import type { Run, Series } from "../answers";
-import { ask, latest } from "../api";
+import { afterFirstPicture, ask, latest } from "../api";
 import { ink } from "../colors";
 import { button, clamp, h, onDrag, setChildren, titled } from "../dom";
 import { extentOf, formatDuration, formatMoment, plural } from "../format";
@@ -71,6 +71,7 @@ function activityStrip(run: Run, life: AbortSignal): HTMLElement {
   watch(life, ["from", "to", "view_from", "view_to", "tab"], surface.redraw);
   const load = latest(
     async () => {
+      await afterFirstPicture();
       const series = (expression: string): Promise<Series> =>
         ask("derived", { expression, buckets: activityBuckets });
       layers = [await series("parallelism"), await series("gpu_parallelism")];
@@ -81,8 +82,7 @@ function activityStrip(run: Run, life: AbortSignal): HTMLElement {
     },
     (message) => (surface.element.title = message),
   );
-  // The view below asks first, since the server answers one question at a time.
-  surface.onFirstSize(() => requestAnimationFrame(load));
+  load();
   return titled("Busy threads and GPU streams over time. Drag to select a range.", surface.element);
 }
 

@@ -56,11 +56,11 @@ function readingsOf(numbers: (number | null)[], origin: number): Reading[] {
   return readings;
 }
 
-export function coloringAttribute(): string {
+function coloringAttribute(): string {
   return state.color.startsWith(attributePrefix) ? state.color.slice(attributePrefix.length) : "";
 }
 
-export function isFiltered(): boolean {
+function isFiltered(): boolean {
   return state.name !== "" || state.shortest !== null || state.too_long !== null;
 }
 
@@ -80,6 +80,11 @@ export class Content {
     private readonly run: Run,
     private readonly layout: Layout,
   ) {}
+
+  /** Whether there is nothing to draw or to say but the boxes. */
+  isPlain(): boolean {
+    return !this.highlights && this.arrows.length === 0 && !this.hasTooManyArrows;
+  }
 
   /** The counter to draw over a track: the chosen one of its thread, or else of its process. */
   overlayOf(track: Track): Track | undefined {

@@ -64,7 +64,9 @@ export class Tracks {
 
   /** Draws the chosen event's arrows, and scrolls to it. */
   showDetails(details: EventDetails | null): void {
-    const isNew = details !== null && (!this.details || eventKey(this.details.place) !== eventKey(details.place));
+    const isNew =
+      details !== null &&
+      (!this.details || eventKey(this.details.place) !== eventKey(details.place));
     this.details = details;
     this.surface.redraw();
     if (!isNew) return;
@@ -101,14 +103,16 @@ export class Tracks {
     };
   }
 
-  private arrange(): void {
+  /** With `isLoaded`, the content is fetched again only if rows moved. */
+  private arrange(isLoaded = false): void {
+    const before = this.layout.height;
     this.layout.arrange();
     this.labels.style.height = `${this.layout.height}px`;
-    this.refresh();
+    if (isLoaded && this.layout.height === before) this.showLabels();
+    else this.refresh();
   }
 
-  private refresh(): void {
-    if (this.surface.width === 0) return;
+  private showLabels(): void {
     const top = this.element.scrollTop;
     const rows = this.layout.between(
       top - this.surface.height / 2,
@@ -116,6 +120,11 @@ export class Tracks {
     );
     const nothing = rows.length === 0 && h("p.note", "No track matches.");
     setChildren(this.labels, rowLabels(this.run, this.layout, rows), nothing);
+  }
+
+  private refresh(): void {
+    if (this.surface.width === 0) return;
+    this.showLabels();
     this.surface.redraw();
     this.requestCount++;
     this.load();
@@ -126,14 +135,15 @@ export class Tracks {
     const request = this.requestCount;
     const top = this.element.scrollTop;
     const [scale, bottom] = [this.scale, top + this.surface.height];
-    if (await this.content.loadBoxes(scale, top, bottom)) this.arrange();
+    if (await this.content.loadBoxes(scale, top, bottom)) this.arrange(true);
     this.recolor();
     requestAnimationFrame(() => (this.element.dataset.drawn = "true"));
     if (request !== this.requestCount) return;
-    await this.content.loadHighlights(scale, top, bottom);
-    if (request === this.requestCount) await this.content.loadArrows(scale);
-    if (this.content.highlights || this.content.arrows.length > 0) this.surface.redraw();
-    this.recolor();
+    const { content } = this;
+    const wasPlain = content.isPlain();
+    await content.loadHighlights(scale, top, bottom);
+    if (request === this.requestCount) await content.loadArrows(scale);
+    if (!wasPlain || !content.isPlain()) this.recolor();
   }, toast);
 
   private recolor(): void {

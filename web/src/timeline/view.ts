@@ -1,6 +1,6 @@
 // The timeline view: its controls, ruler, derived metrics, tracks and details.
 import type { Run } from "../answers";
-import { ask } from "../api";
+import { afterFirstPicture, ask } from "../api";
 import { button, checkbox, choice, emptyState, h, textBox } from "../dom";
 import { live } from "../parts/live";
 import { hasTimeline, wholeSpan } from "../run";
@@ -13,10 +13,7 @@ import { Tracks } from "./tracks";
 import { showSpan, zoom } from "./viewport";
 
 function controls(run: Run, life: AbortSignal): HTMLElement {
-  // Finding the attributes reads some of each track, so it waits for the first picture.
-  const attributes = new Promise(requestAnimationFrame)
-    .then(() => new Promise(requestAnimationFrame))
-    .then(() => ask("variables"));
+  const attributes = afterFirstPicture().then(() => ask("variables"));
   return live("controls", life, ["color", "no_arrows"], async () => [
     choice("Colour by", colorModes(run, (await attributes).attributes), state.color, (color) =>
       update({ color }),
