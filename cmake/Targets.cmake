@@ -93,7 +93,8 @@ endfunction()
 function(pw_add_benchmark name)
   cmake_parse_arguments(ARG "" "" "COMMAND;DEPENDS" ${ARGN})
   add_custom_target(bench-${name} USES_TERMINAL VERBATIM
-                    COMMAND ${CMAKE_COMMAND} -E env ${PW_TEST_ENVIRONMENT} ${ARG_COMMAND}
+                    COMMAND ${CMAKE_COMMAND} -E env ${PW_TEST_ENVIRONMENT}
+                            "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench/support" ${ARG_COMMAND}
                     WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   add_dependencies(bench-${name} perfwright ${ARG_DEPENDS})
 endfunction()
