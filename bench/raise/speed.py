@@ -14,6 +14,8 @@ SUITE = (
     "correlation"
 ).split()
 CONTRACTIONS = "ab_acd_dbc ab_cad_dcb abc_acd_db abc_bda_dc abcd_aebf_dfce abcd_aebf_fdec".split()
+# Tiles for 256-bit registers, because wider ones are slower still to compile.
+POLLY = "-mllvm -polly -mllvm -polly-target-vector-register-bitwidth=256".split()
 LARGEST_ERROR = 1e-9
 SECONDS_TO_REPEAT = 0.3
 Figures = dict[str, Any]
@@ -35,7 +37,7 @@ def build(perfwright: str, folder: Path, scale: int) -> dict[str, list[str]]:
     clang = ["clang-19", "-O3", "-march=native", *flags]
     contenders: dict[str, list[object]] = {
         "clang": [loops, "-DUNALIASED=restrict"],
-        "polly": [loops, "-DUNALIASED=restrict", "-mllvm", "-polly"],
+        "polly": [loops, "-DUNALIASED=restrict", *POLLY],
         "hand": [INPUTS / "by_hand.c", "-lopenblas"],
         "raised": [raised, "-lopenblas"],
     }

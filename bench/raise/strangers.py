@@ -11,11 +11,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-# For each source package: its files, and the flags that they need.
+# For each source package: its files, and the flags that they need. Meschach leaves extras.c out of
+# its own build, and its z*.c are the same code on complex numbers.
 PACKAGES = {
     "cminpack": (["*.c"], ["-I."]),
     "darknet": (["src/gemm.c", "src/blas.c", "src/*_layer.c"], ["-Iinclude", "-Isrc", "-fopenmp"]),
-    "meschach": (["[a-y]*.c"], ["-I.", "-std=gnu89"]),
+    "meschach": (["[a-df-y]*.c"], ["-I.", "-std=gnu89"]),
 }
 CANDIDATE = re.compile(r"[-+]=[^;=]*(\]\s*\*|\*\s*[\w.>-]+\[)[^;]*;")
 CAUSES = {

@@ -2,11 +2,10 @@
  * does. Polly recognises a matrix product only then. */
 #include KERNELS
 
-/* The first array may be three times as long as the others. */
-#define X(at) (void *)data[at ? at + 2 : 0]
-#define V(at) (data[3] + at * S2100)
+#define X(at) arrays[at]
+#define V(at) vectors[at]
 #define CALL(kernel, ...) \
-    __attribute__((flatten)) void call_##kernel(double data[][LENGTH]) { kernel(__VA_ARGS__); }
+    __attribute__((flatten)) void call_##kernel(void **arrays, void **vectors) { kernel(__VA_ARGS__); }
 
 CALL(gemm, S1000, S1100, S1200, 1.5, 1.2, X(0), X(1), X(2))
 CALL(two_mm, S800, S900, S1100, S1200, 1.5, 1.2, X(0), X(1), X(2), X(3), X(4))
@@ -23,10 +22,13 @@ CALL(symm, S1000, S1200, 1.5, 1.2, X(0), X(1), X(2))
 CALL(trmm, S1000, S1200, 1.5, X(0), X(1))
 CALL(covariance, S1200, S1400, S1400, X(0), X(1), X(2))
 CALL(correlation, S1200, S1400, S1400, X(0), X(1), X(2), X(3))
-CALL(ab_acd_dbc, 120 / SCALE, X(0), X(1), X(2))
-CALL(ab_cad_dcb, 120 / SCALE, X(0), X(1), X(2))
-CALL(abc_acd_db, 120 / SCALE, X(0), X(1), X(2))
-CALL(abc_bda_dc, 120 / SCALE, X(0), X(1), X(2))
-CALL(abcd_aebf_dfce, 28 / SCALE, X(0), X(1), X(2))
-CALL(abcd_aebf_fdec, 28 / SCALE, X(0), X(1), X(2))
-CALL(chain, S800, S1100, S900, S1200, 100 / SCALE, X(0), X(1), X(2), X(3), X(4))
+/* The contractions and the chain learn their sizes at run time. */
+static volatile int scale = SCALE;
+
+CALL(ab_acd_dbc, 120 / scale, X(0), X(1), X(2))
+CALL(ab_cad_dcb, 120 / scale, X(0), X(1), X(2))
+CALL(abc_acd_db, 120 / scale, X(0), X(1), X(2))
+CALL(abc_bda_dc, 120 / scale, X(0), X(1), X(2))
+CALL(abcd_aebf_dfce, 28 / scale, X(0), X(1), X(2))
+CALL(abcd_aebf_fdec, 28 / scale, X(0), X(1), X(2))
+CALL(chain, 800 / scale, 1100 / scale, 900 / scale, 1200 / scale, 100 / scale, X(0), X(1), X(2), X(3), X(4))

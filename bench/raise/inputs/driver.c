@@ -8,7 +8,7 @@
 
 #include "suite.h"
 
-enum { ARRAYS = 9, MAX_LIBRARIES = 8, MAX_ROUNDS = 30 };
+enum { ARRAYS = 9, LENGTH = 1750000 / SCALE, MAX_LIBRARIES = 8, MAX_ROUNDS = 30 };
 
 static double start[ARRAYS][LENGTH], data[ARRAYS][LENGTH], reference[ARRAYS][LENGTH];
 
@@ -41,6 +41,10 @@ int main(int count, char **words)
     if (libraries < 1 || libraries > MAX_LIBRARIES)
         return 2;
     double best[MAX_LIBRARIES], spent[MAX_LIBRARIES] = {0}, errors[MAX_LIBRARIES];
+    /* The first array may be three times as long as the others. */
+    void *arrays[] = {data[0], data[3], data[4], data[5], data[6], data[7], data[8]}, *vectors[8];
+    for (int at = 0; at < 8; at++)
+        vectors[at] = data[3] + at * S2100;
     unsigned state = 1;
     for (int at = 0; at < ARRAYS * LENGTH; at++)
         start[at / LENGTH][at % LENGTH] = ((state = state * 1103515245 + 12345) >> 16) / 65536.0 - 0.5;
@@ -49,14 +53,14 @@ int main(int count, char **words)
             if (round > 0 && spent[at] > atof(words[2]))
                 continue;
             void *library = dlopen(words[3 + at], RTLD_LAZY);
-            void (*function)(double[][LENGTH]) = library ? dlsym(library, words[1]) : NULL;
+            void (*function)(void **, void **) = library ? dlsym(library, words[1]) : NULL;
             if (!function)
                 return fprintf(stderr, "%s\n", dlerror()), 1;
             /* Later rounds go on from the last one's results, which changes none of the work. */
             if (round == 0)
                 memcpy(data, start, sizeof data);
             double begin = now();
-            function(data);
+            function(arrays, vectors);
             double seconds = now() - begin;
             spent[at] += seconds;
             best[at] = round == 0 || seconds < best[at] ? seconds : best[at];

@@ -8,7 +8,6 @@
 #ifndef UNALIASED
 #define UNALIASED /* restrict for the compilers that raise is compared with, which need it */
 #endif
-#define LENGTH (1750000 / SCALE) /* of the arrays that kernels are given */
 #define PADDING 0
 #define ELEMENT double
 #define CONSTANT(x) x
