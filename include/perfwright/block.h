@@ -210,7 +210,7 @@ typedef struct pw_block_train_options {
     pw_block_network network;
     unsigned width;            /* a multiple of 16; 128 by default */
     unsigned token_width;      /* likewise; 64 by default */
-    unsigned epoch_count;      /* 30 by default */
+    unsigned epoch_count;      /* 30 by default, or 15 when fine-tuning */
     unsigned batch_size;       /* 128 by default */
     unsigned thread_count;     /* by default one for each CPU, up to 4 */
     unsigned held_out_percent; /* of blocks, chosen by their bytes and never trained on */

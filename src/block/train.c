@@ -30,11 +30,17 @@ static unsigned or_default(unsigned value, unsigned otherwise)
     return value ? value : otherwise;
 }
 
+/* Fine-tuning needs fewer, and overfits with more. */
+unsigned pw_default_epoch_count(const pw_block_train_options *options)
+{
+    return options->start_from ? 15 : 30;
+}
+
 static void fill_defaults(pw_block_train_options *options)
 {
     options->width = or_default(options->width, 128);
     options->token_width = or_default(options->token_width, 64);
-    options->epoch_count = or_default(options->epoch_count, 30);
+    options->epoch_count = or_default(options->epoch_count, pw_default_epoch_count(options));
     options->batch_size = or_default(options->batch_size, 128);
     options->thread_count =
         or_default(options->thread_count, (unsigned)PW_MIN(pw_cpu_count(), MOST_DEFAULT_THREADS));

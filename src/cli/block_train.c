@@ -113,7 +113,7 @@ static void read_options(job *self)
             (unsigned)pw_option_integer(arguments, "width", 0, PW_WIDTH_MULTIPLE, PW_MAX_WIDTH),
         .token_width = (unsigned)pw_option_integer(arguments, "token-width", 0, PW_WIDTH_MULTIPLE,
                                                    PW_MAX_WIDTH),
-        .epoch_count = (unsigned)pw_option_integer(arguments, "epochs", 30, 1, 100000),
+        .epoch_count = (unsigned)pw_option_integer(arguments, "epochs", 0, 1, 100000),
         .batch_size = (unsigned)pw_option_integer(arguments, "batch-size", 0, 1, 65536),
         .thread_count = (unsigned)pw_option_integer(arguments, "threads", 0, 1, 256),
         .held_out_percent = (unsigned)pw_option_integer(arguments, "hold-out", 10, 0, 90),
@@ -131,6 +131,8 @@ static void read_options(job *self)
         pw_usage_error(arguments, "the model given to --from decides the network and its widths");
     else if (!self->options.start_from && !has_shape && pw_option_given(arguments, "host"))
         self->options.start_from = shipped_start(self);
+    if (self->options.epoch_count == 0)
+        self->options.epoch_count = pw_default_epoch_count(&self->options);
 }
 
 /* The labels are kept beside the weights, so that resuming need not measure again. */
@@ -238,7 +240,7 @@ const pw_command pw_command_block_train = {
             {"network", 0, "hierarchical|flat|dag", "the kind of network [hierarchical]"},
             {"width", 0, "N", "of the LSTM over instructions [128]"},
             {"token-width", 0, "N", "of embeddings and of the LSTM over tokens [64]"},
-            {"epochs", 0, "N", "passes over the data [30]"},
+            {"epochs", 0, "N", "passes over the data [30, or 15 when fine-tuning]"},
             {"batch-size", 0, "N", "blocks in each step [128]"},
             {"learning-rate", 0, "RATE", "at its peak [0.008]"},
             {"weight-decay", 0, "RATE", "for AdamW [0.02]"},
