@@ -11,6 +11,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from debian_sources import fetch
+
 # For each source package: its files, and the flags that they need. Meschach leaves extras.c out of
 # its own build, and its z*.c are the same code on complex numbers.
 PACKAGES = {
@@ -27,28 +29,6 @@ CAUSES = {
     "a call, a jump or a test on the data": "calls |holds |depends on the data",
     "too small to gain": "too few",
 }
-
-
-def fetch(package: str, folder: Path) -> Path:
-    """Downloads and unpacks a package once, leaving the system's own lists of packages alone."""
-    target = folder / package
-    if target.is_dir():
-        return target
-    (folder / "lists" / "partial").mkdir(parents=True, exist_ok=True)
-    query = ["apt-get", "indextargets", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
-    query += ["Origin: Debian", "Label: Debian", "Component: main"]
-    found = subprocess.run(query, check=True, capture_output=True, text=True).stdout
-    (folder / "sources.list").write_text(found.splitlines()[0] + "\n")
-    settings = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none", "Cache": "."}
-    settings["State::Lists"] = "lists"
-    apt = ["apt-get", "-qq", *(f"-oDir::{key}={folder / at}" for key, at in settings.items())]
-    subprocess.run([*apt, "update"], check=True, capture_output=True)
-    download = [*apt, "source", "--tar-only", package]
-    subprocess.run(download, check=True, capture_output=True, cwd=folder)
-    archive = next(folder.glob(f"{package}_*.orig.tar.?z"))
-    target.mkdir()
-    subprocess.run(["tar", "xf", archive, "-C", target, "--strip-components=1"], check=True)
-    return target
 
 
 def outcomes(perfwright: str, path: Path, flags: list[str], folder: Path) -> list[str]:
