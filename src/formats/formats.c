@@ -7,19 +7,13 @@
 
 /* In the order in which they are tried: the surest signs first. */
 const pw_importer *const pw_importers[] = {
-    &pw_nsys_importer,
-    &pw_perf_data_importer,
-    &pw_hpctoolkit_importer,
-    &pw_otf2_importer,
-    &pw_pprof_importer,
-    &pw_caliper_importer,
-    &pw_chrome_importer,
-    &pw_tau_importer,
-    &pw_callgrind_importer,
-    &pw_perf_script_importer,
-    &pw_folded_importer,
-    &pw_csv_importer,
-    NULL,
+    &pw_nsys_importer,        &pw_perf_data_importer,
+    &pw_hpctoolkit_importer,  &pw_otf2_importer,
+    &pw_pprof_importer,       &pw_json_importer,
+    &pw_caliper_importer,     &pw_chrome_importer,
+    &pw_tau_importer,         &pw_callgrind_importer,
+    &pw_perf_script_importer, &pw_folded_importer,
+    &pw_csv_importer,         NULL,
 };
 
 static const struct {

@@ -7,7 +7,8 @@
 
 /* What --format and --to accept, in the order of the table in formats.c. */
 #define PW_IMPORT_FORMATS                                                                          \
-    "nsys|perf-data|hpctoolkit|otf2|pprof|caliper|chrome|tau|callgrind|perf-script|folded|csv"
+    "nsys|perf-data|hpctoolkit|otf2|pprof|json|caliper|chrome|tau|callgrind|perf-script|folded|"   \
+    "csv"
 #define PW_EXPORT_FORMATS "folded|pprof|chrome|csv|json|svg"
 
 typedef struct pw_import_options {
