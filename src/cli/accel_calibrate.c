@@ -6,6 +6,7 @@
 #include "accel/family.h"
 #include "base/strings.h"
 #include "cli/accel.h"
+#include "cli/framework/overwrite.h"
 
 #define FEW_ROWS 4
 
@@ -167,6 +168,7 @@ static bool calibrate_chosen(const pw_arguments *arguments, pw_timing_sets *sets
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "output");
     pw_option_required(arguments, "output");
     pw_error error = {0};
     pw_timing_sets sets = {0};

@@ -5,6 +5,7 @@
 #include "base/plot.h"
 #include "base/strings.h"
 #include "cli/accel.h"
+#include "cli/framework/overwrite.h"
 
 #define MOST_PIECES 64 /* into which the calls of one kernel are cut */
 #define LISTED_KERNELS 40
@@ -194,6 +195,7 @@ static bool schedule(const pw_arguments *arguments, pw_error *error)
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "svg");
     bool has_devices = pw_option_given(arguments, "device");
     bool judge = pw_option_given(arguments, "judge") ||
                  (!has_devices && pw_accel_is_table(arguments->operands.items[0]));

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "cli/accel.h"
+#include "cli/framework/overwrite.h"
 
 #define PLOTTED_DEVICES 8
 #define LISTED_WORTHS 3
@@ -265,6 +266,7 @@ static bool pose(const pw_arguments *arguments, pw_question *question, pw_trace_
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "svg");
     const char *by =
         pw_option_text(arguments, "by", pw_option_given(arguments, "price") ? "price" : "time");
     pw_question question = {

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "base/same_file.h"
 #include "base/strings.h"
+#include "cli/framework/overwrite.h"
 #include "cli/framework/run_options.h"
 #include "formats/formats.h"
 
@@ -45,13 +45,12 @@ static bool export_to(pw_run *run, const pw_arguments *arguments, pw_error *erro
 
 static int run_export(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "output");
     const char *format = pw_option_required(arguments, "to");
     const char *output = pw_option_text(arguments, "output", NULL);
     const char *path = arguments->operands.items[0];
     if (!output && pw_export_is_binary(format) && isatty(STDOUT_FILENO))
         pw_usage_error(arguments, "%s is not text; name a file with -o", format);
-    if (output && pw_is_same_file(path, output))
-        pw_usage_error(arguments, "-o names the run itself; choose another file");
     pw_error error = {0};
     pw_run *run = pw_run_open(path, &error);
     if (!run)

@@ -22,6 +22,7 @@ typedef struct tree_view {
     pw_tree_values values[PW_MOST_REPORT_METRICS];
     size_t metric_count;
     const char *heading;
+    const char *when_empty; /* NULL for the usual words */
     bool is_bottom_up;
     double *calls;     /* by node, or NULL */
     pw_spread *spread; /* by node, or NULL */
@@ -144,7 +145,7 @@ static void print_text(const tree_view *view)
                                                 ? " A name right under another is its caller."
                                                 : " A name right under another is called by it.");
     } else {
-        puts("Nothing was measured here.");
+        puts(view->when_empty ? view->when_empty : "Nothing was measured here.");
     }
     pw_buffer_free(&label);
     pw_table_free(&table);
@@ -245,7 +246,10 @@ bool pw_report_regions(const pw_report *report, pw_error *error)
 {
     pw_tree tree;
     pw_tree_build_of_kinds(&tree, report->run, 1U << PW_FUNCTION_REGION);
-    tree_view view = {.report = report, .heading = "  region"};
+    tree_view view = {.report = report,
+                      .heading = "  region",
+                      .when_empty =
+                          "No annotated regions ran here; <perfwright/annotate.h> marks them."};
     if (!pw_report_counts(report, &tree, PW_METRIC_CALLS, &view.calls, error) ||
         (report->json && !pw_report_flat_rows(report, &tree, PW_METRIC_CALLS, error))) {
         free(view.calls);

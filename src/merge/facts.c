@@ -125,6 +125,7 @@ void pw_merge_conclude_facts(pw_merger_state *state)
         pw_writer_note(writer, "%s", pw_intern_text(&state->notes, i));
     if (state->incomplete_count)
         pw_writer_mark_incomplete(
-            writer, pw_arena_format(&state->storage, "so were %" PRIu64 " of its %" PRIu64 " ranks",
-                                    state->incomplete_count, state->rank_count));
+            writer,
+            pw_arena_format(&state->storage, "%" PRIu64 " of its %" PRIu64 " ranks did not finish",
+                            state->incomplete_count, state->rank_count));
 }

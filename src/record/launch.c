@@ -23,7 +23,12 @@ char *pw_launch_find(const char *command, pw_error *error)
     errno = EISDIR;
     if (!pw_is_folder(command) && access(command, X_OK) == 0)
         return pw_strdup(command);
-    pw_error_set_errno(error, "cannot run %s", command);
+    int cause = errno;
+    const char *fix = cause == EACCES
+                          ? "make it executable with `chmod +x`, or name its interpreter"
+                          : "check the path of the program";
+    pw_error_set(error, cause == ENOENT ? PW_ERROR_NOT_FOUND : PW_ERROR_SYSTEM,
+                 "cannot run %s: %s; %s", command, strerror(cause), fix);
     return NULL;
 }
 

@@ -46,6 +46,12 @@ def test_several_devices_get_a_profile_each(perfwright, tmp_path):
     assert "t.csv:2: no profile is of the device 'other'" in message
 
 
+def test_the_profile_never_replaces_the_timings(perfwright, tmp_path):
+    (tmp_path / "t.csv").write_text(HEADER + timings())
+    perfwright.error("accel", "calibrate", "t.csv", "-o", "./t.csv", status=2)
+    assert (tmp_path / "t.csv").read_text() == HEADER + timings()
+
+
 def test_a_profile_does_not_grow_with_the_timings(perfwright, tmp_path):
     (tmp_path / "t.csv").write_text(HEADER + timings() * 30)
     assert len(perfwright("accel", "calibrate", "t.csv", "-o", "-").stdout) < 1200

@@ -6,7 +6,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from formats.support import SAMPLES, imported
+from formats.support import SAMPLES, imported, refusal
 
 NAMES = ["=cmd|' /C calc'!A0", '<script>alert("x")</script>', 'a&b, "c"', "-1+1", "日本語" * 90]
 SVG = "{http://www.w3.org/2000/svg}"
@@ -28,7 +28,7 @@ def test_awkward_names_survive_a_round_trip(awkward, kind):
     assert read_back(awkward, kind).stacks() == awkward.stacks()
 
 
-@pytest.mark.parametrize("kind", ["folded", "pprof", "csv", "chrome"])
+@pytest.mark.parametrize("kind", ["folded", "pprof", "csv", "chrome", "json"])
 @pytest.mark.parametrize("sample", ["chrome.json", "tau.profile", "caliper.json"])
 def test_times_survive_a_round_trip(perfwright, sample, kind):
     run = imported(perfwright, SAMPLES / sample)
@@ -62,6 +62,26 @@ def test_samples_become_a_flame_chart_of_the_same_weight(perfwright):
     )
     run = imported(perfwright, text)
     assert read_back(run, "chrome").stacks() == run.stacks() == {"main;a": 15e6, "main;b": 5e6}
+
+
+def test_json_survives_a_round_trip(perfwright):
+    run = imported(perfwright, SAMPLES / "csv.csv", "--meta", "size=3")
+    whole, again = run.whole(), read_back(run, "json").whole()
+    assert {**again, "provenance": None} == {**whole, "provenance": None}
+    text = run.export("json")
+    assert "truncated" in imported(perfwright, text[: text.index('"results"')]).warnings
+    assert '"parent" is 9' in refusal(perfwright, text.replace('"parent": 0', '"parent": 9'))
+    assert "newer" in refusal(perfwright, text.replace('"version": 1', '"version": 2'))
+
+
+@pytest.mark.parametrize(
+    "command", [["export", "run-0.pwr", "--to", "csv"], ["query", "SELECT 1", "run-0.pwr"]]
+)
+def test_a_flat_file_never_replaces_a_run(perfwright, command):
+    runs = [imported(perfwright, "a 1\n") for _ in range(2)]
+    for run in runs:
+        assert "choose another file" in perfwright.error(*command, "-o", run.path, status=2)
+        assert run.stacks() == {"a": 1}
 
 
 def test_json_rebuilds_the_stacks(perfwright):
