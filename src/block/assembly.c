@@ -226,10 +226,40 @@ static bool assemble_listing(listing *self, const char *source, const char *obje
     return rewrite_hex(self) && run_assembler(self, source, object, NULL);
 }
 
+/* Clang ends some lines with a comment of one raw byte, which would make the file no text. */
+static void blank_raw_bytes(pw_buffer *bytes)
+{
+    for (size_t at = 2; at + 1 < bytes->size; at++)
+        if (memcmp(bytes->bytes + at - 2, "# ", 2) == 0 && bytes->bytes[at + 1] == '\n' &&
+            bytes->bytes[at] != '\n' && !isprint((unsigned char)bytes->bytes[at]))
+            bytes->bytes[at] = ' ';
+}
+
+static char *read_listing(const char *path, pw_error *error)
+{
+    pw_stream *stream = pw_stream_open(path, error);
+    if (!stream)
+        return NULL;
+    const char *name = pw_stream_name(stream);
+    pw_buffer bytes = {0};
+    bool ok = pw_stream_read_all(stream, SIZE_LIMIT, &bytes, error);
+    if (ok && pw_stream_truncated(stream))
+        ok = pw_fail(error, PW_ERROR_INPUT, "%s: the compressed file is cut short", name);
+    blank_raw_bytes(&bytes);
+    pw_text *reader =
+        ok ? pw_text_open_memory(name, pw_buffer_text(&bytes), bytes.size, error) : NULL;
+    char *text = reader ? pw_text_read_all(reader, SIZE_LIMIT, NULL, error) : NULL;
+    if (reader)
+        pw_text_close(reader);
+    pw_buffer_free(&bytes);
+    pw_stream_close(stream);
+    return text;
+}
+
 bool pw_assemble(const char *path, pw_code_image *image, pw_comment_markers *markers,
                  pw_error *error)
 {
-    char *text = pw_text_read_file(path, SIZE_LIMIT, NULL, error);
+    char *text = read_listing(path, error);
     char *folder = text ? pw_make_scratch_folder(error) : NULL;
     if (!folder) {
         free(text);

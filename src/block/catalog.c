@@ -120,6 +120,14 @@ static void explain_absence(const pw_model_catalog *catalog, const char *name, c
     pw_buffer_free(&names);
 }
 
+static bool is_intact(const char *path, pw_error *error)
+{
+    pw_weights weights;
+    bool ok = pw_weights_load(&weights, path, error);
+    pw_weights_free(&weights);
+    return ok;
+}
+
 static const pw_model_catalog_entry *find_in_file(pw_model_catalog *catalog, const char *cpu,
                                                   pw_error *error)
 {
@@ -132,7 +140,7 @@ static const pw_model_catalog_entry *find_in_file(pw_model_catalog *catalog, con
             entry = find_name(catalog, name);
         else if (catalog->count == 1)
             entry = catalog->items;
-        if (!entry)
+        if (!entry && is_intact(path, error))
             explain_absence(catalog, name, path, error);
     }
     free(path);

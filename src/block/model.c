@@ -2,6 +2,7 @@
 #include "block/model.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "block/catalog.h"
 
@@ -9,6 +10,19 @@ typedef struct {
     const char *cpu;
     pw_block_model *model;
 } opening;
+
+/* BHive has no RIP-relative operands, and real code is full of them. They cost about what any other
+ * base with a 32-bit displacement does. */
+static void stand_in_for_rip(pw_weights *weights)
+{
+    if (weights->seen[pw_rip_relative_token])
+        return;
+    size_t width = weights->network.shape.token_width;
+    float *embeddings = weights->parameters + weights->network.embeddings;
+    memcpy(embeddings + pw_rip_relative_token * width,
+           embeddings + pw_far_displacement_token * width, width * sizeof(float));
+    weights->seen[pw_rip_relative_token] = weights->seen[pw_far_displacement_token];
+}
 
 static bool open_model(void *argument, pw_error *error)
 {
@@ -21,6 +35,8 @@ static bool open_model(void *argument, pw_error *error)
     bool ok = pw_weights_load(&job->model->weights, entry.path, error);
     if (ok && entry.cpu >= job->model->weights.network.shape.cpu_count)
         ok = pw_fail(error, PW_ERROR_INPUT, "%s changed while it was being read", entry.path);
+    if (ok)
+        stand_in_for_rip(&job->model->weights);
     free(entry.path);
     return ok;
 }

@@ -108,6 +108,9 @@ static const char *const word_names[WORD_COUNT] = {
 _Static_assert(3 * KIND_COUNT == PW_TOKEN_OPERAND_COUNT, "tokens.h counts the operand tokens");
 _Static_assert((int)WORD_COUNT == (int)PW_TOKEN_WORD_COUNT, "tokens.h counts the words");
 
+const unsigned pw_rip_relative_token = PW_TOKEN_FIRST_WORD + WORD_RIP_BASE;
+const unsigned pw_far_displacement_token = PW_TOKEN_FIRST_WORD + WORD_FAR_DISPLACEMENT;
+
 static uint16_t stems[ZYDIS_MNEMONIC_MAX_VALUE + 1];
 static pthread_once_t stems_once = PTHREAD_ONCE_INIT;
 

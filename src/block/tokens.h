@@ -23,4 +23,8 @@ ZydisMnemonic pw_mnemonic_stem(ZydisMnemonic mnemonic);
 /* Fills `tokens` of an otherwise described instruction. The first is always the mnemonic. */
 void pw_instruction_tokenize(const pw_decoded *decoded, pw_instruction *instruction);
 
+/* The tokens of an operand at [rip + disp32], and of one at [register + disp32]. */
+extern const unsigned pw_rip_relative_token;
+extern const unsigned pw_far_displacement_token;
+
 void pw_instruction_token_name(unsigned token, char name[PW_TOKEN_NAME_SIZE]);

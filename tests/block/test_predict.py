@@ -63,6 +63,7 @@ def test_five_pops(predict):
         ("mov rax, qword ptr fs:sym@TPOFF", "64488b0425"),
         ("vaddsd .LC0(%rip), %xmm0, %xmm0", "c5fb5805"),
         ("48 01 d8\n48ffc1\n", "4801d848ffc1"),
+        ("negq %rax\n.data\n.byte 0 # \0\n.text\n", "48f7d8"),
         (".intel_syntax noprefix\nadd rax, rbx", "4801d8"),
         (".loc 1 7 3\n.cfi_offset 6, -16\nnegq %rax\n.addrsig", "48f7d8"),
         ("\ufeffaddq\u00a0%rbx, %rax\r\n", "4801d8"),
@@ -152,6 +153,18 @@ def test_unseen_instructions_get_a_warning(perfwright):
     assert "never saw" in result.stderr and "vmovups" in result.stderr
     assert "never seen" in result.stdout
     assert perfwright("block", "predict", "--cpu", "ivybridge", "--hex", "4801d8").stderr == ""
+
+
+def test_rip_relative_operands_are_ordinary(perfwright, predict):
+    off_rip, off_rbx = "f20f100500100000", "f20f108300100000"
+    assert perfwright("block", "predict", "--cpu", "skylake", "--hex", off_rip).stderr == ""
+    cycles = [predict("--hex", code)[0]["predicted_cycles"] for code in (off_rip, off_rbx)]
+    assert cycles[0] == pytest.approx(cycles[1], rel=0.1)
+
+
+def test_damaged_weights_for_several_cpus(perfwright, source_dir, tmp_path):
+    (tmp_path / "cut.pwb").write_bytes((source_dir / "data/weights/intel.pwb").read_bytes()[:5000])
+    assert "damaged" in perfwright.error("block", "predict", "--cpu", "cut.pwb", "--hex", "90")
 
 
 def test_warning_when_no_model_matches(perfwright):
