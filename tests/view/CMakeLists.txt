@@ -1,4 +1,5 @@
 pw_add_test(view_queries SOURCES test_queries.c LIBRARIES pw_test_runs)
+pw_add_test(view_summaries SOURCES test_summaries.c LIBRARIES pw_test_runs)
 if(NOT TARGET perfwright-view-command)
   return()
 endif()

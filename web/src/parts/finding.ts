@@ -4,6 +4,11 @@ import { button, type Child, h, titled } from "../dom";
 import { baseName, formatShare } from "../format";
 import { update } from "../state";
 
+/** Findings are worded for a terminal, with commands between backquotes. */
+function withCode(text: string): Child {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+}
+
 export function findingItem(finding: Finding, ...more: Child[]): HTMLElement {
   const { function: name, file, line, predicted_speedup: speedup, share } = finding;
   const hasGain = typeof speedup === "number" && speedup > 1;
@@ -21,8 +26,8 @@ export function findingItem(finding: Finding, ...more: Child[]): HTMLElement {
     ),
     h(
       "div",
-      h("p", finding.summary),
-      finding.advice && h("p.advice", finding.advice),
+      h("p", withCode(finding.summary)),
+      finding.advice && h("p.advice", withCode(finding.advice)),
       where.some(Boolean) && h("p.where", where),
       more,
     ),

@@ -2,7 +2,7 @@
 import type { Cell } from "../answers";
 import { colorOfAmount, colorOfCategory, ink } from "../colors";
 import { checkbox, type Child, choice, emptyState, facts, h, type Point, pointIn } from "../dom";
-import { extentOf, formatBrief, formatCell, formatMetric } from "../format";
+import { extentOf, formatBrief, formatCell, formatMetric, plural } from "../format";
 import { state, update } from "../state";
 import { type Axis, axisOf, categoriesOf, isNumeric, wantsLogarithm } from "./axis";
 import { categoryLegend, rampLegend } from "./legend";
@@ -16,6 +16,8 @@ export type PlotRow = Map<string, Cell | undefined>;
 export interface PlotData {
   rows: PlotRow[];
   units: Map<string, string>;
+  /** The columns to list first, where they exist. */
+  leading?: string[];
   /** The columns to start with, where they exist. */
   preferred: { x?: string; y?: string; by?: string };
   pick?: (row: PlotRow) => void;
@@ -167,7 +169,10 @@ function dataTable(data: PlotData, columns: string[]): HTMLElement {
 
 export function plot(data: PlotData, life: AbortSignal): Child {
   const filled = (row: PlotRow): string[] => [...row.keys()].filter((key) => row.get(key) !== null);
-  const columns = [...new Set(data.rows.flatMap(filled))];
+  const present = new Set(data.rows.flatMap(filled));
+  const columns = [...new Set([...(data.leading ?? []), ...present])].filter((key) =>
+    present.has(key),
+  );
   if (columns.length === 0) return emptyState("Nothing to plot", "This table has no rows.");
   const numeric = columns.filter((column) => isNumeric(data.rows.map((row) => row.get(column))));
   const first = (...wanted: (string | undefined)[]): string =>
@@ -185,6 +190,7 @@ export function plot(data: PlotData, life: AbortSignal): Child {
       logX: isLogarithmic(x, state.log_x),
       logY: isLogarithmic(y, state.log_y),
     };
+    const lacking = data.rows.filter((row) => !formatCell(row.get(x)) || !formatCell(row.get(y)));
     const controls = h(
       "div.toolbar",
       choice("Plot", columns, chosen.y, (y) => update({ y })),
@@ -192,6 +198,7 @@ export function plot(data: PlotData, life: AbortSignal): Child {
       choice("against", columns, chosen.x, (x) => update({ x })),
       checkbox("log x", chosen.logX, (on) => update({ log_x: Number(on) })),
       choice("Colour by", [noColumn, ...columns], chosen.by, (by) => update({ by })),
+      lacking.length > 0 && h("span.muted", `No value to plot in ${plural(lacking.length, "row")}`),
     );
     return [controls, scatter(data, chosen, pictureLife)];
   });

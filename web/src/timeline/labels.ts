@@ -36,7 +36,10 @@ function headingLabel(run: Run, layout: Layout, process: number): Child {
       isClosed ? "Show its tracks" : "Hide its tracks",
     ),
     button(
-      [h("span", name), about && about.pid > 0 && h("small", String(about.pid))],
+      [
+        h("span", name),
+        about && about.pid > 0 && about.pid !== about.rank && h("small", String(about.pid)),
+      ],
       (event) => selectTracks(run, tracks, event),
       "text",
       hint.filter(Boolean).join("\n"),

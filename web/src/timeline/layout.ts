@@ -39,7 +39,7 @@ export class Layout {
       (track: Track) => Number(threadOf(track)?.kind === "gpu_stream"),
       (track: Track) => threadOf(track)?.worker ?? run.threads.length,
       (track: Track) => track.thread,
-      (track: Track) => Number(track.kind === "samples"),
+      (track: Track) => ["counter", "samples"].indexOf(track.kind),
     ];
     const ordered = run.tracks
       .filter((track) => track.events > 0)

@@ -1,19 +1,21 @@
 // The advice that `perfwright advise` saved in a run, with each device's predicted time.
 import type { Cells, Finding } from "../answers";
 import { ask } from "../api";
-import { colorOfCategory, ink } from "../colors";
+import { colorOfCategory } from "../colors";
 import { card, type Child, h, styled, titled } from "../dom";
-import { extentOf, formatCell, formatMetric } from "../format";
+import { formatCell, formatMetric, plural } from "../format";
 import { findingItem } from "../parts/finding";
 import { categoryLegend } from "../parts/legend";
 
 const stackParts = ["compute", "memory", "invocation", "transfer"];
+const devicesShown = 6;
 
 function seconds(cell: Cells[string]): string {
   return formatMetric(Number(cell), "s");
 }
 
-function deviceRow(device: Cells, longest: number): Child {
+/** Devices differ by orders of magnitude, so each stack shows the parts of its own time. */
+function deviceRow(device: Cells): Child {
   const parts = stackParts.flatMap((part, index) => {
     const time = Number(device[`${part}_seconds`] ?? 0);
     const look = {
@@ -22,23 +24,29 @@ function deviceRow(device: Cells, longest: number): Child {
     };
     return time > 0 ? [titled(`${part}: ${seconds(time)}`, styled(look, h("i")))] : [];
   });
-  const plain = styled({ background: ink("faint"), flexGrow: "1" }, h("i"));
-  const width = `${(100 * Number(device.seconds)) / longest}%`;
   const interval =
     typeof device.low_seconds === "number" &&
     ` ${seconds(device.low_seconds)} to ${seconds(device.high_seconds)}`;
   return [
     h("span", formatCell(device.device)),
-    styled({ width }, h("span.stack-bar", parts.length > 0 ? parts : plain)),
-    h("span", seconds(device.seconds), titled("The 90% interval", h("small", interval))),
+    h("span.number", seconds(device.seconds)),
+    titled("The 90% interval", h("small", interval)),
+    h("span.stack-bar", parts),
   ];
 }
 
 function cycleStacks(devices: Cells[]): Child {
-  const longest = extentOf(devices.map((device) => Number(device.seconds)))[1];
   const legend = categoryLegend(stackParts.map((part, index) => [part, colorOfCategory(index)]));
-  const rows = devices.map((device) => deviceRow(device, longest));
-  return devices.length > 0 && [h("div.devices", rows), h("div.legend", legend)];
+  const list = (shown: Cells[]): Child => h("div.devices", shown.map(deviceRow));
+  const others = devices.slice(devicesShown);
+  return (
+    devices.length > 0 && [
+      list(devices.slice(0, devicesShown)),
+      others.length > 0 &&
+        h("details", h("summary", plural(others.length, "more device")), list(others)),
+      h("div.legend", "Each device's time goes to", legend),
+    ]
+  );
 }
 
 function findingOf(row: Cells): Finding {

@@ -52,6 +52,8 @@ async function resultData(run: Run, result: string): Promise<[PlotData, string]>
     const parameter = Object.keys(rows[0] ?? {}).find((key) => key.startsWith("param."));
     data.units.set("objective", formatCell(run.provenance["tune.unit"])).set("seconds", "s");
     data.preferred = { x: "trial", y: "objective", by: parameter };
+    data.leading = ["trial", "objective", "status"];
+    data.units.set("elapsed_seconds", "s");
     data.steps = (x, y) => (x === "trial" && y === "objective" ? best : []);
     caption += ". Against the trial's number, the line follows the best so far.";
   }

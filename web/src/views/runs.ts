@@ -11,7 +11,7 @@ import { switchRun } from "../state";
 const usualProvenance = ["date", "host", "command"];
 
 function varies(rows: PlotRow[], column: string): boolean {
-  return new Set(rows.map((row) => formatCell(row.get(column)))).size > 1;
+  return new Set(rows.map((row) => formatCell(row.get(column))).filter(Boolean)).size > 1;
 }
 
 function dataOf(runs: Answers["runs"]["runs"], metric: string | undefined): PlotData {
@@ -44,9 +44,12 @@ function dataOf(runs: Answers["runs"]["runs"], metric: string | undefined): Plot
     if (usualProvenance.includes(column) || varies(rows, column)) continue;
     for (const row of rows) row.delete(column);
   }
-  const [x = "run", by] = [...metadata].filter((column) => varies(rows, column));
+  const y = metric ?? "duration";
+  const measured = rows.filter((row) => row.has(y));
+  const [x = "run", by] = [...metadata].filter((column) => varies(measured, column));
+  const leading = ["run", ...metadata, ...units.keys(), "problem", ...usualProvenance];
   const pick = (row: PlotRow): void => switchRun(rows.indexOf(row), { tab: "overview" });
-  return { rows, units, preferred: { x, y: metric ?? "duration", by }, pick };
+  return { rows, units, leading, preferred: { x, y, by }, pick };
 }
 
 export function runsView(run: Run, life: AbortSignal): HTMLElement {
