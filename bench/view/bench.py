@@ -122,8 +122,11 @@ def filter_and_flame(viewer: Viewer, run: Any, chance: random.Random) -> None:
 
 def hardest_selections(viewer: Viewer) -> None:
     """These leave the summaries of no use, so that half or all of the events must be read."""
-    half = {"tracks": ",".join(f"{first}-{first + 24}" for first in range(26, 1000, 50))}
-    for kind, selection in [("half", half), ("band", {"shortest": 3000, "too_long": 50000})]:
+    hardest: dict[str, Parameters] = {
+        "half": {"tracks": ",".join(f"{first}-{first + 24}" for first in range(26, 1000, 50))},
+        "band": {"shortest": 3000, "too_long": 50000},
+    }
+    for kind, selection in hardest.items():
         viewer.ask(kind, "statistics", selection)
         viewer.ask(kind, "flame", {"metric": "time", **selection})
 

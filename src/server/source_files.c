@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
+#include "base/text.h"
 
 enum {
     SOURCE_BYTE_LIMIT = 8 * 1000 * 1000
@@ -44,7 +45,7 @@ static char *locate(const pw_path_list *folders, const char *named)
     return found;
 }
 
-char *pw_read_source_file(const pw_path_list *folders, const char *named, pw_buffer *contents,
+char *pw_read_source_file(const pw_path_list *folders, const char *named, char **text,
                           pw_error *error)
 {
     char *path = *named ? locate(folders, named) : NULL;
@@ -55,7 +56,8 @@ char *pw_read_source_file(const pw_path_list *folders, const char *named, pw_buf
                                     : "No source folder is allowed");
         return NULL;
     }
-    if (pw_read_file(path, contents, error))
+    *text = pw_text_read_file(path, SOURCE_BYTE_LIMIT, NULL, error);
+    if (*text)
         return path;
     free(path);
     return NULL;

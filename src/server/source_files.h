@@ -3,9 +3,9 @@
 
 #include "base/files.h"
 
-/* Finds `named` within `folders`, which are absolute and free of links, and appends its text to
- * `contents`. A file that is not where the run says is looked for by the end of its path, since
- * runs travel between machines. Returns the path that was read, for the caller to free; NULL on
+/* Finds `named` within `folders`, which are absolute and free of links, and sets `text` to its
+ * contents. A file that is not where the run says is looked for by the end of its path, since
+ * runs travel between machines. Returns the path that was read, and the caller frees both; NULL on
  * failure, with a message that is the same whether or not a file outside the folders exists. */
-char *pw_read_source_file(const pw_path_list *folders, const char *named, pw_buffer *contents,
+char *pw_read_source_file(const pw_path_list *folders, const char *named, char **text,
                           pw_error *error);

@@ -81,17 +81,17 @@ static void add_stalls(pw_request *request, const pw_measure *measure, pw_id fun
 
 static void add_text(pw_request *request, const char *file)
 {
-    pw_buffer text = {0};
+    char *text = NULL;
     pw_error problem = {0};
     char *path = pw_read_source_file(&request->session->source_folders, file, &text, &problem);
     if (path) {
         pw_json_string(&request->json, "read_from", path);
-        pw_json_string(&request->json, "text", pw_buffer_text(&text));
+        pw_json_string(&request->json, "text", text);
     } else {
         pw_json_string(&request->json, "problem", problem.message);
     }
     free(path);
-    pw_buffer_free(&text);
+    free(text);
 }
 
 bool pw_answer_source(pw_request *request)
