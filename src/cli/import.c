@@ -104,7 +104,7 @@ const pw_command pw_command_import = {
     .options =
         (const pw_option[]){
             {"output", 'o', "RUN", "the run to write [the input's name, with .pwr]"},
-            {"force", 'f', NULL, "replace the run if it exists"},
+            {"force", 0, NULL, "replace the run if it exists"},
             {"format", 0, PW_IMPORT_FORMATS, "the input's format [told from its content]"},
             {"unit", 0, "UNIT", "of figures whose file names none, such as us or bytes"},
             {"meta", 0, "KEY=VALUE", "add metadata to the run; may be repeated"},

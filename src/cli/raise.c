@@ -176,7 +176,7 @@ static const pw_option raise_options[] = {
     {"line", 0, "N", "raise only the loops around this line"},
     {"tactics", 0, "FILE", "try these tactics before the shipped ones; may be repeated"},
     {"min-work", 0, "N", "keep the loops when a call would multiply fewer times [by tactic]"},
-    {"compile-commands", 'p', "PATH", "take flags from this compile_commands.json [the nearest]"},
+    {"compile-commands", 0, "PATH", "take flags from this compile_commands.json [the nearest]"},
     {"print-after", 0, "PASS", "show the IR after a pass, or after all; may be repeated"},
     PW_JSON_OPTION,
     {0},
