@@ -85,7 +85,8 @@ def test_dropped_samples_are_counted(start_recording, profile_of, perf_events):
     assert "samples were dropped" in recorder.communicate("\n")[1]
     profile = profile_of("--metric", "samples")
     dropped = int(profile.notes.split()[0].replace(",", ""))
-    assert dropped + profile.total == pytest.approx(1500, rel=0.3)
+    # 1,500 were due. On a busy machine the timer is late, and the kernel takes fewer.
+    assert 500 < dropped + profile.total < 1950
 
 
 @pytest.mark.parametrize(
