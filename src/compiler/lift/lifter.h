@@ -194,4 +194,6 @@ pw_operand pw_lift_choice(pw_lifter *lifter, const pw_c_node *node);
 void pw_lift_execute(pw_lifter *lifter, const pw_c_node *node);
 /* The same for a loop's body, in which `if (...) continue;` guards the rest. */
 void pw_lift_execute_body(pw_lifter *lifter, const pw_c_node *node);
+/* A name that neither the code around nor an open loop has. */
+const char *pw_counter_name(pw_lifter *lifter, const char *wanted);
 void pw_lift_execute_loop(pw_lifter *lifter, const pw_c_node *node);

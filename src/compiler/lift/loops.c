@@ -119,7 +119,7 @@ static bool mentions(const pw_c_node *node, const pw_c_variable *variable)
     return false;
 }
 
-static const char *counter_name(pw_lifter *lifter, const char *wanted)
+const char *pw_counter_name(pw_lifter *lifter, const char *wanted)
 {
     const char *name = pw_ir_unused_name(lifter->ir, wanted);
     for (const pw_affine_loop *outer = lifter->loop; outer;) {
@@ -143,7 +143,7 @@ static void choose_counter(pw_lifter *lifter, lifted_loop *state)
             tested = variable;
     bool counts = tested && (pw_poly_is(tested->step, 1) || pw_poly_is(tested->step, -1));
     const char *name = counts ? tested->binding->variable->name : "step";
-    state->loop->counter = pw_symbol_create(ir, counter_name(lifter, name), true);
+    state->loop->counter = pw_symbol_create(ir, pw_counter_name(lifter, name), true);
     state->loop->descending = counts && pw_poly_is(tested->step, -1);
     state->first = counts ? tested->start.poly : pw_poly_constant(ir, 0);
     state->iteration = pw_poly_subtract(ir, pw_poly_symbol(ir, state->loop->counter), state->first);

@@ -1,4 +1,5 @@
 /* Blocks and `if` statements. */
+#include "base/strings.h"
 #include "compiler/lift/lifter.h"
 
 /* The one plain assignment that a branch consists of, or NULL. */
@@ -131,6 +132,40 @@ static void execute_if(pw_lifter *lifter, const pw_c_node *node)
     }
 }
 
+static bool is_clearing(const pw_c_node *node)
+{
+    return node->kind == PW_C_CALL && pw_equal(node->name, "memset") && node->count == 3 &&
+           node->children[1]->kind == PW_C_INTEGER && node->children[1]->integer == 0;
+}
+
+/* `memset(row, 0, n * sizeof *row)` is a loop that stores zeros. */
+static void execute_clearing(pw_lifter *lifter, const pw_c_node *node)
+{
+    pw_ir *ir = lifter->ir;
+    const pw_c_node *target = node->children[0];
+    pw_operand start =
+        pw_lift_evaluate(lifter, target->kind == PW_C_CAST ? target->children[0] : target);
+    pw_operand bytes = pw_lift_evaluate(lifter, node->children[2]);
+    const pw_poly *rest = NULL;
+    const pw_poly *count = NULL;
+    if (start.base && start.base->element->kind == PW_C_NUMBER && bytes.kind == PW_OPERAND_INDEX)
+        count = pw_poly_divide(ir, pw_lift_exact(lifter, bytes),
+                               pw_poly_constant(ir, pw_types[start.base->element->number].bytes),
+                               &rest);
+    if (!count || rest->count || lifter->depth == PW_MAX_DEGREE)
+        pw_lift_refuse(lifter, node,
+                       "memset is not seen to clear whole elements; write it as a loop");
+    pw_affine_loop *loop = PW_IR_NEW(ir, pw_affine_loop);
+    const pw_symbol *counter = pw_symbol_create(ir, pw_counter_name(lifter, "element"), true);
+    *loop = (pw_affine_loop){lifter->loop, lifter->depth + 1,       node->line,
+                             counter,      pw_poly_constant(ir, 0), count};
+    start.poly = pw_poly_add(ir, start.poly, pw_poly_symbol(ir, counter));
+    pw_ir_access place = pw_access_at(lifter, node, start);
+    lifter->loop = loop;
+    pw_lift_emit(lifter, node, &place, pw_ir_value_integer(ir, place.tensor->type, 0));
+    lifter->loop = loop->parent;
+}
+
 void pw_lift_execute(pw_lifter *lifter, const pw_c_node *node)
 {
     if (node->kind == PW_C_BLOCK) {
@@ -148,6 +183,8 @@ void pw_lift_execute(pw_lifter *lifter, const pw_c_node *node)
                 lifter, node,
                 "a do-while loop runs once whatever its condition; write it as a for loop");
         pw_lift_execute(lifter, node->children[0]);
+    } else if (is_clearing(node)) {
+        execute_clearing(lifter, node);
     } else {
         pw_lift_evaluate(lifter, node);
     }

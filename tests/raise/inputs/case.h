@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PARAMETERS                                                                                 \
     int m, int n, int p, double alpha, double beta, double *A, double *B, double *C, double *D,    \

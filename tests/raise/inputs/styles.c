@@ -460,3 +460,12 @@ void chain(PARAMETERS) {
 void chain_to_vector(PARAMETERS) {
     FOR(i, m) FOR(j, n) FOR(k, p) C[i] += A[i * n + j] * B[j * p + k] * D[k];
 }
+
+/* gemm */
+void cleared_rows(PARAMETERS) {
+    FOR(i, m) {
+        double *row = C + i * n;
+        memset(row, 0, n * sizeof *row);
+        FOR(k, p) FOR(j, n) row[j] += A[i * p + k] * B[k * n + j];
+    }
+}

@@ -201,3 +201,6 @@ void names_in_use(PARAMETERS) {
         C[i * n + j] += sum * sum;
     }
 }
+
+/* whole elements */
+void partly_cleared(PARAMETERS) { FOR(i, m) { memset(C + i * n, 0, 4 * n); FOR(j, n) FOR(k, p) C[i * n + j] += A[i * p + k] * B[k * n + j]; } }
