@@ -171,8 +171,10 @@ static void print_text(const pw_tuner *tuner)
     print_configurations(tuner);
     putchar('\n');
     print_gain(&tuner->verdict);
-    printf("%zu trials of %zu configurations", tuner->journal.trials,
-           tuner->history.configurations.count);
+    const size_t trials = tuner->journal.trials;
+    const size_t tried = tuner->history.configurations.count;
+    printf("%zu trial%s of %zu configuration%s", trials, trials == 1 ? "" : "s", tried,
+           tried == 1 ? "" : "s");
     if (pw_search_size(tuner->search))
         printf(" out of %zu", pw_search_size(tuner->search));
     for (size_t status = PW_TRIAL_OK + 1; status < PW_TRIAL_STATUS_COUNT; status++) {

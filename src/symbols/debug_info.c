@@ -307,3 +307,27 @@ void pw_debug_info_find(pw_debug_info *info, uint64_t address, pw_source_places 
         pw_array_last(places).line = (uint32_t)number;
     }
 }
+
+void pw_debug_info_opening_line(pw_debug_info *info, uint64_t entry, pw_source_place *place)
+{
+    const pw_address_range *range = pw_ranges_find(&info->ranges, entry);
+    Dwarf_Die *root = range ? &info->units.items[range->value].root : NULL;
+    Dwarf_Lines *lines;
+    size_t count;
+    if (!root || dwarf_getsrclines(root, &lines, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *line = dwarf_onesrcline(lines, i);
+        Dwarf_Addr address;
+        bool begins;
+        bool ends;
+        int number;
+        if (dwarf_lineaddr(line, &address) == 0 && address == entry &&
+            dwarf_linebeginstatement(line, &begins) == 0 && begins &&
+            dwarf_lineendsequence(line, &ends) == 0 && !ends && dwarf_lineno(line, &number) == 0) {
+            place->file = absolute_path(info, root, dwarf_linesrc(line, NULL, NULL));
+            place->line = (uint32_t)number;
+            return;
+        }
+    }
+}

@@ -25,5 +25,9 @@ void pw_debug_info_close(pw_debug_info *info);
 /* Sets `places` to the function that holds `address`, then those inlined there; or to nothing. */
 void pw_debug_info_find(pw_debug_info *info, uint64_t address, pw_source_places *places);
 
+/* Sets the place's file and line to where the function that starts at `entry` opens, if that is
+ * known. It scans the unit's lines. */
+void pw_debug_info_opening_line(pw_debug_info *info, uint64_t entry, pw_source_place *place);
+
 /* The compiler and flags that made most of the code. NULL if unknown. */
 const char *pw_debug_info_compiler(const pw_debug_info *info);

@@ -7,7 +7,7 @@
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
-#include "symbols/symbol_table.h"
+#include "symbols/outlined.h"
 
 /* Compilers move a region's code into a function of their own making. GCC's name for it starts
  * with the user's; Clang's says nothing. */
@@ -53,6 +53,9 @@ static void look_up(pw_task_site *site, pw_binary *binary, uint64_t address,
         pw_debug_info_find(info, address, &places);
     pw_symbol_table symbols = {0};
     pw_symbol_table_load(&symbols, binary, debug_file);
+    const uint64_t body = places.count ? pw_outlined_body(binary, &symbols, address) : 0;
+    if (body)
+        pw_debug_info_opening_line(info, body, &pw_array_last(&places));
 
     describe(site, address, pw_symbol_table_find(&symbols, address),
              places.count ? &pw_array_last(&places) : NULL);

@@ -169,6 +169,11 @@ bool pw_template_read(pw_template *command, const pw_yaml *node, pw_space *space
     }
     if (command->count == 0)
         return pw_yaml_fail(node, error, "the command is empty");
+    if (command->items[0][strcspn(command->items[0], "=/")] == '=')
+        return pw_yaml_fail(node, error,
+                            "no shell runs this command, so %s sets no variable: put it under "
+                            "`environment`",
+                            command->items[0]);
     return check_no_shell_text(command, node, error);
 }
 

@@ -88,10 +88,10 @@ def compile_openmp(request, tmp_path_factory, source_dir, build_dir):
     if not compiler:
         pytest.skip(f"{request.param} is not installed")
 
-    def build(name):
+    def build(name, level="-O1"):
         program = tmp_path_factory.mktemp("openmp") / name
         source = source_dir / f"tests/task/inputs/{name}.c"
-        subprocess.run([compiler, "-g", "-O1", "-fopenmp", source, "-o", program], check=True)
+        subprocess.run([compiler, "-g", level, "-fopenmp", source, "-o", program], check=True)
         return program
 
     return build
@@ -130,6 +130,13 @@ def test_openmp_dependences_give_the_critical_path(perfwright, openmp_program):
     findings = {each["topic"]: each for each in report["findings"]}
     assert findings["task_granularity"]["line"] == 11
     assert "task_imbalance" in findings
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_openmp_tasks_are_named_by_their_pragmas(perfwright, compile_openmp, level):
+    record(perfwright, "s.pwr", compile_openmp("openmp_sites", level))
+    by_place = {name.split()[1]: n for name, n in counts(summary(perfwright, "s.pwr")).items()}
+    assert by_place == {"(openmp_sites.c:9)": 5, "(openmp_sites.c:11)": 5}
 
 
 def test_suspended_openmp_tasks_count_once_and_keep_their_labels(perfwright, openmp_program):

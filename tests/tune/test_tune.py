@@ -191,6 +191,7 @@ def test_a_counter_is_an_objective(perfwright, tune):
         (" {y}", "", "spec.yaml:4: y: it would change nothing"),
         ("sh program {x}", "sh -c 'echo {x}'", "inside a shell script"),
         ("{y}", "{y} > out", "no shell runs this command"),
+        ("sh program", "A={x} sh program", "put it under `environment`"),
         ("max: 4", "max: 0", "spec.yaml:3: x: min is above max"),
         ("[7, 5, 6]", "[7, 5, 7]", "listed twice"),
         ("run:", "constraints: x > 9\nrun:", "no configuration"),
