@@ -230,7 +230,7 @@ static void print_types(const pw_session *session)
     pw_table_print(&table, stdout);
     pw_table_free(&table);
     if (types > TYPES_SHOWN || shown < events->count)
-        puts("--json has every region and event, and a run saved with -o has every instance.");
+        puts("For every region and event, use --json, or -o and then `report --by region`.");
 }
 
 static void print_epd(const pw_event_list *events, const pw_epd *epd)

@@ -32,6 +32,8 @@ bool pw_report_kernels(const pw_report *report, pw_error *error);
 bool pw_report_threads(const pw_report *report, pw_error *error);
 bool pw_report_lines(const pw_report *report, pw_error *error);
 bool pw_report_tasks(const pw_report *report, pw_error *error);
+/* The events and their ratios for each region and type of task, if `count` made the run. */
+bool pw_report_counters(const pw_report *report, pw_error *error);
 /* A few lines about tasks for the default report, if the run has any. */
 bool pw_report_task_overview(const pw_report *report, pw_error *error);
 bool pw_report_provenance(const pw_report *report, pw_error *error);

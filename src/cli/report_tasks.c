@@ -30,10 +30,13 @@ static void print_totals(const pw_task_summary *tasks)
                      pw_format_count((double)tasks->count).text, tasks->workers.count,
                      tasks->workers.count == 1 ? "" : "s", pw_format_duration(span_ns).text,
                      tasks->time_ns / span_ns);
-    pw_buffer_printf(&text, "The critical path is %s of %s of work, which allows %.1f at once.",
-                     pw_format_duration(tasks->critical_ns).text,
-                     pw_format_duration(tasks->time_ns).text,
-                     tasks->time_ns / PW_MAX(tasks->critical_ns, 1));
+    if (tasks->critical_path.count == 0)
+        pw_buffer_add_text(&text, "The critical path needs `record --tasks`.");
+    else
+        pw_buffer_printf(&text, "The critical path is %s of %s of work, which allows %.1f at once.",
+                         pw_format_duration(tasks->critical_ns).text,
+                         pw_format_duration(tasks->time_ns).text,
+                         tasks->time_ns / PW_MAX(tasks->critical_ns, 1));
     if (tasks->touched_bytes > 0)
         pw_buffer_printf(&text, " Locality: %s of %s.",
                          local_share(tasks->touched_bytes, tasks->remote_bytes).text,
@@ -99,7 +102,8 @@ static void print_types(const pw_report *report, const pw_task_summary *tasks)
         pw_table_text(&table,
                       pw_format_duration(type->time_ns / (double)PW_MAX(type->count, 1)).text);
         pw_table_text(&table, pw_format_duration((double)type->longest_ns).text);
-        pw_table_text(&table, pw_format_duration(type->critical_ns).text);
+        pw_table_text(
+            &table, tasks->critical_path.count ? pw_format_duration(type->critical_ns).text : "-");
         pw_table_text(&table, local_share(type->touched_bytes, type->remote_bytes).text);
         pw_table_text(&table, name_of(report, type->function));
     }
@@ -209,7 +213,8 @@ static void print_all(const pw_report *report, const pw_task_summary *tasks)
     print_parallelism(tasks);
     print_workers(report, tasks);
     print_matrix(report, tasks);
-    print_critical_path(report, tasks);
+    if (tasks->critical_path.count > 0)
+        print_critical_path(report, tasks);
 }
 
 bool pw_report_tasks(const pw_report *report, pw_error *error)
@@ -223,7 +228,7 @@ bool pw_report_tasks(const pw_report *report, pw_error *error)
     else if (is_read)
         puts(report->is_filtered ? "No tasks are selected." : "No tasks: record with --tasks.");
     pw_task_summary_free(&tasks);
-    return is_read;
+    return is_read && pw_report_counters(report, error);
 }
 
 bool pw_report_task_overview(const pw_report *report, pw_error *error)

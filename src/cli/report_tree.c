@@ -256,7 +256,7 @@ bool pw_report_regions(const pw_report *report, pw_error *error)
         pw_tree_free(&tree);
         return false;
     }
-    return show_top_down(&view, &tree, "tree", error);
+    return show_top_down(&view, &tree, "tree", error) && pw_report_counters(report, error);
 }
 
 bool pw_report_callers(const pw_report *report, pw_error *error)

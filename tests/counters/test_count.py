@@ -82,6 +82,25 @@ def test_regions_have_every_event_and_the_run_reports_them(perfwright, watched, 
     assert rows == {"step": (1008, 1008), "outer": (24, 1032), "[outside regions]": (12, 12)}
 
 
+def test_the_report_by_region_has_every_event_and_ratio(perfwright, watched, events):
+    chosen = [*events[:5], "task-clock", "page-faults", "major-faults"]
+    result = count(perfwright, chosen, "-o", "run.pwr", "--", watched, "regions")
+    outer, step = perfwright.json("report", "run.pwr", "--by=region", "--json")["counters"]
+    assert (outer["name"], step["name"], step["depth"]) == ("outer", "step", 1)
+    assert [step["counts"][name] for name in events[:5]] == units(84)[:5]
+    assert outer["counts"] == result["regions"][0]["counts"]
+    text = perfwright("report", "run.pwr", "--by=region").stdout
+    assert all(name in text for name in [*chosen, "major_fault_rate"])
+
+
+def test_counted_tasks_have_events_but_no_critical_path(perfwright, watched, events):
+    count(perfwright, events[:2], "-o", "run.pwr", "--", watched, "tasks")
+    report = perfwright.json("report", "run.pwr", "--by=task", "--json")
+    assert report["tasks"]["critical_path"]["steps"] == []
+    assert list(report["counters"][0]["counts"].values()) == units(78)[:2]
+    assert "needs `record --tasks`" in perfwright("report", "run.pwr", "--by=task").stdout
+
+
 def test_epd_is_1_for_behavior_and_far_more_for_labels(perfwright, watched, events):
     events, command = events[:6], ["--", watched, "regions"]
     perfwright("count", "-e", ",".join(events), "--make-references=refs", "--repeats=2", *command)

@@ -251,9 +251,11 @@ static bool gather(gathering *all, pw_error *error)
         return true;
     add_totals(summary, &all->graph);
     add_parallelism(summary, &all->graph);
+    /* `count` follows no dependences, so its runs have no critical path. */
+    const bool has_edges = !pw_equal(pw_run_about(all->run)->origin, "count");
     if (!pw_run_visit_results(all->run, PW_RESULT_TASK_WORKERS, note_worker_row, summary, error) ||
         !read_all_states(all, error) ||
-        !pw_follow_task_edges(all->run, &all->graph, summary, error))
+        (has_edges && !pw_follow_task_edges(all->run, &all->graph, summary, error)))
         return false;
     pw_array_sort(&summary->types, compare_types);
     pw_array_sort(&summary->workers, compare_workers);
