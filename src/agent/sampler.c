@@ -14,6 +14,8 @@ enum {
     NAME_CHECK_INTERVAL = 128, /* samples */
     LONG_GAP_NS = 50 * 1000 * 1000,
     SHORTEST_FIRST_PERIOD_NS = 100 * 1000, /* it repeats until the first sample is taken */
+    /* A signal can abort a page fault, which then repeats: with a signal for each, for ever. */
+    FEWEST_FIRST_EVENTS = 2,
 };
 
 /* The value that tells the agent's timer signals from the program's. */
@@ -60,8 +62,9 @@ static uint64_t first_period(pid_t tid)
     uint64_t period = settings()->event.period;
     uint64_t random = pw_identity_mix(pw_agent_clock_ns(CLOCK_MONOTONIC), (uint64_t)tid);
     uint64_t first = 1 + random % period;
-    uint64_t shortest = period < SHORTEST_FIRST_PERIOD_NS ? period : SHORTEST_FIRST_PERIOD_NS;
-    return settings()->event.is_clock && first < shortest ? shortest : first;
+    uint64_t least = settings()->event.is_clock ? SHORTEST_FIRST_PERIOD_NS : FEWEST_FIRST_EVENTS;
+    uint64_t shortest = period < least ? period : least;
+    return first < shortest ? shortest : first;
 }
 
 /* The kernel checks this timer at its tick. With a period shorter than that, the first tick that

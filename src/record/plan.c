@@ -27,6 +27,13 @@ static bool happens_in_kernel(const pw_sampled_event *event)
              event->config[0] == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
+/* A signal can abort a page fault, which then repeats: with a signal for each, for ever. */
+static bool would_signal_every_fault(const pw_sampled_event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE && event->config[0] == PERF_COUNT_SW_PAGE_FAULTS &&
+           event->period == 1;
+}
+
 static uint64_t default_period(const pw_sampled_event *event, uint64_t period_ns)
 {
     if (happens_in_kernel(event) || event->type == PERF_TYPE_BREAKPOINT)
@@ -70,7 +77,8 @@ static bool use_event(pw_sampling_plan *plan, const pw_record_options *options,
         pw_fail_perf_refused(error, refusal);
         return pw_fail_within(error, "cannot sample on %s: ", options->event);
     }
-    plan->agent_sampler = needs_kernel ? PW_SAMPLER_NONE : PW_SAMPLER_PERF;
+    plan->agent_sampler =
+        needs_kernel || would_signal_every_fault(event) ? PW_SAMPLER_NONE : PW_SAMPLER_PERF;
     return true;
 }
 

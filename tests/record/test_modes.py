@@ -77,6 +77,14 @@ def test_event(record, cases, perf_events, how):
         assert profile.value("main", "touch_pages") == pytest.approx(8000, abs=400)
 
 
+@pytest.mark.parametrize("period", ["1", "2"])
+def test_signals_never_keep_a_page_fault_from_finishing(perfwright, perf_events, period):
+    """Each process draws its first period anew, so some would draw the shortest."""
+    script = "for i in 1 2 3 4 5 6 7 8 9 10 11 12; do /bin/sh -c :; done; echo done"
+    command = ["record", "--event", "page-faults", "--period", period, "sh", "-c", script]
+    assert perfwright(*command, timeout=60).stdout == "done\n"
+
+
 @pytest.mark.parametrize("how", ["perf", "outside"])
 def test_window(record, cases, perf_events, how):
     profile = record("--delay", "450ms", "--duration", "250ms", "--sampler", how, cases, "phases")
