@@ -39,7 +39,10 @@ static const gpu_table gpu_tables[] = {
      {"correlationId", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ",
       "registersPerThread", "staticSharedMemory", "dynamicSharedMemory", "localMemoryPerThread",
       "graphNodeId"}},
-    {"CUPTI_ACTIVITY_KIND_MEMCPY", PW_ROLE_TRANSFER, "Memcpy", {"correlationId", "bytes"}},
+    {"CUPTI_ACTIVITY_KIND_MEMCPY",
+     PW_ROLE_TRANSFER,
+     "Memcpy",
+     {"correlationId", "bytes", "srcKind", "dstKind"}},
     {"CUPTI_ACTIVITY_KIND_MEMSET", PW_ROLE_TRANSFER, "Memset", {"correlationId", "bytes"}},
     {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", PW_ROLE_ASYNC, "CUDA graph", {"correlationId", "graphId"}},
 };
@@ -264,6 +267,21 @@ static void read_facts(pw_nsys_database *database, const char *table)
     }
 }
 
+static void read_gpus(pw_nsys_database *database)
+{
+    pw_import *import = database->import;
+    for (pw_nsys_select(database, "TARGET_INFO_GPU", ""); pw_nsys_next(database);) {
+        const char *key = pw_arena_format(&import->storage, "nsys.gpu.%" PRId64,
+                                          pw_nsys_integer(database, "id", 0));
+        pw_import_provenance(import, key, pw_nsys_text(database, "name"));
+        int64_t sm_count = pw_nsys_integer(database, "smCount", 0);
+        if (sm_count > 0)
+            pw_writer_provenance(import->writer,
+                                 pw_arena_format(&import->storage, "%s.smCount", key),
+                                 pw_integer(sm_count));
+    }
+}
+
 static void read_provenance(pw_nsys_database *database)
 {
     pw_import *import = database->import;
@@ -273,11 +291,7 @@ static void read_provenance(pw_nsys_database *database)
         pw_writer_realtime_offset(import->writer, pw_nsys_integer(database, "utcEpochNs", 0));
         pw_import_date(import, pw_nsys_integer(database, "utcEpochNs", 0));
     }
-    for (pw_nsys_select(database, "TARGET_INFO_GPU", ""); pw_nsys_next(database);)
-        pw_import_provenance(import,
-                             pw_arena_format(&import->storage, "nsys.gpu.%" PRId64,
-                                             pw_nsys_integer(database, "id", 0)),
-                             pw_nsys_text(database, "name"));
+    read_gpus(database);
     pw_buffer command = {0};
     for (pw_nsys_select(database, "META_DATA_CAPTURE", ""); pw_nsys_next(database);) {
         const char *name = pw_nsys_text(database, "name");
