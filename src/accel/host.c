@@ -167,7 +167,7 @@ pw_device *pw_host_device(pw_error *error)
         device = pw_host_calibrate(&results, error);
     pw_array_free(&results.rows);
     pw_error unkept = {0};
-    if (device && !pw_host_keep(device, &unkept))
+    if (device && !results.was_disturbed && !pw_host_keep(device, &unkept))
         pw_warn("this CPU will be measured again next time: %s", unkept.message);
     return device;
 }

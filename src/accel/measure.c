@@ -11,6 +11,7 @@
 #include "base/csv.h"
 #include "base/paths.h"
 #include "base/progress.h"
+#include "base/system_files.h"
 
 #define LEAST_BUFFER_BYTES 0x1p26
 #define MOST_BUFFER_BYTES 0x1p30
@@ -25,6 +26,7 @@
 /* After this many sizes, a kernel's sizes stop at a call that takes this share of the budget. */
 #define LEAST_CASES 8
 #define SLOWEST_SHARE 0.004
+#define MOST_WAITING_SHARE 0.25
 
 typedef struct session {
     const pw_measure_options *options;
@@ -104,11 +106,32 @@ static void drop_untimed(pw_measurements *results)
     results->rows.count = kept;
 }
 
+/* How long this thread has been ready to run without a CPU; 0 where the kernel does not say. */
+static double waiting_seconds(void)
+{
+    char *text = pw_system_text("/proc/thread-self/schedstat");
+    const char *second = text ? strchr(text, ' ') : NULL;
+    double seconds = second ? (double)strtoull(second, NULL, 10) / 1e9 : 0;
+    free(text);
+    return seconds;
+}
+
+static void check_disturbance(session *self, double waited_seconds)
+{
+    double share = waited_seconds / elapsed_seconds(self);
+    self->results->was_disturbed = !self->options->on_gpu && share > MOST_WAITING_SHARE;
+    if (self->results->was_disturbed)
+        pw_warn("the timings are too slow: they waited for a CPU %.0f%% of the time; measure "
+                "again when the machine is idle",
+                100 * share);
+}
+
 static bool run_rounds(session *self, pw_error *error)
 {
     double seconds = self->options->seconds;
     int rounds = (int)fmin(2 + seconds / SECONDS_A_ROUND, MOST_ROUNDS);
     self->progress = pw_progress_begin("Timing kernels", seconds);
+    double waited_before = waiting_seconds();
     bool timed = true;
     for (int round = 0; timed && round < rounds && (round == 0 || elapsed_seconds(self) < seconds);
          round++) {
@@ -116,6 +139,7 @@ static bool run_rounds(session *self, pw_error *error)
         drop_untimed(self->results);
     }
     pw_progress_end(&self->progress);
+    check_disturbance(self, waiting_seconds() - waited_before);
     self->results->is_complete = timed && !is_stopped(self);
     return timed;
 }

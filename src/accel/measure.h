@@ -25,6 +25,7 @@ typedef struct pw_measurements {
     int threads; /* that were asked for, or 0 */
     PW_ARRAY(pw_measurement) rows;
     bool is_complete;
+    bool was_disturbed; /* other work kept the measurement waiting for its CPUs */
 } pw_measurements;
 
 /* `results` starts zeroed. After a failure it holds what was measured before. */

@@ -7,6 +7,9 @@
 #include "accel/assume.h"
 #include "accel/model.h"
 
+/* Noisy timings, far extrapolated, would otherwise give an interval that says nothing. */
+#define WIDEST_SPREAD M_LN10
+
 const char *pw_bottleneck_name(pw_bottleneck bottleneck)
 {
     static const char *const names[] = {"compute", "memory", "invocation", "transfer"};
@@ -78,6 +81,8 @@ static bool run_model(const pw_device *device, const pw_work *work, unsigned fla
     }
     pw_accel_stack stack;
     double seconds = pw_model_run(figures, &tuning, work, &stack);
+    if (tuning.spread > WIDEST_SPREAD && prediction->basis != PW_BASIS_DATA_SHEET)
+        tuning.spread = pw_most(WIDEST_SPREAD, log(figures->uncertainty));
     add_time(prediction, seconds, tuning.spread);
     prediction->compute_seconds = stack.compute_seconds;
     prediction->invocation_seconds = stack.invocation_seconds;

@@ -52,6 +52,16 @@ def test_the_profile_never_replaces_the_timings(perfwright, tmp_path):
     assert (tmp_path / "t.csv").read_text() == HEADER + timings()
 
 
+def test_wild_timings_far_away_give_a_wide_but_finite_interval(perfwright, tmp_path):
+    rows = [timings(slowness=100 ** (power % 2), sizes=[power]) for power in range(10, 18)]
+    (tmp_path / "t.csv").write_text(HEADER + "".join(rows))
+    perfwright("accel", "calibrate", "t.csv", "-o", "new.yaml")
+    (tmp_path / "t.csv").write_text(HEADER + timings(sizes=[40]))
+    result = perfwright.json("accel", "predict", "-d", "new.yaml", "--batch", "t.csv", "--json")
+    row = result["rows"][0]
+    assert row["high_seconds"] == pytest.approx(10 * row["predicted_seconds"])
+
+
 def test_a_profile_does_not_grow_with_the_timings(perfwright, tmp_path):
     (tmp_path / "t.csv").write_text(HEADER + timings() * 30)
     assert len(perfwright("accel", "calibrate", "t.csv", "-o", "-").stdout) < 1200
