@@ -66,7 +66,10 @@ static bool write_mlir(const pw_raising *raising, pw_raise_options *options, pw_
                                   {.any_type = true, .direct_only = true},
                                   .observe = print_after_pass,
                                   .state = options};
-        program->name = pw_ir_format(program->ir, "%s_%d", nest->function, nest->line);
+        const char *name = pw_ir_format(program->ir, "%s_%d", nest->function, nest->line);
+        bool is_taken =
+            strstr(pw_buffer_text(out), pw_ir_format(program->ir, "@%s(", name)) != NULL;
+        program->name = is_taken ? pw_ir_format(program->ir, "%s.%zu", name, at) : name;
         if (!pw_run_passes(program, &passes, error))
             return false;
         pw_buffer_add_text(out, out->size ? "\n" : "");

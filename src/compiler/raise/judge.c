@@ -93,6 +93,13 @@ static const char *explain_no_match(pw_program *program)
         if (op->update == PW_UPDATE_SUM && op->index_count &&
             (!best || op->index_count > best->index_count))
             best = op;
+    for (const pw_op *op = program->ops; op && !best; op = op->next)
+        if (pw_op_reduces(op) && pw_op_reads(op, op->output.tensor))
+            return pw_ir_format(
+                program->ir,
+                "line %d: each step scales or rounds %s, so it is no plain sum; "
+                "add the products in float or double, and do the rest after the loop",
+                op->line, op->output.tensor->name);
     if (!best)
         return "it sums no products, so there is nothing for BLAS to do";
     return pw_ir_format(program->ir, "line %d: %s", best->line, explain_sum(program, best));

@@ -23,7 +23,8 @@ int pw_sliding_evidence(pw_ir *ir, const pw_op *op, const pw_poly *kept, const p
     if (pw_poly_is(ratio, 1) || pw_poly_is(ratio, -1))
         return 2;
     bool is_small = pw_poly_is_constant(ratio, &constant) && constant > 1 && constant <= 4;
-    return (is_small || pw_poly_as_symbol(ratio)) && !is_extent(op, ratio);
+    return (is_small || pw_poly_as_symbol(ratio)) &&
+           (op->constraint_count || !is_extent(op, ratio));
 }
 
 bool pw_access_is_window(pw_ir *ir, const pw_op *op, const pw_ir_access *access)

@@ -69,6 +69,14 @@ static void absorb_scaling(const pw_tactic_match *match, const pw_op *position, 
     pw_program_remove(match->program, scaling);
 }
 
+/* Zero or infinity times a sum differs from the sum of those products. */
+static void require_ordinary_scale(pw_program *program, const pw_ir_value *scale)
+{
+    const char *text = pw_ir_value_factor_text(program->ir, scale, true);
+    pw_program_require_text(program,
+                            pw_ir_format(program->ir, "%s != 0 && %s * 0 == 0", text, text));
+}
+
 pw_op *pw_match_build_named(pw_tactic_match *match, bool check_finite)
 {
     pw_program *program = match->program;
@@ -88,8 +96,7 @@ pw_op *pw_match_build_named(pw_tactic_match *match, bool check_finite)
     named->alpha = pw_term_scale(ir, &found->term);
     named->beta = pw_ir_value_integer(ir, found->term.type, tactic->matches[0].form != PW_FORM_SET);
     if (program->has_fallback && (named->alpha->kind != PW_IR_CONSTANT || named->alpha->spelling))
-        pw_program_require_text(
-            program, pw_ir_format(ir, "%s != 0", pw_ir_value_factor_text(ir, named->alpha, true)));
+        require_ordinary_scale(program, named->alpha);
     for (int line = tactic->match_count - 1; line >= 0; line--) {
         pw_op *part = pw_op_copy(ir, match->lines[line].op);
         pw_domain_tighten(ir, part);

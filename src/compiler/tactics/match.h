@@ -43,7 +43,8 @@ bool pw_match_bind(pw_tactic_match *match);
 /* The view of one access. With a tensor in `view` already, checks that it is that one. */
 bool pw_match_view(const pw_tactic_match *match, int line, int access, pw_ir_view *view);
 /* From the strides of a kept loop and a summed one. Two if they are equal. One if the first is a
- * multiple that is no loop's length: a strided window, if it happens twice. Otherwise 0. */
+ * multiple that is no loop's length, or there is padding: a strided window, if it happens twice.
+ * Otherwise 0. */
 int pw_sliding_evidence(pw_ir *ir, const pw_op *op, const pw_poly *kept, const pw_poly *summed);
 /* Whether an access slides over its tensor, as the image of a convolution does. */
 bool pw_access_is_window(pw_ir *ir, const pw_op *op, const pw_ir_access *access);

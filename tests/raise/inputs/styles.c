@@ -469,3 +469,12 @@ void cleared_rows(PARAMETERS) {
         FOR(k, p) FOR(j, n) row[j] += A[i * p + k] * B[k * n + j];
     }
 }
+
+/* convolution */
+void stride_equal_to_filters(PARAMETERS) {
+    FOR(y, m) FOR(x, n) FOR(r, 3) FOR(s, 3) {
+        int row = 2 * y + r - 1, column = 2 * x + s - 1;
+        if (row < 0 || row >= 2 * m || column < 0 || column >= 2 * n) continue;
+        FOR(f, 2) C[(f * m + y) * n + x] += A[row * 2 * n + column] * B[f * 9 + r * 3 + s];
+    }
+}

@@ -202,5 +202,8 @@ void names_in_use(PARAMETERS) {
     }
 }
 
+/* any */
+void divides_by_zero(PARAMETERS) { NEST C[i * n + j] += A[i * p + k] * B[k * n + j] / beta; }
+
 /* whole elements */
 void partly_cleared(PARAMETERS) { FOR(i, m) { memset(C + i * n, 0, 4 * n); FOR(j, n) FOR(k, p) C[i * n + j] += A[i * p + k] * B[k * n + j]; } }
