@@ -307,6 +307,7 @@ static void finish(session *state, pw_record_result *result)
 {
     pw_recording *recording = &state->recording;
     pw_supervisor_join(&state->supervisor);
+    recording->ended_ns = (uint64_t)state->supervisor.end_ns;
     pw_sources_finish(recording);
     pw_summarize(recording, &state->channel);
     describe_end(state);

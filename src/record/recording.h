@@ -114,6 +114,7 @@ struct pw_recording {
     pw_symbolizer *symbolizer;
     PW_ARRAY(pw_running_source) sources;
     uint64_t start_ns; /* on the monotonic clock; the run's time 0 */
+    uint64_t ended_ns; /* when the program ended, for the sources as they finish; 0 until then */
     pw_tick_scale ticks;
     char *host;
     int64_t rank;

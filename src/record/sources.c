@@ -62,6 +62,9 @@ pw_writer *pw_recording_writer(pw_recording *recording)
 
 int64_t pw_recording_monotonic_to_ns(const pw_recording *recording, uint64_t monotonic_ns)
 {
+    /* The recorder's own work after the end is no part of the run. */
+    if (recording->ended_ns)
+        monotonic_ns = PW_MIN(monotonic_ns, recording->ended_ns);
     return (int64_t)(monotonic_ns - recording->start_ns);
 }
 
