@@ -5,6 +5,9 @@
 
 #include "base/strings.h"
 #include "cli/framework/run_options.h"
+#include "store/brief.h"
+#include "store/names.h"
+#include "store/value.h"
 
 /* An earlier output in the folder of ranks would otherwise count them all twice. */
 static void drop_output(pw_path_list *inputs, const char *output)
@@ -32,6 +35,22 @@ static pw_merge_detail detail_of(const pw_arguments *arguments)
     return pw_equal(keep, "sums") ? PW_MERGE_SUMS : PW_MERGE_TIMELINE;
 }
 
+/* A rank whose node failed leaves no file, and the figures would not show it. */
+static void check_rank_count(const char *path)
+{
+    pw_run *run = pw_run_open_brief(path, NULL);
+    if (!run)
+        return;
+    pw_attributes provenance = pw_run_about(run)->provenance;
+    double size = pw_value_number(pw_attributes_find(provenance, "job.size"));
+    double ranks = pw_value_number(pw_attributes_find(provenance, PW_PROVENANCE_RANKS));
+    if (size > 1 && ranks != size)
+        pw_warn("the job had %.0f ranks, but %.0f were merged; `perfwright results %s ranks` lists "
+                "them",
+                size, ranks, path);
+    pw_run_close(run);
+}
+
 static int run_merge(const pw_arguments *arguments)
 {
     pw_merge_options options = {
@@ -49,6 +68,8 @@ static int run_merge(const pw_arguments *arguments)
     options.inputs = inputs.items;
     options.input_count = inputs.count;
     merged = merged && pw_merge_in_job(&options, &is_leader, &error);
+    if (merged && is_leader)
+        check_rank_count(options.output);
     if (merged && is_leader)
         pw_notice("merged %zu run%s into %s", inputs.count, inputs.count == 1 ? "" : "s",
                   options.output);

@@ -96,3 +96,10 @@ def test_a_parallel_reduction_equals_the_serial_merge(perfwright, job, tmp_path)
     result = mpirun(perfwright, 3, "merge", job, "-o", "failed.pwr")
     assert result.returncode == 1 and result.stderr.count("70.pwr") == 1
     assert not (tmp_path / "failed.pwr").exists()
+
+
+def test_a_missing_rank_gets_a_warning(perfwright):
+    for rank in (0, 2):
+        job = {"OMPI_COMM_WORLD_RANK": str(rank), "OMPI_COMM_WORLD_SIZE": "3"}
+        perfwright("record", "-o", "job", "--", "true", env={**os.environ, **job})
+    assert "had 3 ranks, but 2 were merged" in perfwright("merge", "job", "-o", "all.pwr").stderr
