@@ -11,6 +11,7 @@
 
 enum {
     SAMPLED_RECORDS = 200,
+    FEW_ROWS = 10,
     SAW_POINT = 1,
     SAW_COMMA = 2,
 };
@@ -284,14 +285,17 @@ static bool has_open_quote(const char *line, char delimiter)
     return is_open;
 }
 
-/* Whether the last row has fewer cells than the header, and is the only one that has. */
+/* Whether the last row has fewer cells than the header, and is the only one that has. In a small
+ * table that ends in a column of text, that is more likely a remark left out. */
 static bool only_last_row_is_short(const pw_csv *csv)
 {
     size_t count = csv->grid.records.count;
     size_t full = 0;
     while (full < count && csv->grid.records.items[full].width >= csv->column_count)
         full++;
-    return full > 0 && full + 1 == count;
+    return full > 0 && full + 1 == count &&
+           (full >= FEW_ROWS ||
+            pw_number_mark(pw_csv_cell(csv, 0, csv->column_count - 1)) != PW_MARK_NOT_A_NUMBER);
 }
 
 /* Parses a copy, since parsing blanks a `sep=` line. */

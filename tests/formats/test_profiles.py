@@ -54,6 +54,11 @@ def test_a_table_cut_inside_its_last_row_keeps_the_others(perfwright, end):
     assert "truncated" in run.warnings and run.stacks() == {"a": 10, "b": 20}
 
 
+def test_a_remark_left_out_of_the_last_row_is_no_cut(perfwright):
+    run = imported(perfwright, "name,time_ns,remark\na,10,cold\nb,20")
+    assert "truncated" not in run.warnings and run.stacks() == {"a": 10, "b": 20}
+
+
 def test_a_table_whose_compression_stops_keeps_its_whole_rows(perfwright):
     rows = "".join(f"f{index},1000\n" for index in range(5000))
     packed = gzip.compress(f"name,time_ns\n{rows}".encode())
