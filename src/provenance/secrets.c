@@ -34,6 +34,9 @@ static const char *const token_prefixes[] = {
 
 static suspicion judge_name_word(const char *word, size_t size)
 {
+    /* As in DB_PASS; in lower case it is more often a compiler's or an encoder's. */
+    if (size == strlen("PASS") && strncmp(word, "PASS", size) == 0)
+        return STRONG;
     for (size_t i = 0; i < PW_COUNT_OF(strong_endings); i++) {
         size_t ending = strlen(strong_endings[i]);
         if (size >= ending && strncasecmp(word + size - ending, strong_endings[i], ending) == 0)

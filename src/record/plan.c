@@ -16,6 +16,7 @@ enum {
     SOFTWARE_PERIOD = 17,
     RARE_HARDWARE_PERIOD = 20011,
     CYCLES_IN_NS = 3,
+    SHORTEST_CLOCK_PERIOD_NS = 50000, /* the highest --freq */
 };
 
 /* Such an event happens in the kernel, often as a thread goes to sleep: a signal would wake it. */
@@ -59,6 +60,10 @@ static bool use_event(pw_sampling_plan *plan, const pw_record_options *options,
                     attributes->config <= PERF_COUNT_SW_TASK_CLOCK,
         .config = {attributes->config, attributes->config1, attributes->config2}};
     event->period = options->period ? (uint64_t)options->period : default_period(event, period_ns);
+    if (event->is_clock && event->period < SHORTEST_CLOCK_PERIOD_NS)
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "%s counts nanoseconds, so --period must be %d or more; or use --freq",
+                       options->event, SHORTEST_CLOCK_PERIOD_NS);
     plan->event_name = event->is_clock ? NULL : options->event;
     plan->user_only = chosen->privilege_given && attributes->exclude_kernel;
     bool needs_kernel =

@@ -77,6 +77,11 @@ def test_event(record, cases, perf_events, how):
         assert profile.value("main", "touch_pages") == pytest.approx(8000, abs=400)
 
 
+def test_a_clock_is_not_sampled_faster_than_the_highest_frequency(perfwright, perf_events):
+    command = ["record", "--event", "task-clock", "--period", "1", "true"]
+    assert "50000 or more" in perfwright.error(*command, status=2)
+
+
 @pytest.mark.parametrize("period", ["1", "2"])
 def test_signals_never_keep_a_page_fault_from_finishing(perfwright, perf_events, period):
     """Each process draws its first period anew, so some would draw the shortest."""

@@ -48,6 +48,7 @@ TEST(secrets_are_taken_out)
 {
     check_text("--password=hunter2 -v", "--password=[redacted] -v");
     check_text("--api-key 12345678 in.txt", "--api-key [redacted] in.txt");
+    check_text("DB_PASS=abc ./app --pass 2", "DB_PASS=[redacted] ./app --pass 2");
     check_text("DB_PASSWORD='two words' ./app", "DB_PASSWORD='[redacted]' ./app");
     check_text("postgres://ann:p4ss@db/x", "postgres://[redacted]@db/x");
     check_text("https://example.org/a?accessToken=abc&n=1",
