@@ -61,8 +61,12 @@ def output_of(command: list[str], folder: Path) -> str:
 
 
 def hottest_by_perf(program: Program, folder: Path) -> str:
-    output_of(["perf", "record", "-operf.data", "-N", "-F1000", "--", *program.command.split()], folder)
-    report = output_of(["perf", "report", "-iperf.data", "--stdio", "-q", "--sort", "symbol"], folder)
+    output_of(
+        ["perf", "record", "-operf.data", "-N", "-F1000", "--", *program.command.split()], folder
+    )
+    report = output_of(
+        ["perf", "report", "-iperf.data", "--stdio", "-q", "--sort", "symbol"], folder
+    )
     return report.split()[2].split(".")[0]
 
 

@@ -10,6 +10,9 @@
 static const double LEAST_TRUE_WORK = 0.25;
 static const double MOST_TRUE_WORK = 2;
 
+/* Loading OpenBLAS and starting its threads, once a program. */
+static const double BLAS_START_SECONDS = 0.005;
+
 double pw_speedup_if(const pw_advice *advice, const pw_hot_loop *loop, double seconds)
 {
     return advice->total_ns / fmax(advice->total_ns - loop->time_ns + seconds * 1e9, 1);
@@ -69,6 +72,11 @@ static void predict_on(pw_advice *advice, pw_hot_loop *loop, const work_list *wo
             return;
         add_calls(&sum, &one, work->calls);
     }
+    if (is_host)
+        add_calls(&sum,
+                  &(pw_prediction){1, 1, 1, .invocation_seconds = 1,
+                                   .bottleneck = PW_BOTTLENECK_INVOCATION},
+                  BLAS_START_SECONDS);
     if (loop->size_origin != PW_SIZES_FROM_RERUN) {
         sum.low_seconds *= LEAST_TRUE_WORK;
         sum.high_seconds *= MOST_TRUE_WORK;

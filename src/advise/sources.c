@@ -8,6 +8,11 @@
 #include "base/strings.h"
 #include "symbols/debug_file.h"
 
+enum {
+    MOST_OTHER_UNITS = 200,
+    MOST_FOUND_FLAGS = 200,
+};
+
 typedef PW_ARRAY(const char *) flag_list;
 
 static pw_binary *open_module(const pw_run *run, const char *module)
@@ -44,26 +49,56 @@ static const char *text_of(Dwarf_Die *unit, unsigned name)
     return text ? text : "";
 }
 
-/* The debug data keeps no -I, but it does list the folders that headers came from. */
-static void add_unit_flags(pw_advice *advice, Dwarf_Die *unit, const char *folder, flag_list *flags)
+static void add_header_folder(pw_advice *advice, const char *path, flag_list *flags)
+{
+    if (!path || pw_starts_with(path, "/usr/include") || pw_starts_with(path, "/usr/lib"))
+        return;
+    const char *flag = pw_advice_text(advice, "-idirafter%s", path);
+    PW_EACH (known, flags) {
+        if (pw_equal(*known, flag))
+            return;
+    }
+    pw_array_push(flags, pw_advice_text(advice, "-iquote%s", path));
+    pw_array_push(flags, flag);
+}
+
+/* The debug data keeps no -I, but it does list the folders that used headers came from. */
+static void add_header_folders(pw_advice *advice, Dwarf_Die *unit, flag_list *flags)
 {
     Dwarf_Files *files;
     const char *const *folders;
-    size_t count = 0;
+    size_t count;
     if (dwarf_getsrcfiles(unit, &files, NULL) != 0 ||
         dwarf_getsrcdirs(files, &folders, &count) != 0)
-        count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *path = folders[i] ? resolved(advice, folder, folders[i]) : NULL;
-        if (path && !pw_starts_with(path, "/usr/include") && !pw_starts_with(path, "/usr/lib"))
-            pw_array_push(flags, pw_advice_text(advice, "-iquote%s", path));
-        if (path && !pw_starts_with(path, "/usr/"))
-            pw_array_push(flags, pw_advice_text(advice, "-idirafter%s", path));
+        return;
+    for (size_t i = 0; i < count && flags->count < MOST_FOUND_FLAGS; i++) {
+        if (folders[i])
+            add_header_folder(advice, resolved(advice, text_of(unit, DW_AT_comp_dir), folders[i]),
+                              flags);
     }
-    const char *standard = strstr(text_of(unit, DW_AT_producer), " -std=");
+}
+
+static bool is_unit_of(pw_advice *advice, Dwarf_Die *unit, const char *path)
+{
+    const char *name = text_of(unit, DW_AT_name);
+    return pw_equal(pw_base_name(name), pw_base_name(path)) &&
+           pw_equal(resolved(advice, text_of(unit, DW_AT_comp_dir), name), path);
+}
+
+static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, flag_list *flags)
+{
+    const char *standard = strstr(text_of(own, DW_AT_producer), " -std=");
     if (standard)
         pw_array_push(
             flags, pw_advice_text(advice, "%.*s", (int)strcspn(standard + 1, " "), standard + 1));
+    add_header_folders(advice, own, flags);
+    /* A header that this file includes but takes nothing from is listed only by other files. */
+    Dwarf_CU *next = NULL;
+    Dwarf_Die other;
+    for (int i = 0;
+         i < MOST_OTHER_UNITS && dwarf_get_units(debug, next, &next, NULL, NULL, &other, NULL) == 0;
+         i++)
+        add_header_folders(advice, &other, flags);
 }
 
 static void find_unit(pw_advice *advice, const pw_binary *binary, pw_hot_source *source,
@@ -72,14 +107,11 @@ static void find_unit(pw_advice *advice, const pw_binary *binary, pw_hot_source 
     Dwarf *debug = binary ? dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_CU *next = NULL;
     Dwarf_Die unit;
-    while (debug && !source->build_folder &&
-           dwarf_get_units(debug, next, &next, NULL, NULL, &unit, NULL) == 0) {
-        const char *folder = text_of(&unit, DW_AT_comp_dir);
-        const char *name = text_of(&unit, DW_AT_name);
-        if (pw_equal(pw_base_name(name), pw_base_name(source->path)) &&
-            pw_equal(resolved(advice, folder, name), source->path)) {
-            source->build_folder = resolved(advice, ".", folder);
-            add_unit_flags(advice, &unit, folder, flags);
+    while (debug && dwarf_get_units(debug, next, &next, NULL, NULL, &unit, NULL) == 0) {
+        if (is_unit_of(advice, &unit, source->path)) {
+            source->build_folder = resolved(advice, ".", text_of(&unit, DW_AT_comp_dir));
+            add_unit_flags(advice, debug, &unit, flags);
+            break;
         }
     }
     dwarf_end(debug);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/strings.h"
 
 typedef PW_ARRAY(const char *) word_list;
@@ -142,6 +143,15 @@ static const char *search_upwards(pw_arena *arena, const char *path)
     return NULL;
 }
 
+/* The libclang of an archive cannot find its own headers, such as stddef.h, unless told. */
+static void add_bundled_headers(pw_c_flags *flags, pw_arena *arena)
+{
+    char *folder = pw_module_path("clang");
+    if (pw_is_folder(folder))
+        pw_array_push(&flags->words, pw_arena_format(arena, "-resource-dir=%s", folder));
+    free(folder);
+}
+
 bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path, const char *const *given,
                      const char *database, pw_error *error)
 {
@@ -161,5 +171,6 @@ bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path, const
         return false;
     if (given)
         add_filtered(flags, given);
+    add_bundled_headers(flags, arena);
     return true;
 }
