@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
 
-.PHONY: all packages configure demo test test-sanitized lint dist dist-full deb install clean
+.PHONY: all packages configure demo test test-sanitized test-gpu bench-gpu lint dist dist-full deb install clean
 
 all: configure
 	cmake --build $(BUILD)
@@ -29,6 +29,11 @@ test-sanitized:
 
 lint: packages configure
 	tools/lint
+
+# These build nothing of ours, so that PERFWRIGHT may name an unpacked archive's bin/perfwright.
+test-gpu bench-gpu:
+	@PERFWRIGHT=$(or $(PERFWRIGHT),$(BUILD)/bin/perfwright) PYTHONPATH=bench/gpu:$$PYTHONPATH \
+		python3 -B $(if $(filter test-gpu,$@),tests/gpu/hardware.py,bench/gpu/bench.py)
 
 bench-%: configure
 	@tools/install-packages $(wildcard packages/bench/$*.txt)

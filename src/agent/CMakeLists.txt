@@ -5,5 +5,6 @@ target_compile_options(pw_module_agent PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_link_options(pw_module_agent PRIVATE LINKER:-z,now,-z,initfirst,-z,defs)
 set_target_properties(pw_module_agent PROPERTIES INSTALL_RPATH "")
 
+add_subdirectory(cuda)
 add_subdirectory(openmp)
 add_subdirectory(tasks)

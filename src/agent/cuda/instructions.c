@@ -1,0 +1,87 @@
+/* Finds the source lines of sampled instructions, in copies of the binaries that the GPU loaded. */
+#if __has_include(<cupti.h>)
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/cuda/module.h"
+#include "base/hash.h"
+
+enum {
+    REMEMBERED_INSTRUCTIONS = 1 << 20
+};
+
+typedef struct binary {
+    struct binary *next;
+    uint64_t checksum; /* 0 until it is needed */
+    size_t size;
+    _Alignas(16) char bytes[];
+} binary;
+
+static _Atomic(binary *) binaries;
+
+void pw_cuda_keep_binary(const void *bytes, size_t size)
+{
+    binary *kept = bytes ? malloc(sizeof *kept + size) : NULL;
+    if (!kept)
+        return;
+    *kept = (binary){.size = size};
+    memcpy(kept->bytes, bytes, size);
+    /* Pairs with the load in find_binary(). */
+    while (!atomic_compare_exchange_weak(&binaries, &kept->next, kept))
+        continue;
+}
+
+static const binary *find_binary(uint64_t checksum)
+{
+    /* Pairs with pw_cuda_keep_binary(). */
+    for (binary *kept = atomic_load(&binaries); kept; kept = kept->next) {
+        CUpti_GetCubinCrcParams question = {CUpti_GetCubinCrcParamsSize, kept->size, kept->bytes};
+        if (!kept->checksum && pw_cupti.GetCubinCrc(&question) == CUPTI_SUCCESS)
+            kept->checksum = question.cubinCrc;
+        if (kept->checksum == checksum)
+            return kept;
+    }
+    return NULL;
+}
+
+static void find_line(const CUpti_PCSamplingPCData *sampled, pw_cuda_instruction *instruction)
+{
+    const binary *kept = find_binary(sampled->cubinCrc);
+    if (!kept || !sampled->functionName)
+        return;
+    CUpti_GetSassToSourceCorrelationParams place = {.size =
+                                                        CUpti_GetSassToSourceCorrelationParamsSize,
+                                                    .cubin = kept->bytes,
+                                                    .cubinSize = kept->size,
+                                                    .functionName = sampled->functionName,
+                                                    .pcOffset = sampled->pcOffset};
+    if (pw_cupti.GetSassToSourceCorrelation(&place) != CUPTI_SUCCESS)
+        return;
+    bool is_relative = place.fileName && *place.fileName != '/' && place.dirName && *place.dirName;
+    char *path = NULL;
+    if (is_relative && asprintf(&path, "%s/%s", place.dirName, place.fileName) < 0)
+        path = NULL;
+    instruction->file = pw_cuda_send_name(path ? path : place.fileName);
+    instruction->line = place.lineNumber;
+    free(path);
+    free(place.fileName);
+    free(place.dirName);
+}
+
+uint64_t pw_cuda_send_instruction(const CUpti_PCSamplingPCData *sampled)
+{
+    static uint64_t sent[REMEMBERED_INSTRUCTIONS];
+    uint64_t function = pw_cuda_send_name(sampled->functionName);
+    const uint64_t identity[] = {sampled->cubinCrc, function, sampled->pcOffset};
+    uint64_t key = pw_hash_bytes(identity, sizeof identity);
+    if (sent[key % REMEMBERED_INSTRUCTIONS] == key)
+        return key;
+    pw_cuda_instruction instruction = {key, function, .offset = sampled->pcOffset};
+    find_line(sampled, &instruction);
+    if (pw_cuda_agent->send(PW_CUDA_INSTRUCTION, &instruction, sizeof instruction))
+        sent[key % REMEMBERED_INSTRUCTIONS] = key;
+    return key;
+}
+#endif

@@ -1,0 +1,69 @@
+/* What the files of the CUDA module share. They are empty where CUPTI's headers are absent, so that
+ * they can be linted anywhere. */
+#pragma once
+
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+
+#include "agent/cuda/records.h"
+#include "base/paths.h"
+
+#define PW_CUPTI_FUNCTIONS(X)                                                                      \
+    X(GetVersion)                                                                                  \
+    X(GetResultString)                                                                             \
+    X(GetTimestamp)                                                                                \
+    X(GetCallbackName)                                                                             \
+    X(Subscribe)                                                                                   \
+    X(Unsubscribe)                                                                                 \
+    X(EnableCallback)                                                                              \
+    X(ActivityRegisterCallbacks)                                                                   \
+    X(ActivityEnable)                                                                              \
+    X(ActivityFlushAll)                                                                            \
+    X(ActivityGetNextRecord)                                                                       \
+    X(ActivityGetNumDroppedRecords)                                                                \
+    X(GetCubinCrc)                                                                                 \
+    X(GetSassToSourceCorrelation)                                                                  \
+    X(PCSamplingEnable)                                                                            \
+    X(PCSamplingDisable)                                                                           \
+    X(PCSamplingGetNumStallReasons)                                                                \
+    X(PCSamplingGetStallReasons)                                                                   \
+    X(PCSamplingSetConfigurationAttribute)                                                         \
+    X(PCSamplingGetData)
+
+#define PW_CUPTI_FIELD(name) __typeof__(cupti##name) *(name);
+typedef struct pw_cupti_functions {
+    PW_CUPTI_FUNCTIONS(PW_CUPTI_FIELD)
+} pw_cupti_functions;
+
+extern pw_cupti_functions pw_cupti;
+extern const pw_agent_api *pw_cuda_agent;
+
+/* link.c: the way to the recorder. */
+
+/* Sets pw_cuda_agent; false if this process is not being recorded. */
+bool pw_cuda_connect(void);
+void pw_cuda_warn(const char *format, ...) PW_PRINTF(1);
+/* The key of `text`, which is sent unless it has been lately; 0 for NULL. */
+uint64_t pw_cuda_send_name(const char *text);
+
+/* library.c */
+
+/* Fills pw_cupti, or else warns. */
+bool pw_cupti_load(void);
+const char *pw_cupti_explain(CUptiResult result);
+
+/* activity.c */
+CUptiResult pw_cuda_activity_start(void);
+/* Sends what CUPTI has finished with. For the monitor thread alone. */
+void pw_cuda_activity_drain(bool is_last);
+
+/* sampling.c */
+void pw_cuda_sampling_start(CUcontext context, bool is_serialized);
+void pw_cuda_sampling_drain(void);
+/* NULL stops it in all contexts. */
+void pw_cuda_sampling_stop(CUcontext context);
+
+/* instructions.c */
+void pw_cuda_keep_binary(const void *bytes, size_t size);
+/* The key of the sampled instruction, described first if need be. One thread at a time. */
+uint64_t pw_cuda_send_instruction(const CUpti_PCSamplingPCData *sampled);

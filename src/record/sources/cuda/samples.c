@@ -1,0 +1,136 @@
+/* Places PC samples beneath their kernels: a frame for the instruction, and one for the stall. A
+ * serialised sample names its launch. A continuous one names only its function, and is shared
+ * among the contexts that last launched that, by their GPU time. */
+#include "base/hash.h"
+#include "record/sources/cuda/state.h"
+
+typedef union stored_count {
+    uint64_t bits;
+    double value;
+} stored_count;
+
+void pw_gpu_note_share(pw_gpu_process *process, uint64_t name, pw_gpu_share share)
+{
+    bool added = false;
+    uint64_t *index = pw_map_slot(&process->shares_by_name, name, &added);
+    if (added) {
+        *index = process->shares.count;
+        pw_array_push(&process->shares, (pw_gpu_shares){0});
+    }
+    pw_gpu_shares *shares = &process->shares.items[*index];
+    if (shares->interval != process->interval) {
+        shares->interval = process->interval;
+        shares->list.count = 0;
+        shares->time_ns = 0;
+    }
+    share.time_ns = PW_MAX(share.time_ns, 1);
+    shares->time_ns += share.time_ns;
+    PW_EACH (known, &shares->list) {
+        if (known->context == share.context && known->stream == share.stream) {
+            known->time_ns += share.time_ns;
+            return;
+        }
+    }
+    pw_array_push(&shares->list, share);
+}
+
+void pw_gpu_add_samples(pw_gpu_process *process, const pw_cuda_samples *samples)
+{
+    const uint64_t identity[] = {samples->instruction, samples->stall, samples->correlation};
+    bool added = false;
+    uint64_t *index = pw_map_slot(&process->unplaced_by_identity,
+                                  pw_hash_bytes(identity, sizeof identity), &added);
+    if (added || process->unplaced.items[*index].count > UINT32_MAX - samples->count) {
+        *index = process->unplaced.count;
+        pw_array_push(&process->unplaced, *samples);
+    } else {
+        process->unplaced.items[*index].count += samples->count;
+    }
+}
+
+static pw_id instruction_frame(pw_gpu_source *source, const pw_cuda_instruction *instruction)
+{
+    uint64_t *frame = pw_map_slot(&source->instruction_frames, instruction->key, NULL);
+    if (!*frame)
+        *frame = pw_writer_frame(
+            source->writer,
+            &(pw_frame){pw_gpu_function(source, PW_FUNCTION_GPU_CODE, instruction->function),
+                        pw_gpu_text(source, instruction->file, NULL), instruction->line,
+                        instruction->offset});
+    return (pw_id)*frame;
+}
+
+/* A kernel that ran while recording was paused has no context, and takes its samples with it. */
+static void count_under(pw_gpu_source *source, pw_gpu_share kernel, const pw_id frames[2],
+                        double count)
+{
+    if (!kernel.context)
+        return;
+    pw_id context = pw_writer_context(source->writer, kernel.context, frames[0]);
+    context = pw_writer_context(source->writer, context, frames[1]);
+    uint64_t *slot = pw_map_slot(&source->sample_counts, pw_map_pair(context, kernel.stream), NULL);
+    stored_count sum = {*slot};
+    sum.value += count;
+    *slot = sum.bits;
+}
+
+static bool place(pw_gpu_source *source, pw_gpu_process *process, const pw_cuda_samples *samples,
+                  bool is_last)
+{
+    static const pw_cuda_instruction unknown;
+    const uint64_t *index = pw_map_find(&source->instructions_by_key, samples->instruction);
+    const pw_cuda_instruction *instruction = index ? &source->instructions.items[*index] : &unknown;
+    const pw_gpu_launch *launch =
+        samples->correlation ? pw_gpu_find_launch(process, samples->correlation) : NULL;
+    if (launch && !launch->context)
+        return true;
+    const uint64_t *kernel = pw_map_find(&process->shares_by_name, instruction->function);
+    if (!is_last && (launch ? !launch->kernel_context : !kernel))
+        return false;
+    const pw_id frames[2] = {instruction_frame(source, instruction),
+                             pw_writer_named_frame(source->writer, PW_FUNCTION_STALL,
+                                                   pw_gpu_text(source, samples->stall, "unknown"))};
+    if (launch && launch->kernel_context) {
+        count_under(source, (pw_gpu_share){launch->kernel_context, launch->stream}, frames,
+                    samples->count);
+    } else if (kernel) {
+        const pw_gpu_shares *shares = &process->shares.items[*kernel];
+        PW_EACH (share, &shares->list)
+            count_under(source, *share, frames, samples->count * share->time_ns / shares->time_ns);
+    } else {
+        pw_id marker =
+            pw_writer_named_frame(source->writer, PW_FUNCTION_MARKER, "[unknown kernel]");
+        count_under(source, (pw_gpu_share){pw_writer_context(source->writer, 0, marker)}, frames,
+                    samples->count);
+    }
+    return true;
+}
+
+void pw_gpu_end_interval(pw_gpu_source *source, pw_gpu_process *process, bool is_last)
+{
+    __typeof__(process->unplaced) waiting = process->unplaced;
+    memset(&process->unplaced, 0, sizeof process->unplaced);
+    pw_map_clear(&process->unplaced_by_identity);
+    PW_EACH (samples, &waiting) {
+        if (!place(source, process, samples, is_last))
+            pw_gpu_add_samples(process, samples);
+    }
+    pw_array_free(&waiting);
+    process->interval++;
+}
+
+void pw_gpu_write_samples(pw_gpu_source *source)
+{
+    if (!source->sample_counts.count)
+        return;
+    pw_id metric = pw_writer_metric(source->writer, PW_METRIC_GPU_SAMPLES, "count", NULL);
+    pw_map_entry entry;
+    for (size_t at = 0; pw_map_next(&source->sample_counts, &at, &entry);)
+        pw_writer_add_value(source->writer, metric, (pw_id)(entry.key >> 32), (pw_id)entry.key,
+                            (stored_count){entry.value}.value);
+    if (pw_recording_options(source->recording)->pc_sampling == PW_PC_SAMPLING_CONTINUOUS)
+        pw_writer_note(
+            source->writer,
+            "A kernel's PC samples are shared among the places that launched it at "
+            "about that time, by their GPU time; --pc-sampling-mode serialized is exact.");
+}

@@ -1,0 +1,17 @@
+pw_add_test(gpu_parts SOURCES test_parts.c LIBRARIES pw_record)
+pw_add_scenarios(gpu_findings FILES test_findings.py)
+
+if(NOT TARGET pw_module_cuda)
+  return()
+endif()
+
+# A stand-in for the driver and CUPTI, under CUPTI's name, and a program that plays scenes on it.
+add_library(gpu_stand_in SHARED replay/driver.c replay/sampling.c)
+set_target_properties(gpu_stand_in PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+target_include_directories(gpu_stand_in SYSTEM PUBLIC "${PW_CUDA_INCLUDE}" "${PW_CUPTI_INCLUDE}")
+target_link_libraries(gpu_stand_in PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(gpu_scenes replay/scenes.c)
+target_compile_options(gpu_scenes PRIVATE -g -O1 -fno-inline)
+target_link_libraries(gpu_scenes PRIVATE gpu_stand_in)
+
+pw_add_scenarios(gpu_replay FILES test_replay.py)

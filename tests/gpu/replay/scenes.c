@@ -1,0 +1,161 @@
+/* Programs with known behaviour on the stand-in GPU: `gpu_scenes NAME [COUNT]`. NVTX is real. */
+#if __has_include(<cupti.h>)
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "stand_in.h"
+
+enum {
+    MICROSECOND = 1000,
+    MILLISECOND = 1000 * 1000,
+    THREADS = 4,
+    MANY_BLOCKS = 1024
+};
+
+static const stand_in_kernel scale = {"_Z5scalePfi", 100 * MICROSECOND, MANY_BLOCKS};
+static long count = 500;
+
+static void compute(int64_t duration_ns)
+{
+    int64_t end_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) + duration_ns;
+    while (pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns) {
+        for (volatile int i = 0; i < 5000; i++)
+            continue;
+    }
+}
+
+static void forward(void)
+{
+    for (int i = 0; i < 3; i++)
+        stand_in_launch(&scale, 1);
+}
+
+static void backward(void)
+{
+    stand_in_launch(&scale, 1);
+}
+
+static void mixed(void)
+{
+    stand_in_copy(4000000, MILLISECOND, true);
+    stand_in_set(1000, MICROSECOND);
+    forward();
+    backward();
+    stand_in_launch(&(stand_in_kernel){"node", 10 * MICROSECOND, MANY_BLOCKS}, 5);
+    stand_in_synchronize();
+}
+
+static void *worker(void *number)
+{
+    uint32_t index = *(uint32_t *)number;
+    for (long i = 0; i < count; i++)
+        stand_in_launch(&(stand_in_kernel){"tiny", 100 + i % 64, 1, index % 2, index}, 1);
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t started[THREADS];
+    uint32_t numbers[THREADS];
+    for (uint32_t i = 0; i < THREADS; i++) {
+        numbers[i] = i;
+        pthread_create(&started[i], NULL, worker, &numbers[i]);
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(started[i], NULL);
+}
+
+static void paced(void)
+{
+    for (long i = 0; i < count; i++) {
+        stand_in_launch(&(stand_in_kernel){"tiny", 1000 + random() % 256, 1}, 1);
+        for (int64_t end_ns = pw_now_ns() + 4 * MICROSECOND; pw_now_ns() < end_ns;)
+            continue;
+    }
+}
+
+static void load_batch(void)
+{
+    compute(30 * MILLISECOND);
+}
+
+static void starved(void)
+{
+    for (int i = 0; i < 4; i++) {
+        load_batch();
+        backward();
+    }
+}
+
+/* Calls the tool's hooks as Kokkos does. */
+static void kokkos_loop(const char *label)
+{
+    void *tool = dlopen(getenv("KOKKOS_TOOLS_LIBS"), RTLD_NOW);
+    bool fences = true;
+    uint64_t id = 0;
+    ((void (*)(uint32_t, bool *))dlsym(tool, "kokkosp_request_tool_settings"))(1, &fences);
+    ((void (*)(const char *, uint32_t, uint64_t *))dlsym(tool, "kokkosp_begin_parallel_for"))(
+        label, 0, &id);
+    stand_in_launch(&scale, 1);
+    ((void (*)(uint64_t))dlsym(tool, "kokkosp_end_parallel_for"))(id);
+    if (fences)
+        abort();
+}
+
+static void labels(void)
+{
+    nvtxRangeId_t epoch = nvtxRangeStartA("epoch");
+    nvtxRangePushA("step");
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxEventAttributes_t event = {NVTX_VERSION, sizeof event,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+    event.message.registered = nvtxDomainRegisterStringA(domain, "layer");
+    nvtxDomainRangePushEx(domain, &event);
+    forward();
+    nvtxRangePop();
+    backward();
+    nvtxDomainRangePop(domain);
+    nvtxRangePop(); /* one too many */
+    nvtxRangeEnd(epoch);
+    kokkos_loop("axpy");
+}
+
+static void forks(void)
+{
+    forward();
+    if (fork() == 0)
+        exit(0);
+    wait(NULL);
+    backward();
+}
+
+static void killed(void)
+{
+    forward();
+    sleep(1);
+    raise(SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*play)(void);
+    } scenes[] = {{"mixed", mixed},   {"threads", threads}, {"paced", paced},  {"starved", starved},
+                  {"labels", labels}, {"forks", forks},     {"killed", killed}};
+    count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
+    stand_in_start();
+    for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++) {
+        if (strcmp(argv[1], scenes[i].name) == 0)
+            scenes[i].play();
+    }
+    puts("done");
+    return 0;
+}
+#endif

@@ -1,0 +1,27 @@
+/* A STAND-IN for NVIDIA's driver and CUPTI. It gives the real module made-up events in CUPTI's own
+ * structs, so it shows what becomes of them, but not that a GPU sends them so.
+ * STAND_IN_FAULT may be "old", "subscribed" or "refused". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct stand_in_kernel {
+    const char *symbol;
+    uint32_t duration_ns;
+    uint32_t blocks;
+    uint32_t device;
+    uint32_t stream;
+} stand_in_kernel;
+
+/* Loads the injected module, and makes a context and a module, as the first CUDA call does. */
+void stand_in_start(void);
+/* One call runs the kernel `count` times. More than once makes it a graph. */
+void stand_in_launch(const stand_in_kernel *kernel, int count);
+void stand_in_copy(uint64_t bytes, uint32_t duration_ns, bool is_pageable);
+void stand_in_set(uint64_t bytes, uint32_t duration_ns);
+void stand_in_synchronize(void);
+
+/* Between its own files. */
+bool stand_in_has_fault(const char *name);
+void stand_in_sample(const stand_in_kernel *kernel, uint32_t correlation);

@@ -1,0 +1,181 @@
+"""The real module and recorder, on a STAND-IN for the driver and CUPTI (replay/stand_in.h)."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+
+class Run:
+    def __init__(self, perfwright, command, options, variables, status=0):
+        self.perfwright = perfwright
+        environment = {**os.environ, **variables}
+        self.result = perfwright(
+            "record", "-o", "run.pwr", *options, "--", *command, env=environment, status=status
+        )
+        self.warnings = [line for line in self.result.stderr.splitlines() if "GPU" in line]
+
+    def rows(self, query):
+        return self.perfwright.json("query", "--json", query, "run.pwr")["rows"]
+
+    def paths(self, metric):
+        """The metric's values, by the part of their path that is below main."""
+        rows = self.rows(
+            "SELECT path, total(self) AS n FROM contexts "
+            f"WHERE metric = '{metric}' AND self > 0 GROUP BY path"
+        )
+        return {row["path"].split(";main;")[-1]: row["n"] for row in rows}
+
+    def findings(self):
+        report = self.perfwright.json("report", "--json", "run.pwr")
+        return {finding["topic"]: finding for finding in report["findings"]}
+
+
+@pytest.fixture
+def play(perfwright, build_dir):
+    def record(scene, *options, status=0, **variables):
+        return Run(
+            perfwright, [build_dir / "tests/gpu/gpu_scenes", scene], options, variables, status
+        )
+
+    return record
+
+
+def test_work_lies_beneath_the_calls_that_started_it(play):
+    run = play("mixed")
+    assert run.warnings == []
+    assert run.paths("gpu_time") == {
+        "mixed;forward;cuLaunchKernel;scale": 300_000,
+        "mixed;backward;cuLaunchKernel;scale": 100_000,
+        "mixed;cuGraphLaunch;node": 50_000,
+    }
+    assert run.paths("gpu_transfer_time") == {
+        "mixed;cuMemcpyHtoD;Memcpy HtoD (Pageable -> Device)": 1_000_000,
+        "mixed;cuMemsetD8Async;Memset (Device)": 1000,
+    }
+    assert sum(run.paths("gpu_calls").values()) == 8
+    attributes = {
+        row["name"]: json.loads(row["attributes"])
+        for row in run.rows("SELECT name, attributes FROM slices")
+    }
+    assert attributes["scale"]["gridX"] == 1024
+    assert attributes["scale"]["theoreticalOccupancy"] == 0.5
+    assert attributes["Memcpy HtoD (Pageable -> Device)"]["bytesPerSecond"] == pytest.approx(4e9)
+    copies = run.findings()["pageable_copies"]
+    assert (copies["function"], Path(copies["file"]).name) == ("mixed", "scenes.c")
+
+
+def test_threads_streams_and_devices_share_the_clock_of_the_cpu(play):
+    run = play("threads")
+    assert sum(run.paths("gpu_launches").values()) == 2000
+    streams = run.rows("SELECT name FROM threads WHERE kind = 'gpu_stream' ORDER BY name")
+    assert [row["name"] for row in streams] == [
+        "GPU 0 stream 0",
+        "GPU 0 stream 2",
+        "GPU 1 stream 1",
+        "GPU 1 stream 3",
+    ]
+    [flows] = run.rows("SELECT count(*) AS n, min(to_ns - from_ns) AS delay_ns FROM flows")
+    assert flows["n"] == 2000
+    assert abs(flows["delay_ns"]) < 1e6
+    assert "too_few_blocks" in run.findings()
+
+
+@pytest.mark.parametrize("mode", ["continuous", "serialized"])
+def test_samples_add_up_beneath_their_launches(play, mode):
+    run = play("mixed", "--pc-sampling-mode", mode)
+    samples = run.paths("gpu_samples")
+    assert sum(samples.values()) == pytest.approx(1800)
+    assert samples["mixed;cuGraphLaunch;node;node;selected"] == pytest.approx(50)
+    if mode == "serialized":
+        assert samples["mixed;forward;cuLaunchKernel;scale;scale;long_scoreboard"] == 900
+    notes = " ".join(row["text"] for row in run.rows("SELECT text FROM notes"))
+    assert ("are shared" in notes) == (mode == "continuous")
+    stall = run.findings()["gpu_stall"]
+    assert (stall["file"], stall["line"]) == ("/source/kernels.cu", 42)
+    assert "75.0%" in stall["summary"]
+
+
+def test_idle_time_is_blamed_on_the_code_that_ran(play):
+    run = play("starved")
+    idle = run.paths("gpu_idle_time")
+    assert max(idle, key=idle.get).startswith("starved;load_batch")
+    assert sum(idle.values()) < 100e6  # the first of four batches precedes all GPU work
+    assert "gpu_idle" in run.findings()
+
+
+def test_labels_of_nvtx_and_kokkos(play):
+    run = play("labels")
+    assert run.paths("gpu_launches") == {
+        "labels;forward;step;layer;cuLaunchKernel;scale": 3,
+        "labels;backward;layer;cuLaunchKernel;scale": 1,
+        "labels;kokkos_loop;axpy;cuLaunchKernel;scale": 1,
+    }
+    regions = run.rows("SELECT name FROM slices WHERE kind = 'region' ORDER BY name")
+    assert [row["name"] for row in regions] == ["axpy", "epoch", "layer", "step"]
+
+
+def test_python_frames_lead_to_the_kernel(perfwright, build_dir):
+    program = f"""
+import ctypes, struct
+gpu = ctypes.CDLL({str(build_dir / "tests/gpu/libcupti.so.13")!r})
+name = ctypes.create_string_buffer(b"add")
+def train():
+    gpu.stand_in_launch(struct.pack("PIIII", ctypes.addressof(name), 1000, 1, 0, 0), 1)
+gpu.stand_in_start()
+train()
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(name))
+"""
+    [path] = Run(perfwright, [sys.executable, "-c", program], [], {}).paths("gpu_launches")
+    assert ";train;" in path and path.endswith(";cuLaunchKernel;add")
+
+
+def test_a_fork_repeats_nothing(play):
+    assert sum(play("forks").paths("gpu_launches").values()) == 4
+
+
+def test_a_killed_job_keeps_its_kernels(play):
+    assert sum(play("killed", status=None).paths("gpu_launches").values()) == 3
+
+
+def test_work_started_before_the_delay_is_left_out(play):
+    run = play("mixed", "--delay", "100s", "--pc-sampling")
+    assert run.paths("gpu_launches") == run.paths("gpu_samples") == {}
+    assert run.warnings == []
+
+
+@pytest.mark.parametrize(
+    "variables, reason",
+    [
+        ({"STAND_IN_FAULT": "old"}, "CUPTI has version 12"),
+        ({"STAND_IN_FAULT": "subscribed"}, "another tool"),
+        ({"PERFWRIGHT_CUPTI": "/absent.so"}, "names no usable library"),
+        ({"PERFWRIGHT_CUPTI": "libm.so.6"}, "cuptiGetVersion"),
+        ({"CUDA_INJECTION64_PATH": "/other.so"}, "names another tool"),
+    ],
+)
+def test_a_fault_costs_one_message(play, variables, reason):
+    run = play("mixed", **variables)
+    assert run.result.stdout == "done\n"
+    [warning] = run.warnings
+    assert reason in warning
+    assert run.rows("SELECT complete FROM runs") == [{"complete": 1}]
+
+
+def test_tracing_goes_on_when_sampling_is_refused(play):
+    run = play("mixed", "--pc-sampling", STAND_IN_FAULT="refused")
+    [warning] = run.warnings
+    assert "administrators" in warning
+    assert sum(run.paths("gpu_launches").values()) == 9
+
+
+def test_the_real_cupti_without_a_driver(play):
+    library = Path("/usr/local/cuda/lib64/libcupti.so.13")
+    if not library.exists() or Path("/dev/nvidiactl").exists():
+        pytest.skip("needs NVIDIA's CUPTI and no driver")
+    run = play("mixed", PERFWRIGHT_CUPTI=str(library))
+    assert run.result.stdout == "done\n"
+    [warning] = run.warnings
+    assert "driver" in warning
