@@ -23,6 +23,8 @@ typedef struct pw_device_kind {
                     pw_error *error);
 } pw_device_kind;
 
+extern const pw_device_kind pw_crossbar_kind;
+
 /* The first is the generic one. The list ends with NULL. */
 extern const pw_device_kind *const pw_device_kinds[];
 

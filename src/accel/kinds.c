@@ -83,5 +83,5 @@ static const pw_device_kind in_memory = {.name = "pim", .assume = assume_nothing
 static const pw_device_kind domain_specific = {.name = "dsa", .assume = assume_nothing};
 
 const pw_device_kind *const pw_device_kinds[] = {
-    &generic, &cpu, &gpu, &systolic, &in_memory, &domain_specific, NULL,
+    &generic, &cpu, &gpu, &systolic, &in_memory, &domain_specific, &pw_crossbar_kind, NULL,
 };

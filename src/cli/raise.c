@@ -1,11 +1,11 @@
 /* perfwright raise: replaces the matrix loops of a C file by BLAS. */
 #include <stdio.h>
 
-#include "base/escape.h"
 #include "base/output.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "cli/framework/diagnostics.h"
 #include "cli/raise_report.h"
 #include "compiler/backends/mlir.h"
 #include "compiler/passes/passes.h"
@@ -115,19 +115,6 @@ static void check_usage(const pw_arguments *arguments)
     check_pass_names(arguments);
 }
 
-/* Source lines may hold anything, so each is made safe for a terminal. */
-static void print_diagnostics(pw_buffer *diagnostics)
-{
-    pw_buffer safe = {0};
-    char *rest = pw_buffer_text(diagnostics);
-    for (const char *line; (line = strsep(&rest, "\n")) && rest;) {
-        pw_escape_terminal(&safe, line);
-        pw_buffer_add_char(&safe, '\n');
-    }
-    fputs(pw_buffer_text(&safe), stderr);
-    pw_buffer_free(&safe);
-}
-
 static int run(const pw_arguments *arguments)
 {
     check_usage(arguments);
@@ -156,7 +143,7 @@ static int run(const pw_arguments *arguments)
     pw_raising *raising =
         load_tactics(arguments, &tactics, &error) ? pw_raise_file(&options, &error) : NULL;
     bool succeeded = raising && write_result(arguments, raising, &options, &error);
-    print_diagnostics(&diagnostics);
+    pw_print_diagnostics(&diagnostics);
     fputs(pw_buffer_text(&printed), stderr);
     if (succeeded && pw_option_given(arguments, "json"))
         pw_print_raising_json(raising, options.path);

@@ -11,6 +11,7 @@ LIBRARIES = {
     "accel": "pw_device_open",
     "annotate": "pw_recording_resume",
     "block": "pw_block_model_open",
+    "crossbar": "pw_crossbar_open",
     "run": "pw_run_open",
     "task": "pw_task_runtime_create",
 }

@@ -11,8 +11,9 @@ typedef struct pw_c_writer {
     const char *step;    /* of indentation; NULL for four spaces */
     const char *newline; /* NULL for "\n" */
     int depth;
-    bool is_c89;     /* no declarations inside `for` */
-    bool has_stdlib; /* malloc and free are declared */
+    bool is_c89;                 /* no declarations inside `for` */
+    bool has_stdlib;             /* malloc and free are declared */
+    const char *first_parameter; /* of each function, before its sizes; or NULL */
     /* Optional: writes an operation that is at the named level, for another target. Otherwise such
      * an operation is written as the loops that it stands for. */
     void (*write_named)(struct pw_c_writer *writer, const pw_op *op);

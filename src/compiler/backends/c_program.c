@@ -165,12 +165,12 @@ void pw_c_write_guarded(pw_c_writer *writer, const pw_program *const *programs, 
         pw_c_line(writer, "#undef PW_APART");
 }
 
-static const char *parameters_text(const pw_program *program)
+static const char *parameters_text(const pw_program *program, const char *first)
 {
     pw_ir *ir = program->ir;
     const pw_symbol *sizes[MAX_SIZES];
     int count = PW_MIN(pw_program_symbols(program, sizes, MAX_SIZES), MAX_SIZES);
-    const char *list = "";
+    const char *list = first ? first : "";
     for (int at = 0; at < count; at++)
         list = pw_ir_join(ir, list, ", ", pw_ir_format(ir, "long %s", sizes[at]->name));
     for (const pw_tensor *tensor = program->tensors; tensor; tensor = tensor->next) {
@@ -190,7 +190,8 @@ void pw_c_write_function(pw_c_writer *writer, const pw_program *program)
     const char *conditions = conditions_text(program);
     const char *flag =
         has_late_checks(program) ? pw_program_unused_name(program, "is_ready") : NULL;
-    pw_c_line(writer, "int %s(%s)", program->name, parameters_text(program));
+    pw_c_line(writer, "int %s(%s)", program->name,
+              parameters_text(program, writer->first_parameter));
     pw_c_line(writer, "{");
     writer->depth++;
     write_condition_declarations(writer, &program, 1);

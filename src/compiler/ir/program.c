@@ -208,6 +208,22 @@ int pw_program_symbols(const pw_program *program, const pw_symbol **symbols, int
     return count;
 }
 
+static bool name_is_size(void *program, const char *name)
+{
+    const pw_symbol *sizes[64];
+    int count = pw_program_symbols(program, sizes, (int)PW_COUNT_OF(sizes));
+    for (int at = 0; at < count && at < (int)PW_COUNT_OF(sizes); at++)
+        if (pw_equal(sizes[at]->name, name))
+            return true;
+    return false;
+}
+
+void pw_program_reserve_sizes(pw_program *program)
+{
+    program->ir->name_is_taken = name_is_size;
+    program->ir->scope = program;
+}
+
 void pw_program_bind(pw_program *program, const pw_symbol *symbol, int64_t value)
 {
     pw_ir *ir = program->ir;

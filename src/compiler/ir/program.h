@@ -179,6 +179,8 @@ void pw_program_protect(pw_program *program);
 /* The sizes that the program depends on, in the order they were made. Returns how many there are,
  * and stores up to `capacity`. */
 int pw_program_symbols(const pw_program *program, const pw_symbol **symbols, int capacity);
+/* Makes new names avoid those of its sizes, as they must in a function of its own. */
+void pw_program_reserve_sizes(pw_program *program);
 /* Replaces a size by a number, in a program that is all generic. */
 void pw_program_bind(pw_program *program, const pw_symbol *symbol, int64_t value);
 

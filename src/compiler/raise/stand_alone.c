@@ -28,21 +28,10 @@ const char *pw_identifier_for(pw_ir *ir, const char *text)
     return length && !isdigit((unsigned char)*name) ? name : pw_ir_format(ir, "size_%s", name);
 }
 
-static bool name_is_size(void *scope, const char *name)
-{
-    const pw_symbol *sizes[MAX_SIZES];
-    int count = pw_program_symbols(scope, sizes, MAX_SIZES);
-    for (int at = 0; at < count && at < MAX_SIZES; at++)
-        if (pw_equal(sizes[at]->name, name))
-            return true;
-    return false;
-}
-
 void pw_make_stand_alone(pw_program *program)
 {
     pw_ir *ir = program->ir;
-    ir->name_is_taken = name_is_size;
-    ir->scope = program;
+    pw_program_reserve_sizes(program);
     for (pw_ir_condition **link = &program->conditions; *link;) {
         if ((*link)->poly)
             link = &(*link)->next;

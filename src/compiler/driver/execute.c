@@ -1,0 +1,181 @@
+/* Builds the generated C as a shared object and calls it in a child process, so that a program that
+ * divides by zero takes nothing else down. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/output.h"
+#include "base/paths.h"
+#include "base/process.h"
+#include "compiler/driver/compilation.h"
+
+typedef int entry_function(pw_crossbar *crossbar, void **data);
+
+/* What the child leaves for its parent. */
+typedef struct child_report {
+    bool succeeded;
+    pw_error error;
+    pw_trial_result result;
+} child_report;
+
+void pw_trial_write_entry(const pw_compiled_function *function, const char *name, bool takes_device,
+                          pw_buffer *out)
+{
+    pw_ir *ir = function->program->ir;
+    const char *list = takes_device ? "device" : "";
+    for (size_t at = 0; at < function->arguments.count; at++) {
+        const pw_tensor *tensor = function->arguments.items[at].tensor;
+        const char *argument = pw_ir_format(ir, "data[%zu]", at);
+        if (tensor->role == PW_TENSOR_VARIABLE)
+            argument = pw_ir_format(ir, "*(%s *)%s", pw_types[tensor->type].c_name, argument);
+        list = pw_ir_join(ir, list, ", ", argument);
+    }
+    pw_buffer_printf(out,
+                     "int %s_entry(struct pw_crossbar *device, void **data) { return %s(%s); }\n",
+                     name, name, list);
+}
+
+/* The functions get names that cannot be taken for the C library's. */
+static void write_source(pw_compilation *compilation, pw_buffer *out)
+{
+    pw_buffer entries = {0};
+    PW_ARRAY(const char *) names = {0};
+    PW_EACH (function, &compilation->functions) {
+        pw_array_push(&names, function->program->name);
+        function->program->name =
+            pw_ir_format(&compilation->ir, "pw_compiled_%zu", names.count - 1);
+        pw_trial_write_entry(function, function->program->name,
+                             compilation->target == PW_COMPILE_CROSSBAR, &entries);
+    }
+    pw_compilation_write(compilation, out);
+    pw_buffer_printf(out, "struct pw_crossbar;\n%s%s", pw_buffer_text(&entries),
+                     pw_buffer_text(&compilation->reference));
+    for (size_t at = 0; at < names.count; at++)
+        compilation->functions.items[at].program->name = names.items[at];
+    pw_array_free(&names);
+    pw_buffer_free(&entries);
+}
+
+static bool build(pw_compilation *compilation, const char *library, pw_error *error)
+{
+    const char *source = pw_ir_format(&compilation->ir, "%s.c", library);
+    char *headers = pw_prefix_path("include");
+    const char *blas = compilation->target == PW_COMPILE_BLAS ? "-lopenblas" : NULL;
+    const char *const arguments[] = {"cc",   "-std=c11", "-O1",   "-fwrapv", "-ffp-contract=off",
+                                     "-w",   "-shared",  "-fPIC", "-I",      headers,
+                                     source, "-o",       library, "-lm",     blas,
+                                     NULL};
+    pw_buffer text = {0};
+    pw_buffer messages = {0};
+    pw_process_options options = {arguments, .output = &messages, .errors = &messages};
+    pw_process_result result;
+    write_source(compilation, &text);
+    bool is_built =
+        pw_output_write(source, text.bytes, text.size, error) &&
+        (pw_process_run(&options, &result, error) ||
+         pw_fail_within(error, "--run needs a C compiler called cc: ")) &&
+        (!result.status || pw_fail(error, PW_ERROR_SYSTEM, "cc could not build the program: %s",
+                                   pw_buffer_text(&messages)));
+    pw_buffer_free(&text);
+    pw_buffer_free(&messages);
+    free(headers);
+    return is_built;
+}
+
+static bool call_all(pw_compilation *compilation, void *library, bool is_reference,
+                     pw_crossbar *crossbar, pw_error *error)
+{
+    pw_ir *ir = &compilation->ir;
+    for (size_t at = 0; at < compilation->functions.count; at++) {
+        const pw_compiled_function *function = &compilation->functions.items[at];
+        void **data = PW_ARENA_NEW(&ir->arena, void *, function->arguments.count + 1);
+        void **next = data;
+        PW_EACH (argument, &function->arguments)
+            *next++ = is_reference ? argument->expected : argument->actual;
+        const char *name =
+            pw_ir_format(ir, "pw_%s_%zu_entry", is_reference ? "reference" : "compiled", at);
+        entry_function *entry = (entry_function *)dlsym(library, name);
+        if (!entry || entry(crossbar, data) != 0)
+            return pw_fail(error, PW_ERROR_INPUT,
+                           "%s cannot run with these sizes, or ran out of memory",
+                           function->program->name);
+    }
+    return true;
+}
+
+static bool run_both(pw_compilation *compilation, const char *path, pw_trial_result *result,
+                     pw_error *error)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return pw_fail(error, PW_ERROR_SYSTEM, "%s; set TMPDIR to a folder that allows programs",
+                       dlerror());
+    if (!call_all(compilation, library, true, NULL, error))
+        return false;
+    pw_crossbar *crossbar = NULL;
+    if (compilation->target == PW_COMPILE_CROSSBAR) {
+        crossbar = pw_crossbar_open(&compilation->device, error);
+        if (!crossbar)
+            return false;
+    }
+    int64_t start_ns = pw_now_ns();
+    bool has_run = call_all(compilation, library, false, crossbar, error);
+    result->elapsed_seconds = (double)(pw_now_ns() - start_ns) / 1e9;
+    result->counts.size = sizeof result->counts;
+    if (crossbar)
+        pw_crossbar_get_counts(crossbar, &result->counts);
+    return pw_crossbar_close(crossbar, error) && has_run;
+}
+
+static bool run_in_child(pw_compilation *compilation, const char *library, child_report *report,
+                         pw_error *error)
+{
+    pid_t child = fork();
+    if (child < 0)
+        return pw_fail_errno(error, "cannot start a process");
+    if (!child) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGFPE, SIG_DFL);
+        report->succeeded = run_both(compilation, library, &report->result, &report->error);
+        _exit(0);
+    }
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (report->succeeded)
+        return true;
+    if (report->error.code)
+        return pw_fail(error, report->error.code, "%s", report->error.message);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGFPE)
+        return pw_fail(error, PW_ERROR_INPUT,
+                       "%s divides an integer by zero on these inputs; choose others with --input",
+                       compilation->path);
+    return pw_fail(error, PW_ERROR_SYSTEM, "the program of %s ended early: %s", compilation->path,
+                   WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+}
+
+bool pw_trial_execute(pw_compilation *compilation, pw_trial_result *result, pw_error *error)
+{
+    child_report *report =
+        mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (report == MAP_FAILED)
+        return pw_fail_errno(error, "cannot share memory with the program");
+    char *folder = pw_make_scratch_folder(error);
+    bool has_run = false;
+    if (folder) {
+        const char *library = pw_ir_format(&compilation->ir, "%s/program.so", folder);
+        has_run =
+            build(compilation, library, error) && run_in_child(compilation, library, report, error);
+        pw_remove_tree(folder);
+    }
+    *result = report->result;
+    free(folder);
+    munmap(report, sizeof *report);
+    return has_run;
+}

@@ -1,0 +1,112 @@
+/* Lowers each function for the target, and writes the result. */
+#include "base/strings.h"
+#include "compiler/backends/mlir.h"
+#include "compiler/driver/compilation.h"
+
+const char *pw_compile_pass_name(pw_compile_target target, size_t position)
+{
+    bool is_crossbar = target == PW_COMPILE_CROSSBAR;
+    for (const pw_ir_pass *pass = pw_passes;
+         pass->name && !(is_crossbar && pass->run == pw_ir_pass_tactics); pass++)
+        if (!position--)
+            return pass->name;
+    for (const pw_crossbar_pass *pass = pw_crossbar_passes; is_crossbar && pass->name; pass++)
+        if (!position--)
+            return pass->name;
+    return NULL;
+}
+
+static bool is_disabled(void *state, const char *pass)
+{
+    const pw_compilation *compilation = state;
+    PW_EACH (name, &compilation->disabled)
+        if (pw_equal(*name, pass))
+            return true;
+    return false;
+}
+
+static void print_after(void *state, const char *pass, const pw_program *program)
+{
+    pw_compilation *compilation = state;
+    bool is_wanted = false;
+    PW_EACH (name, &compilation->to_print)
+        is_wanted |= pw_equal(*name, pass) || pw_equal(*name, "all");
+    if (!is_wanted)
+        return;
+    pw_buffer_printf(&compilation->printed, "# %s, after %s\n", program->name, pass);
+    pw_program_print(program, &compilation->printed);
+    pw_crossbar_print_plan(&compilation->current->lowering, &compilation->printed);
+}
+
+static bool lower_function(pw_compilation *compilation, pw_compiled_function *function,
+                           pw_error *error)
+{
+    pw_program *program = function->program;
+    pw_pass_options *options = PW_IR_NEW(program->ir, pw_pass_options);
+    *options =
+        (pw_pass_options){&compilation->tactics, .cublas = compilation->target == PW_COMPILE_CUBLAS,
+                          .is_disabled = is_disabled, .observe = print_after, .state = compilation};
+    compilation->current = function;
+    pw_program_reserve_sizes(program);
+    print_after(compilation, "input", program);
+    if (compilation->target == PW_COMPILE_CROSSBAR) {
+        function->lowering = (pw_crossbar_lowering){program, &compilation->profile, options,
+                                                    compilation->offloads_only_gains};
+        return pw_lower_to_crossbar(&function->lowering, error);
+    }
+    if (compilation->target == PW_COMPILE_MLIR) {
+        options->matching = (pw_match_options){.any_type = true, .direct_only = true};
+        return pw_run_passes(program, options, error);
+    }
+    return pw_run_passes(program, options, error) && pw_lower_to_calls(program, options, error);
+}
+
+bool pw_compilation_lower(pw_compilation *compilation, pw_error *error)
+{
+    if (compilation->target == PW_COMPILE_CROSSBAR
+            ? !pw_crossbar_profile_load(compilation->device.device, &compilation->profile, error)
+            : !pw_tactics_add_shipped(&compilation->tactics, error))
+        return false;
+    PW_EACH (function, &compilation->functions)
+        if (!lower_function(compilation, function, error))
+            return pw_fail_within(error, "%s: ", compilation->path);
+    return true;
+}
+
+static void write_preamble(pw_compilation *compilation, pw_buffer *out)
+{
+    pw_c_writer writer = {&compilation->ir, out, .has_stdlib = true};
+    PW_ARRAY(const pw_program *) programs = {0};
+    bool uses_cublas = false;
+    PW_EACH (function, &compilation->functions) {
+        pw_array_push(&programs, function->program);
+        uses_cublas |= pw_program_uses_cublas(function->program);
+    }
+    pw_c_line(&writer, "/* Each function returns 0, or -1 if it cannot run with these sizes or "
+                       "memory runs out. */");
+    pw_c_line(&writer, "#include <math.h>");
+    pw_c_line(&writer, "#include <stdlib.h>");
+    if (compilation->target == PW_COMPILE_CROSSBAR)
+        pw_buffer_add_text(out, "\n#include <perfwright/crossbar.h>\n");
+    if (uses_cublas)
+        pw_c_write_cublas_preamble(&writer);
+    pw_c_write_declarations(&writer, programs.items, (int)programs.count);
+    pw_array_free(&programs);
+}
+
+void pw_compilation_write(pw_compilation *compilation, pw_buffer *out)
+{
+    if (compilation->target != PW_COMPILE_MLIR)
+        write_preamble(compilation, out);
+    PW_EACH (function, &compilation->functions) {
+        pw_c_writer writer = {function->program->ir, out, .has_stdlib = true};
+        pw_program_reserve_sizes(function->program);
+        pw_buffer_add_text(out, out->size ? "\n" : "");
+        if (compilation->target == PW_COMPILE_MLIR)
+            pw_write_mlir_function(function->program, out);
+        else if (compilation->target == PW_COMPILE_CROSSBAR)
+            pw_crossbar_write_function(&function->lowering, writer);
+        else
+            pw_c_write_function(&writer, function->program);
+    }
+}
