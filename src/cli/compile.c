@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/compile_report.h"
 #include "cli/framework/diagnostics.h"
+#include "cli/framework/overwrite.h"
 
 typedef PW_ARRAY(char *) word_list;
 
@@ -94,6 +95,9 @@ static void check_usage(const pw_arguments *arguments, const pw_compilation *com
     if (pw_option_given(arguments, "json") &&
         pw_equal(pw_option_text(arguments, "output", ""), "-"))
         pw_usage_error(arguments, "--json uses standard output; give -o a file");
+    pw_protect_inputs(arguments, "output");
+    if (!pw_option_given(arguments, "force"))
+        pw_protect_inputs(arguments, "trace");
 }
 
 static pw_compile_target target_of(const pw_arguments *arguments)
@@ -202,6 +206,7 @@ static const pw_option compile_options[] = {
     {"read-noise", 0, "STEPS", "the deviation of each reading, in steps of the converter [0]"},
     {"clip", 0, NULL, "saturate readings at the converter's width"},
     {"trace", 0, "RUN", "write a run for `view`, with one track a tile"},
+    {"force", 0, NULL, "let --trace replace a run that exists"},
     PW_JSON_OPTION,
     {0},
 };

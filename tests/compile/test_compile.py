@@ -54,7 +54,7 @@ def test_each_tile_is_written_once_and_accel_agrees(run, perfwright):
     )
     assert predicted["predicted_seconds"] == pytest.approx(report["seconds"])
     assert predicted["joules"] == pytest.approx(report["joules"])
-    assert "tile 3" in perfwright("query", "a.pwr", "select name from tracks").stdout
+    assert "tile 3" in perfwright("query", "select name from tracks", "a.pwr").stdout
 
 
 def test_passes_can_be_switched_off(run):

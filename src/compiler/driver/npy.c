@@ -9,16 +9,16 @@
 #include "base/strings.h"
 
 #define MAGIC "\x93NUMPY"
-#define EACH_TYPE(X) \
-    X(INT8, int8_t); \
-    X(UINT8, uint8_t); \
-    X(INT16, int16_t); \
-    X(UINT16, uint16_t); \
-    X(INT32, int32_t); \
-    X(UINT32, uint32_t); \
-    X(INT64, int64_t); \
-    X(UINT64, uint64_t); \
-    X(FLOAT, float); \
+#define EACH_TYPE(X)                                                                               \
+    X(INT8, int8_t);                                                                               \
+    X(UINT8, uint8_t);                                                                             \
+    X(INT16, int16_t);                                                                             \
+    X(UINT16, uint16_t);                                                                           \
+    X(INT32, int32_t);                                                                             \
+    X(UINT32, uint32_t);                                                                           \
+    X(INT64, int64_t);                                                                             \
+    X(UINT64, uint64_t);                                                                           \
+    X(FLOAT, float);                                                                               \
     X(DOUBLE, double)
 
 double pw_element_get(const void *elements, pw_type type, int64_t at)

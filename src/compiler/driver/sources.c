@@ -88,6 +88,9 @@ static bool read_c(pw_compilation *compilation, pw_program_list *programs, pw_er
         program->name = is_only_nest(raising, nest)
                             ? nest->function
                             : pw_ir_format(program->ir, "%s_%d", nest->function, nest->line);
+        PW_EACH (earlier, programs)
+            if (pw_equal((*earlier)->name, program->name))
+                program->name = pw_ir_format(program->ir, "%s_%zu", program->name, at);
         bind_sizes(program, &compilation->known);
         pw_array_push(programs, program);
     }
