@@ -10,13 +10,15 @@
 static const double LEAST_SHARE = 0.03;
 
 enum {
-    MOST_LOOPS = 12
+    MOST_LOOPS = 12,
+    NEARBY_BYTES = 64,
 };
 
 typedef struct gathering {
     pw_advice *advice;
     pw_intern_table keys; /* numbers the loops */
     pw_map source_of_file;
+    pw_map context_nearby; /* one with a source line, for each few bytes of each function */
 } gathering;
 
 static pw_hot_source *source_of(gathering *state, const pw_frame *frame, const char *module)
@@ -27,6 +29,11 @@ static pw_hot_source *source_of(gathering *state, const pw_frame *frame, const c
     if (!*known)
         *known = (uintptr_t)pw_advice_source(state->advice, frame->file, module);
     return (pw_hot_source *)(uintptr_t)*known;
+}
+
+static const pw_frame *frame_of(const pw_run *run, pw_id context)
+{
+    return pw_run_frame(run, pw_run_context(run, context)->frame);
 }
 
 /* The context of the function that the compiler emitted, which holds any inlined ones. */
@@ -47,7 +54,7 @@ static pw_hot_loop place_of(gathering *state, pw_id context)
     pw_id emitted = emitted_context(run, context);
     const char *module = pw_run_context_function(run, emitted)->module;
     for (;; context = pw_run_context(run, context)->parent) {
-        const pw_frame *frame = pw_run_frame(run, pw_run_context(run, context)->frame);
+        const pw_frame *frame = frame_of(run, context);
         pw_hot_loop loop = {pw_run_function(run, frame->function), module,
                             source_of(state, frame, module), .line = frame->line};
         if (loop.source && loop.source->raising)
@@ -57,17 +64,35 @@ static pw_hot_loop place_of(gathering *state, pw_id context)
     }
 }
 
+/* Clang gives some instructions no line. They count with a sampled neighbour that has one. */
+static pw_id context_with_line(gathering *state, pw_id context)
+{
+    const pw_run *run = state->advice->run;
+    const pw_frame *frame = frame_of(run, context);
+    uint64_t function = frame_of(run, emitted_context(run, context))->function;
+    uint64_t key = (function << 40) ^ (frame->address / NEARBY_BYTES);
+    if (frame->line)
+        *pw_map_slot(&state->context_nearby, key, NULL) = context;
+    const uint64_t neighbours[] = {key, key - 1, key + 1};
+    for (size_t i = 0; i < PW_COUNT_OF(neighbours); i++) {
+        pw_id found = (pw_id)*pw_map_slot(&state->context_nearby, neighbours[i], NULL);
+        if (found)
+            return found;
+    }
+    return context;
+}
+
 static void add_sample(gathering *state, pw_id context, double value_ns)
 {
     pw_advice *advice = state->advice;
-    pw_hot_loop place = place_of(state, context);
+    pw_hot_loop place = place_of(state, context_with_line(state, context));
     const void *key = place.nest ? (const void *)place.nest : (const void *)place.function;
     bool added;
     uint32_t number = pw_intern_bytes(&state->keys, &key, sizeof key, &added);
     if (added)
         pw_array_push(&advice->loops, place);
     pw_hot_loop *loop = &advice->loops.items[number];
-    const pw_frame *frame = pw_run_frame(advice->run, pw_run_context(advice->run, context)->frame);
+    const pw_frame *frame = frame_of(advice->run, context);
     /* With no loop in the source to name, the line is that of the heaviest sample. */
     if (loop->nest)
         loop->line = (uint32_t)loop->nest->line;
@@ -104,18 +129,26 @@ static void gather(pw_advice *advice, const double *values)
     double *of_function = PW_NEW(double, (size_t)info->function_count + 1);
     pw_id *emitted = PW_NEW(pw_id, (size_t)info->context_count + 1);
     for (pw_id id = 1; id <= info->context_count; id++) {
-        emitted[id] =
-            pw_run_frame(run, pw_run_context(run, emitted_context(run, id))->frame)->function;
+        emitted[id] = frame_of(run, emitted_context(run, id))->function;
         of_function[emitted[id]] += values[id];
         advice->total_ns += values[id];
     }
     gathering state = {advice};
+    PW_ARRAY(pw_id) without_line = {0};
     for (pw_id id = 1; id <= info->context_count; id++) {
         const pw_function *function = pw_run_function(run, emitted[id]);
-        if (values[id] > 0 && of_function[emitted[id]] >= LEAST_SHARE * advice->total_ns &&
-            function->kind == PW_FUNCTION_NATIVE && pw_is_own_code(function))
+        if (values[id] <= 0 || of_function[emitted[id]] < LEAST_SHARE * advice->total_ns ||
+            function->kind != PW_FUNCTION_NATIVE || !pw_is_own_code(function))
+            continue;
+        if (frame_of(run, id)->line)
             add_sample(&state, id, values[id]);
+        else
+            pw_array_push(&without_line, id);
     }
+    PW_EACH (id, &without_line)
+        add_sample(&state, *id, values[*id]);
+    pw_array_free(&without_line);
+    pw_map_free(&state.context_nearby);
     pw_intern_free(&state.keys);
     pw_map_free(&state.source_of_file);
     free(emitted);

@@ -21,7 +21,7 @@ static bool starts_number(const char *text)
 /* A word is a number, or a run of anything else but white space. */
 static word next_word(const char **position)
 {
-    const char *start = *position + strspn(*position, " \t\r\n");
+    const char *start = *position + strspn(*position, " \t\r\n\f\v");
     word found = {start, .is_number = starts_number(start)};
     char *end = (char *)start;
     if (found.is_number)

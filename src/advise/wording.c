@@ -58,10 +58,14 @@ static void advise_raising(pw_advice *advice, const pw_hot_loop *loop, pw_advice
                              calls);
 }
 
-static const char *why_not_raised(const pw_hot_loop *loop)
+static const char *why_not_raised(pw_advice *advice, const pw_hot_loop *loop)
 {
-    if (loop->nest)
-        return loop->nest->reason;
+    if (loop->nest) {
+        /* The options that a reason ends by offering are those of `raise`. */
+        const char *reason = loop->nest->reason;
+        const char *option = strstr(reason, "; --");
+        return option ? pw_advice_text(advice, "%.*s", (int)(option - reason), reason) : reason;
+    }
     if (!loop->source)
         return "its source is unknown; build with -g";
     return loop->source->reason ? loop->source->reason : "its time is not in a loop of its own";
@@ -85,8 +89,8 @@ static void advise_by_machine_code(pw_advice *advice, const pw_hot_loop *loop, p
         item->basis = "rule of thumb";
         item->finding.speedup = pw_speedup_if(advice, loop, loop->time_ns / 1e9 / VECTORISED_GAIN);
     }
-    item->finding.advice =
-        pw_advice_text(advice, "%s It is not raised to BLAS: %s.", what, why_not_raised(loop));
+    item->finding.advice = pw_advice_text(advice, "%s It is not raised to BLAS: %s.", what,
+                                          why_not_raised(advice, loop));
 }
 
 pw_advice_item pw_describe_loop(pw_advice *advice, const pw_hot_loop *loop)

@@ -1,8 +1,10 @@
 /* A copy of the user's project, in which it is changed, built and run. */
 #include "advise/workspace.h"
 
+#include <glob.h>
 #include <sys/stat.h>
 
+#include "advise/relocate.h"
 #include "base/escape.h"
 #include "base/files.h"
 #include "base/output.h"
@@ -14,6 +16,7 @@ enum {
     SHOWN_LOG_BYTES = 600
 };
 
+static const char USUAL_PATH[] = "/usr/bin:/bin";
 static const char *const compilers[] = {"cc", "gcc", "clang", "c++", "g++", "clang++", "gfortran"};
 
 /* Stands first on PATH under each compiler's name, so that no build file needs changing. */
@@ -31,11 +34,14 @@ static const char *provenance_text(const pw_run *run, const char *key)
     return value && value->type == PW_VALUE_TEXT ? value->text : NULL;
 }
 
-/* A path in the project becomes the same path in the copy; any other word stays. */
-static const char *in_copy(const pw_workspace *workspace, const char *word)
+/* Each path in the project becomes the same path in the copy; the rest of the text stays. */
+static const char *in_copy(const pw_workspace *workspace, const char *text)
 {
-    const char *relative = pw_path_in_project(workspace->advice, word);
-    return relative ? pw_advice_text(workspace->advice, "%s/%s", workspace->root, relative) : word;
+    pw_buffer moved = {0};
+    pw_relocate_text(&(pw_relocation){workspace->advice->folder, workspace->root}, text, &moved);
+    const char *kept = pw_advice_text(workspace->advice, "%s", pw_buffer_text(&moved));
+    pw_buffer_free(&moved);
+    return kept;
 }
 
 static bool choose_command(pw_workspace *workspace, pw_error *error)
@@ -59,8 +65,8 @@ static bool choose_command(pw_workspace *workspace, pw_error *error)
             real = realpath(pw_advice_text(advice, "%s/%s", folder, *word), NULL);
         const char *path = real ? pw_advice_text(advice, "%s", real) : *word;
         free(real);
-        reaches_copy |= pw_path_in_project(advice, path) != NULL;
         *word = in_copy(workspace, path);
+        reaches_copy |= !pw_equal(*word, path);
     }
     return reaches_copy ||
            pw_fail(
@@ -75,26 +81,48 @@ static bool run_step(pw_process_options *options, const char *what, pw_error *er
     options->output = options->errors = &log;
     pw_process_result result;
     bool succeeded = pw_process_run(options, &result, error);
-    if (succeeded && result.status != 0)
+    if (succeeded && result.status != 0) {
+        char *text = pw_buffer_text(&log);
+        const char *hint = strstr(text, "undefined reference to `cblas_")
+                               ? "; make the build link with -lopenblas"
+                               : "";
         succeeded =
-            pw_fail(error, PW_ERROR_SYSTEM, "%s failed with status %d:\n%s", what, result.status,
-                    pw_trim(pw_buffer_text(&log) + log.size - PW_MIN(log.size, SHOWN_LOG_BYTES)));
+            pw_fail(error, PW_ERROR_SYSTEM, "%s failed with status %d%s:\n%s", what, result.status,
+                    hint, pw_trim(text + log.size - PW_MIN(log.size, SHOWN_LOG_BYTES)));
+    }
     pw_buffer_free(&log);
     return succeeded;
+}
+
+/* Also under the names with a version, such as gcc-12, that lie in the folders of PATH. */
+static bool wrap_compiler(const char *folder, const char *name, pw_error *error)
+{
+    const char *path = getenv("PATH");
+    glob_t found = {0};
+    for (const char *rest = path ? path : USUAL_PATH; *rest; rest += *rest == ':') {
+        int length = (int)strcspn(rest, ":");
+        char *pattern = pw_format("%.*s/%s{,-[0-9]*}", length, rest, name);
+        glob(pattern, GLOB_BRACE | GLOB_APPEND, NULL, &found);
+        free(pattern);
+        rest += length;
+    }
+    bool written = true;
+    for (size_t i = 0; written && i < found.gl_pathc; i++) {
+        char *wrapper = pw_format("%s/%s", folder, pw_base_name(found.gl_pathv[i]));
+        written = pw_output_write(wrapper, LINK_WRAPPER, strlen(LINK_WRAPPER), error) &&
+                  (chmod(wrapper, 0700) == 0 || pw_fail_errno(error, "cannot write %s", wrapper));
+        free(wrapper);
+    }
+    globfree(&found);
+    return written;
 }
 
 static bool write_wrappers(const pw_workspace *workspace, pw_error *error)
 {
     const char *folder = pw_advice_text(workspace->advice, "%s/compilers", workspace->scratch);
     bool written = pw_make_folders(folder, error);
-    for (size_t i = 0; written && i < PW_COUNT_OF(compilers); i++) {
-        char *real = pw_find_program(compilers[i]);
-        const char *path = pw_advice_text(workspace->advice, "%s/%s", folder, compilers[i]);
-        if (real)
-            written = pw_output_write(path, LINK_WRAPPER, strlen(LINK_WRAPPER), error) &&
-                      (chmod(path, 0700) == 0 || pw_fail_errno(error, "cannot write %s", path));
-        free(real);
-    }
+    for (size_t i = 0; written && i < PW_COUNT_OF(compilers); i++)
+        written = wrap_compiler(folder, compilers[i], error);
     return written;
 }
 
@@ -113,7 +141,8 @@ bool pw_workspace_open(pw_workspace *workspace, pw_advice *advice, pw_error *err
     workspace->root = pw_advice_text(advice, "%s/project", workspace->scratch);
     const char *copy[] = {"cp", "-a", "--reflink=auto", "--", folder, workspace->root, NULL};
     return choose_command(workspace, error) && write_wrappers(workspace, error) &&
-           run_step(&(pw_process_options){copy}, "copying the project", error);
+           run_step(&(pw_process_options){copy}, "copying the project", error) &&
+           pw_relocate_copy(&(pw_relocation){folder, workspace->root}, error);
 }
 
 void pw_workspace_close(pw_workspace *workspace)
@@ -131,8 +160,8 @@ bool pw_workspace_write(pw_workspace *workspace, const pw_hot_source *source, pw
         return pw_fail(error, PW_ERROR_USAGE,
                        "%s is outside %s; name the project's folder with --folder", source->path,
                        workspace->advice->folder);
-    return pw_output_write(in_copy(workspace, source->path), pw_buffer_text(text), text->size,
-                           error);
+    const char *moved = in_copy(workspace, pw_buffer_text(text));
+    return pw_output_write(in_copy(workspace, source->path), moved, strlen(moved), error);
 }
 
 bool pw_workspace_build(pw_workspace *workspace, const char *what, pw_error *error)
@@ -140,9 +169,9 @@ bool pw_workspace_build(pw_workspace *workspace, const char *what, pw_error *err
     pw_advice *advice = workspace->advice;
     const char *path = getenv("PATH");
     const char *environment[] = {pw_advice_text(advice, "PATH=%s/compilers:%s", workspace->scratch,
-                                                path ? path : "/usr/bin:/bin"),
+                                                path ? path : USUAL_PATH),
                                  NULL};
-    const char *shell[] = {"sh", "-c", advice->options->build_command, NULL};
+    const char *shell[] = {"sh", "-c", in_copy(workspace, advice->options->build_command), NULL};
     return run_step(&(pw_process_options){shell, environment, workspace->root},
                     pw_advice_text(advice, "building %s", what), error);
 }

@@ -138,6 +138,9 @@ static void print_verification(const pw_advice *advice)
            pw_format_duration(result->before_seconds * 1e9).text,
            pw_format_duration(result->after_seconds * 1e9).text, result->repeats,
            result->before_seconds / result->after_seconds, advice->patch_speedup);
+    if (result->after_seconds >= result->before_seconds)
+        puts(
+            "So the patch gained nothing here. Is the machine busy, or the loop already parallel?");
     if (result->mismatch)
         pw_print_wrapped(stdout, "It does not behave the same: ", result->mismatch);
     else if (!result->has_output)
@@ -148,13 +151,23 @@ static void print_verification(const pw_advice *advice)
                  : "Its output agrees, but for rounding and what varies between runs.");
 }
 
+static bool has_unread_loop(const pw_advice *advice)
+{
+    bool found = false;
+    PW_EACH (loop, &advice->loops)
+        found |= !loop->source || (loop->source->reason && pw_ends_with(loop->source->path, ".c"));
+    return found;
+}
+
 void pw_print_advice(const pw_advice *advice, bool all)
 {
     char *title = pw_format("%s: %s", pw_run_about(advice->run)->path, pw_run_subject(advice->run));
     pw_print_wrapped(stdout, "", title);
     free(title);
     if (!advice->items.count || advice->items.items[0].finding.speedup < PW_WORTHWHILE_SPEEDUP)
-        puts("Nothing was found that is worth changing.");
+        puts(has_unread_loop(advice)
+                 ? "No gain is predicted, but a hot loop's source could not be read: see below."
+                 : "Nothing was found that is worth changing.");
     size_t shown = all ? advice->items.count : PW_MIN(advice->items.count, SHOWN_ITEMS);
     for (size_t i = 0; i < shown; i++)
         print_item(&advice->items.items[i], i + 1, all);

@@ -68,6 +68,18 @@ def test_verifying_counts_the_sizes_and_works_in_a_copy(project):
     )
 
 
+def test_full_paths_to_the_project_lead_into_the_copy(project):
+    folder = project.folder
+    (folder / "self").symlink_to(folder)
+    (folder / "build.sh").write_text(f"cd '{folder}' && {BUILD} && touch by_script self/by_link")
+    before = {path: path.lstat().st_mtime_ns for path in folder.iterdir()}
+    build = f"sh build.sh && touch '{folder}/by_command'"
+    options = ["--measure-sizes", "--build", build, "--no-save", "--json"]
+    assert project.json("advise", "app.pwr", *options)["findings"][0]["sizes_from"] == "rerun"
+    assert before == {path: path.lstat().st_mtime_ns for path in folder.iterdir()}
+    (folder / "self").unlink()
+
+
 def test_a_patch_that_changes_the_output_is_withheld(project):
     command = "sh -c './app 320 && grep -c cblas_dgemm src/main.c; true'"
     options = ["--verify", "--build", BUILD, "--command", command, "--patch", "bad.patch"]

@@ -2,6 +2,7 @@
 #include "support/test.h"
 
 #include "advise/outputs.h"
+#include "advise/relocate.h"
 #include "base/escape.h"
 
 static pw_arena storage;
@@ -19,6 +20,7 @@ TEST(rounding_is_forgiven_and_nothing_else)
     assert_non_null(compare("count 1000000", "count 1000001"));
     assert_non_null(compare("1.5 ok", "nan ok"));
     assert_non_null(compare("1 2 3", "1 2"));
+    assert_non_null(compare("page 1\fsum 7", "page 1\fsum 8"));
 }
 
 TEST(what_varies_between_runs_is_not_compared)
@@ -44,12 +46,23 @@ TEST(a_quoted_command_splits_into_its_words)
     pw_buffer_free(&line);
 }
 
+TEST(only_whole_paths_into_the_project_are_relocated)
+{
+    pw_buffer moved = {0};
+    pw_relocate_text(&(pw_relocation){"/app", "/copy"},
+                     "cd /app; cc -I/app/x --out=/app/y /apple /usr/app $(TOP)/app '/app'", &moved);
+    assert_string_equal(pw_buffer_text(&moved),
+                        "cd /copy; cc -I/copy/x --out=/copy/y /apple /usr/app $(TOP)/app '/copy'");
+    pw_buffer_free(&moved);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rounding_is_forgiven_and_nothing_else),
         cmocka_unit_test(what_varies_between_runs_is_not_compared),
         cmocka_unit_test(a_quoted_command_splits_into_its_words),
+        cmocka_unit_test(only_whole_paths_into_the_project_are_relocated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
