@@ -15,3 +15,20 @@ target_compile_options(gpu_scenes PRIVATE -g -O1 -fno-inline)
 target_link_libraries(gpu_scenes PRIVATE gpu_stand_in)
 
 pw_add_scenarios(gpu_replay FILES test_replay.py)
+
+# The module's own threads, under ThreadSanitizer; tests/channel says why it takes setarch.
+if(NOT PW_SANITIZE)
+  add_library(gpu_races_module MODULE)
+  pw_configure_target(gpu_races_module SOURCES "${PROJECT_SOURCE_DIR}/src/agent/cuda/*.c")
+  add_executable(gpu_races replay/scenes.c replay/counting_agent.c)
+  set_target_properties(gpu_races PROPERTIES ENABLE_EXPORTS ON)
+  foreach(target IN ITEMS gpu_races gpu_races_module)
+    target_link_libraries(${target} PUBLIC gpu_stand_in)
+    target_compile_options(${target} PRIVATE -fsanitize=thread -O1)
+    target_link_options(${target} PRIVATE -fsanitize=thread)
+  endforeach()
+  pw_register_test(gpu_races ONCE COMMAND env PERFWRIGHT_PC_SAMPLING=serialized
+                   "CUDA_INJECTION64_PATH=$<TARGET_FILE:gpu_races_module>" sh -c
+                   "setarch -R true && exec setarch -R \"$0\" \"$@\" || exec \"$0\" \"$@\""
+                   $<TARGET_FILE:gpu_races> threads 20000)
+endif()

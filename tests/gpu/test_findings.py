@@ -49,7 +49,13 @@ def test_idle_time_goes_to_the_slice_that_fills_it(perfwright, tmp_path):
     assert "busy for 179 ms" in idle["summary"]  # 199 gaps of 0.9 ms
 
 
-def test_real_traces_of_pytorch(perfwright, shared_data):
+def test_a_real_trace_of_pytorch(perfwright, shared_data):
     found = findings_of(perfwright, shared_data / "formats/pytorch-trace/alexnet.json.gz")
     assert {"pageable_copies", "gpu_idle"} <= set(found)
     assert "launch_bound" not in found
+
+
+def test_a_real_trace_of_nsight(perfwright, shared_data):
+    found = findings_of(perfwright, shared_data / "formats/nsys-sqlite/tiny-torch.sqlite")
+    assert "too_few_blocks" in found
+    assert "pageable_copies" not in found  # its one copy goes to pinned memory

@@ -49,6 +49,8 @@ static void read_name(const char *text, pw_buffer *name)
     while (*text) {
         if (pw_starts_with(text, ANONYMOUS)) {
             text += strlen(ANONYMOUS);
+        } else if (pw_starts_with(text, "::operator()")) {
+            text += strlen("::operator()");
         } else if (pw_starts_with(text, " const::")) {
             text += strlen(" const");
         } else if (pw_starts_with(text, "{lambda(")) {
@@ -84,10 +86,15 @@ static bool is_plain_word(const char *name)
 static char *functor_of_pytorch(const char *name)
 {
     static const char scope[] = "at::native::";
-    if (!pw_starts_with(name, scope) || strstr(name, "gpu_kernel_impl") ||
-        pw_ends_with(name, "naryFunctor") || pw_ends_with(name, "::ReduceOp") ||
-        pw_ends_with(name, "::func_wrapper_t") || strstr(name, "::memory::"))
+    static const char *const wrappers[] = {"gpu_kernel_impl",  "naryFunctor", "::ReduceOp",
+                                           "::func_wrapper_t", "::memory::",  "::OpaqueType",
+                                           "::TensorList"};
+    if (!pw_starts_with(name, scope))
         return NULL;
+    for (size_t i = 0; i < PW_COUNT_OF(wrappers); i++) {
+        if (strstr(name, wrappers[i]))
+            return NULL;
+    }
     const char *lambda = strstr(name, "::lambda");
     char *outer = lambda ? pw_strndup(name, (size_t)(lambda - name)) : pw_strdup(name);
     char *functor = pw_strdup(last_part(outer));
