@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -96,6 +98,28 @@ def test_samples_add_up_beneath_their_launches(play, mode):
     stall = run.findings()["gpu_stall"]
     assert (stall["file"], stall["line"]) == ("/source/kernels.cu", 42)
     assert "75.0%" in stall["summary"]
+
+
+def test_inlined_calls_in_a_real_gpu_binary(play, tmp_path):
+    nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    if not nvcc:
+        pytest.skip("nvcc is absent")
+    source, binary = Path(__file__).parent / "replay/inlined.cu", tmp_path / "inlined.cubin"
+    subprocess.run([nvcc, "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", binary], check=True)
+    run = play("inlined", "--pc-sampling", STAND_IN_BINARY=str(binary))
+    assert (
+        run.paths("gpu_samples")["inlined;cuLaunchKernel;nested;nested;outer;inner;long_scoreboard"]
+        == 3000
+    )
+    frames = run.rows("SELECT DISTINCT name, line, inlined FROM contexts WHERE kind = 'gpu_code'")
+    assert {tuple(frame.values()) for frame in frames} == {
+        ("nested", 14, 0),
+        ("outer", 9, 1),
+        ("inner", 4, 1),
+        ("flat", 19, 0),
+    }
+    by_line = run.perfwright("report", "--metric", "gpu_samples", "--by", "line", "run.pwr")
+    assert "inlined.cu:4" in by_line.stdout
 
 
 def test_idle_time_is_blamed_on_the_code_that_ran(play):

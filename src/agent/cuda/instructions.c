@@ -14,9 +14,11 @@ enum {
 
 typedef struct binary {
     struct binary *next;
-    uint64_t checksum; /* 0 until it is needed */
+    bool is_sent;
     size_t size;
-    _Alignas(16) char bytes[];
+    /* From here on it is a pw_cuda_binary. */
+    uint64_t checksum; /* 0 until it is needed */
+    char bytes[];
 } binary;
 
 static _Atomic(binary *) binaries;
@@ -33,7 +35,7 @@ void pw_cuda_keep_binary(const void *bytes, size_t size)
         continue;
 }
 
-static const binary *find_binary(uint64_t checksum)
+static binary *find_binary(uint64_t checksum)
 {
     /* Pairs with pw_cuda_keep_binary(). */
     for (binary *kept = atomic_load(&binaries); kept; kept = kept->next) {
@@ -48,9 +50,12 @@ static const binary *find_binary(uint64_t checksum)
 
 static void find_line(const CUpti_PCSamplingPCData *sampled, pw_cuda_instruction *instruction)
 {
-    const binary *kept = find_binary(sampled->cubinCrc);
+    binary *kept = find_binary(sampled->cubinCrc);
     if (!kept || !sampled->functionName)
         return;
+    if (!kept->is_sent)
+        pw_cuda_agent->send(PW_CUDA_BINARY, &kept->checksum, sizeof(pw_cuda_binary) + kept->size);
+    kept->is_sent = true;
     CUpti_GetSassToSourceCorrelationParams place = {.size =
                                                         CUpti_GetSassToSourceCorrelationParamsSize,
                                                     .cubin = kept->bytes,
@@ -78,7 +83,8 @@ uint64_t pw_cuda_send_instruction(const CUpti_PCSamplingPCData *sampled)
     uint64_t key = pw_hash_bytes(identity, sizeof identity);
     if (sent[key % REMEMBERED_INSTRUCTIONS] == key)
         return key;
-    pw_cuda_instruction instruction = {key, function, .offset = sampled->pcOffset};
+    pw_cuda_instruction instruction = {key, function, sampled->cubinCrc,
+                                       .offset = sampled->pcOffset};
     find_line(sampled, &instruction);
     if (pw_cuda_agent->send(PW_CUDA_INSTRUCTION, &instruction, sizeof instruction))
         sent[key % REMEMBERED_INSTRUCTIONS] = key;

@@ -15,6 +15,7 @@ enum {
     PW_CUDA_DEVICE,
     PW_CUDA_KERNEL,
     PW_CUDA_TRANSFER,
+    PW_CUDA_BINARY,
     PW_CUDA_INSTRUCTION,
     PW_CUDA_SAMPLES,
     PW_CUDA_INTERVAL, /* a count of records that CUPTI dropped; ends one emptying */
@@ -96,10 +97,17 @@ typedef struct pw_cuda_transfer {
     uint8_t destination;
 } pw_cuda_transfer;
 
+/* A cubin, sent before the first of its instructions. */
+typedef struct pw_cuda_binary {
+    uint64_t checksum;
+    char bytes[];
+} pw_cuda_binary;
+
 typedef struct pw_cuda_instruction {
     uint64_t key;
     uint64_t function;
-    uint64_t file; /* 0 if unknown */
+    uint64_t binary; /* its checksum */
+    uint64_t file;   /* 0 if unknown */
     uint64_t offset;
     uint32_t line;
 } pw_cuda_instruction;

@@ -63,11 +63,11 @@ static void defer(pw_gpu_source *source, pw_gpu_process *process, uint16_t type,
 
 static bool is_whole(uint16_t type, const char *payload, size_t size)
 {
-    static const size_t sizes[] = {sizeof(pw_cuda_call),      sizeof(uint64_t),
-                                   sizeof(pw_cuda_label) + 1, sizeof(pw_cuda_name) + 1,
-                                   sizeof(pw_cuda_device),    sizeof(pw_cuda_kernel),
-                                   sizeof(pw_cuda_transfer),  sizeof(pw_cuda_instruction),
-                                   sizeof(pw_cuda_samples),   sizeof(uint64_t)};
+    static const size_t sizes[] = {
+        sizeof(pw_cuda_call),     sizeof(uint64_t),       sizeof(pw_cuda_label) + 1,
+        sizeof(pw_cuda_name) + 1, sizeof(pw_cuda_device), sizeof(pw_cuda_kernel),
+        sizeof(pw_cuda_transfer), sizeof(pw_cuda_binary), sizeof(pw_cuda_instruction),
+        sizeof(pw_cuda_samples),  sizeof(uint64_t)};
     size_t index = type - PW_FAMILY_CUDA;
     if (index >= PW_COUNT_OF(sizes) || size < sizes[index])
         return false;
@@ -98,6 +98,8 @@ static void record(void *state, const pw_origin *origin, uint16_t type, const vo
     } else if (type == PW_CUDA_NAME) {
         const pw_cuda_name *name = payload;
         pw_map_put(&source->texts_by_key, name->key, pw_intern(&source->texts, name->text));
+    } else if (type == PW_CUDA_BINARY) {
+        pw_gpu_add_binary(source, payload, size);
     } else if (type == PW_CUDA_INSTRUCTION) {
         const pw_cuda_instruction *instruction = payload;
         pw_map_put(&source->instructions_by_key, instruction->key, source->instructions.count);
@@ -224,7 +226,12 @@ static void finish(void *state)
     pw_map_free(&source->kernels_by_name);
     pw_array_free(&source->instructions);
     pw_map_free(&source->instructions_by_key);
-    pw_map_free(&source->instruction_frames);
+    pw_array_free(&source->instruction_frames);
+    pw_map_free(&source->frames_by_instruction);
+    PW_EACH (binary, &source->binaries)
+        pw_gpu_binary_close(*binary);
+    pw_array_free(&source->binaries);
+    pw_map_free(&source->binaries_by_checksum);
     pw_map_free(&source->sample_counts);
     free(source);
 }

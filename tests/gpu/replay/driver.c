@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,6 +107,17 @@ static uint32_t enter(int call)
     return correlation;
 }
 
+static CUpti_ModuleResourceData read_binary(void)
+{
+    static char bytes[64 * 1024] = "\177ELF, but no more of one";
+    const char *path = getenv("STAND_IN_BINARY");
+    FILE *file = path ? fopen(path, "rb") : NULL;
+    size_t size = file ? fread(bytes, 1, sizeof bytes, file) : sizeof bytes;
+    if (file)
+        fclose(file);
+    return (CUpti_ModuleResourceData){1, size, bytes};
+}
+
 void stand_in_start(void)
 {
     const char *path = getenv("CUDA_INJECTION64_PATH");
@@ -126,7 +138,7 @@ void stand_in_start(void)
                                         .isCudaVisible = 1};
         add_record(&device, sizeof device);
     }
-    CUpti_ModuleResourceData binary = {1, sizeof "binary", "binary"};
+    CUpti_ModuleResourceData binary = read_binary();
     CUpti_ResourceData resource = {(CUcontext)&lock, .resourceDescriptor = &binary};
     if (subscriber) {
         subscriber(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &resource);

@@ -120,7 +120,7 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
 
 CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *request)
 {
-    request->cubinCrc = strcmp(request->cubin, "binary") == 0 ? CHECKSUM : 0;
+    request->cubinCrc = memcmp(request->cubin, "\177ELF", 4) == 0 ? CHECKSUM : 0;
     return CUPTI_SUCCESS;
 }
 

@@ -126,6 +126,12 @@ static void labels(void)
     kokkos_loop("axpy");
 }
 
+static void inlined(void)
+{
+    stand_in_launch(&(stand_in_kernel){"nested", MILLISECOND, MANY_BLOCKS}, 1);
+    stand_in_launch(&(stand_in_kernel){"flat", MICROSECOND, MANY_BLOCKS}, 1);
+}
+
 static void forks(void)
 {
     forward();
@@ -147,8 +153,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"mixed", mixed},   {"threads", threads}, {"paced", paced},  {"starved", starved},
-                  {"labels", labels}, {"forks", forks},     {"killed", killed}};
+    } scenes[] = {{"mixed", mixed},     {"threads", threads}, {"paced", paced},
+                  {"starved", starved}, {"labels", labels},   {"forks", forks},
+                  {"inlined", inlined}, {"killed", killed}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
     stand_in_start();
     for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++) {

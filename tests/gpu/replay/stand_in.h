@@ -1,6 +1,7 @@
 /* A STAND-IN for NVIDIA's driver and CUPTI. It gives the real module made-up events in CUPTI's own
  * structs, so it shows what becomes of them, but not that a GPU sends them so.
- * STAND_IN_FAULT may be "old", "subscribed" or "refused". */
+ * STAND_IN_FAULT may be "old", "subscribed" or "refused". STAND_IN_BINARY may name a cubin to load.
+ */
 #pragma once
 
 #include <stdbool.h>

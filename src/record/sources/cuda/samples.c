@@ -1,4 +1,4 @@
-/* Places PC samples beneath their kernels: a frame for the instruction, and one for the stall. A
+/* Places PC samples beneath their kernels: frames for the instruction, and one for the stall. A
  * serialised sample names its launch. A continuous one names only its function, and is shared
  * among the contexts that last launched that, by their GPU time. */
 #include "base/hash.h"
@@ -48,26 +48,13 @@ void pw_gpu_add_samples(pw_gpu_process *process, const pw_cuda_samples *samples)
     }
 }
 
-static pw_id instruction_frame(pw_gpu_source *source, const pw_cuda_instruction *instruction)
-{
-    uint64_t *frame = pw_map_slot(&source->instruction_frames, instruction->key, NULL);
-    if (!*frame)
-        *frame = pw_writer_frame(
-            source->writer,
-            &(pw_frame){pw_gpu_function(source, PW_FUNCTION_GPU_CODE, instruction->function),
-                        pw_gpu_text(source, instruction->file, NULL), instruction->line,
-                        instruction->offset});
-    return (pw_id)*frame;
-}
-
 /* A kernel that ran while recording was paused has no context, and takes its samples with it. */
-static void count_under(pw_gpu_source *source, pw_gpu_share kernel, const pw_id frames[2],
-                        double count)
+static void count_under(pw_gpu_source *source, pw_gpu_share kernel,
+                        const pw_cuda_instruction *instruction, const char *stall, double count)
 {
     if (!kernel.context)
         return;
-    pw_id context = pw_writer_context(source->writer, kernel.context, frames[0]);
-    context = pw_writer_context(source->writer, context, frames[1]);
+    pw_id context = pw_gpu_stall_context(source, kernel.context, instruction, stall);
     uint64_t *slot = pw_map_slot(&source->sample_counts, pw_map_pair(context, kernel.stream), NULL);
     stored_count sum = {*slot};
     sum.value += count;
@@ -87,21 +74,20 @@ static bool place(pw_gpu_source *source, pw_gpu_process *process, const pw_cuda_
     const uint64_t *kernel = pw_map_find(&process->shares_by_name, instruction->function);
     if (!is_last && (launch ? !launch->kernel_context : !kernel))
         return false;
-    const pw_id frames[2] = {instruction_frame(source, instruction),
-                             pw_writer_named_frame(source->writer, PW_FUNCTION_STALL,
-                                                   pw_gpu_text(source, samples->stall, "unknown"))};
+    const char *stall = pw_gpu_text(source, samples->stall, "unknown");
     if (launch && launch->kernel_context) {
-        count_under(source, (pw_gpu_share){launch->kernel_context, launch->stream}, frames,
-                    samples->count);
+        count_under(source, (pw_gpu_share){launch->kernel_context, launch->stream}, instruction,
+                    stall, samples->count);
     } else if (kernel) {
         const pw_gpu_shares *shares = &process->shares.items[*kernel];
         PW_EACH (share, &shares->list)
-            count_under(source, *share, frames, samples->count * share->time_ns / shares->time_ns);
+            count_under(source, *share, instruction, stall,
+                        samples->count * share->time_ns / shares->time_ns);
     } else {
         pw_id marker =
             pw_writer_named_frame(source->writer, PW_FUNCTION_MARKER, "[unknown kernel]");
-        count_under(source, (pw_gpu_share){pw_writer_context(source->writer, 0, marker)}, frames,
-                    samples->count);
+        count_under(source, (pw_gpu_share){pw_writer_context(source->writer, 0, marker)},
+                    instruction, stall, samples->count);
     }
     return true;
 }

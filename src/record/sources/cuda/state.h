@@ -7,6 +7,7 @@
 #include "base/intervals.h"
 #include "base/map.h"
 #include "record/source.h"
+#include "record/sources/cuda/binary.h"
 
 /* A call to the driver, kept for the work that it started. */
 typedef struct pw_gpu_launch {
@@ -109,7 +110,10 @@ typedef struct pw_gpu_source {
     pw_map kernels_by_name; /* their frames */
     PW_ARRAY(pw_cuda_instruction) instructions;
     pw_map instructions_by_key;
-    pw_map instruction_frames;
+    PW_ARRAY(pw_frame) instruction_frames; /* outermost first, and a zeroed one after each */
+    pw_map frames_by_instruction;
+    PW_ARRAY(pw_gpu_binary *) binaries;
+    pw_map binaries_by_checksum;
     pw_map sample_counts; /* doubles, by context and stream */
     uint64_t lost_count;
     uint64_t unmatched_count;
@@ -140,8 +144,13 @@ void pw_gpu_add_kernel(pw_gpu_source *source, pw_gpu_process *process,
                        const pw_cuda_kernel *kernel);
 void pw_gpu_add_transfer(pw_gpu_source *source, pw_gpu_process *process,
                          const pw_cuda_transfer *transfer);
-/* The function whose symbol has the key `name`. */
-pw_id pw_gpu_function(pw_gpu_source *source, pw_function_kind kind, uint64_t name);
+pw_id pw_gpu_function(pw_gpu_source *source, pw_function_kind kind, const char *symbol);
+
+/* instructions.c */
+void pw_gpu_add_binary(pw_gpu_source *source, const pw_cuda_binary *binary, size_t size);
+/* The context, beneath `kernel`, of one stall reason at the instruction. */
+pw_id pw_gpu_stall_context(pw_gpu_source *source, pw_id kernel,
+                           const pw_cuda_instruction *instruction, const char *stall);
 
 /* idle.c */
 void pw_gpu_keep_sample(pw_gpu_source *source, const pw_origin *origin, pw_gpu_cpu_sample sample);

@@ -83,9 +83,9 @@ static pw_gpu_share write_work(pw_gpu_source *source, pw_gpu_process *process,
     return share;
 }
 
-pw_id pw_gpu_function(pw_gpu_source *source, pw_function_kind kind, uint64_t name)
+pw_id pw_gpu_function(pw_gpu_source *source, pw_function_kind kind, const char *symbol)
 {
-    pw_demangled names = pw_kernel_name(pw_gpu_text(source, name, "[unknown]"));
+    pw_demangled names = pw_kernel_name(symbol);
     pw_id function =
         pw_writer_function(source->writer, &(pw_function){kind, names.name, names.full_name});
     pw_demangled_free(&names);
@@ -97,7 +97,8 @@ static pw_id kernel_frame(pw_gpu_source *source, uint64_t name)
     uint64_t *frame = pw_map_slot(&source->kernels_by_name, name, NULL);
     if (!*frame)
         *frame = pw_writer_frame(
-            source->writer, &(pw_frame){pw_gpu_function(source, PW_FUNCTION_GPU_KERNEL, name)});
+            source->writer, &(pw_frame){pw_gpu_function(source, PW_FUNCTION_GPU_KERNEL,
+                                                        pw_gpu_text(source, name, "[unknown]"))});
     return (pw_id)*frame;
 }
 
