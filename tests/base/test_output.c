@@ -59,7 +59,7 @@ TEST(a_program_that_hangs_or_is_missing_is_reported)
     assert_true(pw_process_run(&options, &result, NULL));
     assert_true(result.timed_out);
     pw_error error;
-    options.arguments = (const char *[]){"no-such-program", NULL};
+    options = (pw_process_options){(const char *[]){"no-such-program", NULL}};
     assert_false(pw_process_run(&options, &result, &error));
     assert_int_equal(error.code, PW_ERROR_NOT_FOUND);
 }
