@@ -11,6 +11,7 @@
 #include "block/model.h"
 #include "block/selection.h"
 #include "cli/block.h"
+#include "cli/framework/overwrite.h"
 
 static const struct {
     const char *name;
@@ -306,6 +307,7 @@ static bool write_results(const job *self, const pw_arguments *arguments, FILE *
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "output");
     pw_block_measure_options options = {
         .clock = pw_option_choice(arguments, "clock",
                                   (const char *[]){"best", "counter", "timestamp", NULL}),

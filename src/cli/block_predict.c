@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "block/block_table.h"
 #include "cli/block.h"
+#include "cli/framework/overwrite.h"
 
 enum {
     NAMED_UNSEEN = 8
@@ -197,6 +198,7 @@ static request read_request(const pw_arguments *arguments)
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "output");
     request job = read_request(arguments);
     pw_error error;
     pw_output output;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/format.h"
 #include "base/json_writer.h"
+#include "base/same_file.h"
 #include "base/strings.h"
 #include "block/blas.h"
 #include "block/catalog.h"
@@ -13,6 +14,7 @@
 #include "block/host.h"
 #include "block/train.h"
 #include "cli/block.h"
+#include "cli/framework/overwrite.h"
 
 typedef struct {
     const pw_arguments *arguments;
@@ -50,6 +52,10 @@ static void add_labels(job *self, const char *operand)
     const char *equals = access(operand, F_OK) == 0 ? NULL : strchr(operand, '=');
     const char *name = pw_option_text(self->arguments, "cpu", NULL);
     if (equals) {
+        const char *output = pw_option_text(self->arguments, "output", NULL);
+        if (output && pw_is_same_file(equals + 1, output))
+            pw_usage_error(self->arguments,
+                           "--output names the input itself, %s; choose another file", output);
         name = pw_arena_strndup(&self->storage, operand, (size_t)(equals - operand));
     } else if (!name) {
         const char *base = pw_base_name(operand);
@@ -201,6 +207,7 @@ static void report_result(const job *self)
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "output");
     job self = {.arguments = arguments, .training_error = NAN, .held_out_error = NAN};
     pw_error error;
     bool ok = prepare(&self, &error);

@@ -100,3 +100,12 @@ def test_beside_llvm_mca(perfwright, tmp_path):
     assert everything["llvm_mca"]["median_error"] < 0.03
     assert "llvm-mca " in perfwright("block", "eval", "--cpu", "ivybridge", "few.csv").stdout
     assert "cannot find" in perfwright.error("block", "eval", "few.csv", "--llvm-mca", "absent")
+
+
+def test_an_output_never_replaces_the_input(perfwright):
+    labels = perfwright.folder / "own.csv"
+    labels.write_text("hex,cycles\n4801c8,1\n")
+    for words in ("train own.csv", "train a=own.csv", "measure own.csv", "predict own.csv"):
+        done = perfwright("block", *words.split(), "-o", "own.csv", status=2)
+        assert "the input itself" in done.stderr
+    assert labels.read_text() == "hex,cycles\n4801c8,1\n"
