@@ -1,6 +1,5 @@
 """`perfwright compile` as a user drives it."""
 
-import shutil
 import struct
 import subprocess
 
@@ -136,15 +135,6 @@ def test_code_with_open_sizes_builds(perfwright, source_dir, tmp_path):
         ["cc", "-fsyntax-only", "-Wall", "-Werror", f"-I{source_dir}/include", tmp_path / "a.c"],
         check=True,
     )
-
-
-def test_cublas_and_mlir_are_written(perfwright, tmp_path):
-    (tmp_path / "a.tc").write_text(MIXED + MM)
-    assert "cublasSgemm" in perfwright("compile", "a.tc", "--target=cublas", RAGGED).stdout
-    text = perfwright("compile", "a.tc", "--target=mlir", RAGGED).stdout
-    assert "linalg.matmul" in text
-    if shutil.which("mlir-opt-19"):
-        subprocess.run(["mlir-opt-19"], input=text.encode(), check=True)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,69 @@
+"""The cuBLAS and MLIR code for tensor notation, built and run."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CUDA_HEADERS = Path("/usr/local/cuda/include")
+LAYER = """def layer(float(20,30) A, float(30,10) B) -> (Pooled) {
+  T(m,n) +=! A(m,k) * B(k,n)
+  Pooled(m,p) max=! relu(T(m, 2 * p + r) - 100) where r in 0:2
+}"""
+MAIN = """#include <stdio.h>
+void layer(float *, float *, float *);
+int main(void)
+{
+    static float a[600], b[300], pooled[100];
+    for (int i = 0; i < 600; i++)
+        a[i] = i % 7, b[i % 300] = i % 300 % 11 - 4;
+    layer(a, b, pooled);
+    for (int i = 0; i < 100; i++)
+        printf("%g\\n", pooled[i]);
+}"""
+TO_LLVM = [
+    "--pass-pipeline=builtin.module(convert-linalg-to-loops,expand-strided-metadata,lower-affine,"
+    "convert-scf-to-cf,finalize-memref-to-llvm,convert-arith-to-llvm,"
+    "convert-func-to-llvm{use-bare-ptr-memref-call-conv},convert-cf-to-llvm,"
+    "reconcile-unrealized-casts)"
+]
+
+
+def output_of(folder, *command, **options):
+    return subprocess.check_output(command, cwd=folder, text=True, **options)
+
+
+def check_layer(folder, *build):
+    def element(m, n):
+        return sum((m * 30 + k) % 7 * ((k * 10 + n) % 11 - 4) for k in range(30)) - 100
+
+    (folder / "main.c").write_text(MAIN)
+    output_of(folder, *build, "main.c", "-lm")
+    expected = [
+        max(element(m, 2 * p), element(m, 2 * p + 1), 0) for m in range(20) for p in range(5)
+    ]
+    assert any(expected)
+    assert [float(word) for word in output_of(folder, "./a.out").split()] == expected
+
+
+@pytest.mark.skipif(not (CUDA_HEADERS / "cublas_v2.h").exists(), reason="CUDA's headers are absent")
+def test_cublas_on_a_stand_in(perfwright, source_dir, tmp_path):
+    (tmp_path / "a.tc").write_text(LAYER)
+    perfwright("compile", "a.tc", "--target=cublas", "-o", "a.c")
+    assert "cublasSgemm" in (tmp_path / "a.c").read_text()
+    stand_in = source_dir / "tests/raise/inputs/cublas_stand_in.c"
+    check_layer(tmp_path, "cc", f"-I{CUDA_HEADERS}", "a.c", stand_in, "-lopenblas")
+
+
+@pytest.mark.skipif(
+    not all(map(shutil.which, ("mlir-translate-19", "clang-19"))),
+    reason="MLIR 19 or clang is absent",
+)
+def test_mlir_through_llvm(perfwright, tmp_path):
+    (tmp_path / "a.tc").write_text(LAYER)
+    text = perfwright("compile", "a.tc", "--target=mlir").stdout
+    assert "linalg.matmul" in text
+    lowered = output_of(tmp_path, "mlir-opt-19", *TO_LLVM, input=text)
+    output_of(tmp_path, "mlir-translate-19", "--mlir-to-llvmir", "-o", "a.ll", input=lowered)
+    check_layer(tmp_path, "clang-19", "a.ll")
