@@ -94,13 +94,28 @@ static bool allow_folders(pw_session *session, const pw_path_list *folders, pw_e
     return true;
 }
 
+/* The page starts with the first run, so damaged ones before it go to the end. */
+static bool open_first_sound_run(pw_session *session, pw_error *error)
+{
+    pw_session_run *runs = session->runs.items;
+    size_t count = session->runs.count;
+    for (size_t tried = 0; tried < count; tried++) {
+        if (pw_session_open(session, 0, error))
+            return true;
+        pw_session_run damaged = runs[0];
+        memmove(runs, runs + 1, (count - 1) * sizeof *runs);
+        runs[count - 1] = damaged;
+    }
+    return false;
+}
+
 pw_session *pw_session_create(const pw_path_list *runs, const pw_path_list *source_folders,
                               pw_error *error)
 {
     pw_session *session = PW_NEW(pw_session, 1);
     PW_EACH (path, runs)
         pw_array_push(&session->runs, (pw_session_run){pw_strdup(*path)});
-    if (allow_folders(session, source_folders, error) && pw_session_open(session, 0, error))
+    if (allow_folders(session, source_folders, error) && open_first_sound_run(session, error))
         return session;
     pw_session_destroy(session);
     return NULL;

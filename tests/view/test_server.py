@@ -151,7 +151,7 @@ def test_says_what_is_wrong_with_its_arguments(perfwright, view_runs, viewer, tm
 def test_a_folder_stands_for_its_runs_and_a_bad_one_spoils_none(start_viewer, view_runs, tmp_path):
     for index in range(6):
         shutil.copy(view_runs / "after.pwr", tmp_path / f"{index}.pwr")
-    (tmp_path / "9.pwr").write_text("hello")
+    (tmp_path / "0-bad.pwr").write_text("hello")
     viewer = start_viewer(tmp_path, "--no-open")
     runs = viewer.ask("runs")["runs"]
     assert [run.get("metadata", {}).get("size") for run in runs] == [100] * 6 + [None]

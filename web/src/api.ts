@@ -73,7 +73,8 @@ export async function ask<Route extends keyof Answers>(
 
 export function messageOf(problem: unknown): string {
   const message = problem instanceof Error ? problem.message : String(problem);
-  return message.charAt(0).toUpperCase() + message.slice(1);
+  const startsWithPath = /^\S*[/.]\S/.test(message);
+  return startsWithPath ? message : message.charAt(0).toUpperCase() + message.slice(1);
 }
 
 /** Makes `work` run once at a time. Calls meanwhile become one more run, so none queue up. */

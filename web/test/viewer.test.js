@@ -25,6 +25,10 @@ function makeRuns() {
   const env = { ...process.env, HWLOC_SYNTHETIC: "pack:2 [numa] core:2 pu:1" };
   const program = join(buildFolder, "examples/task/cholesky");
   execFileSync(perfwright, ["record", "--tasks", "-o", "tasks.pwr", program], { ...options, env });
+  const sample = (time) => `app 1 [000] ${time}: 1000 cycles:\n\t401000 work (/app)\n\n`;
+  writeFileSync(join(folder, "cycles.txt"), ["1.000000", "2.000000"].map(sample).join(""));
+  execFileSync(perfwright, ["import", "cycles.txt", "-o", "cycles.pwr"], options);
+  runs.push("cycles.pwr");
   if (!existsSync(realTrace)) return;
   execFileSync(perfwright, ["import", realTrace, "-o", "real.pwr"], options);
   runs.push("real.pwr");
@@ -182,6 +186,11 @@ describe("the viewer", () => {
     assert.match(await user.text(".labels"), /worker 3 · node 1\s+Worker state/);
   });
 
+  it("draws the activity of a run that samples cycles", async () => {
+    await user.open({ run: 6 });
+    assert.ok((await user.pixel(".activity", 0, 30))[3] > 0);
+  });
+
   it("keeps names as text in every view", async () => {
     for (const tab of ["overview", "tree", "callers", "durations", "plots", "runs"]) {
       await user.open({ tab, metric: "time" });
@@ -210,7 +219,7 @@ describe("the viewer", () => {
     "explores a real PyTorch trace",
     { skip: !existsSync(realTrace) && "it is absent" },
     async () => {
-      await user.open({ run: 6, tab: "timeline" });
+      await user.open({ run: 7, tab: "timeline" });
       await user.enter("Search names", "ncclKernel_AllReduce");
       assert.match(
         await user.text(".drawer"),

@@ -75,9 +75,11 @@ function activityStrip(run: Run, life: AbortSignal): HTMLElement {
       const series = (expression: string): Promise<Series> =>
         ask("derived", { expression, buckets: activityBuckets });
       layers = [await series("parallelism"), await series("gpu_parallelism")];
-      if (layers.every(({ values }) => values.every((value) => !value))) {
-        layers = [await series("slices")];
-      }
+      const isBlank = (): boolean => layers.every(({ values }) => values.every((value) => !value));
+      if (isBlank()) layers = [await series("slices")];
+      // Samples of an event such as cycles tell no time at work, but do show where the work was.
+      const metric = run.metric_names[run.default_metric - 1];
+      if (isBlank() && metric) layers = [await series(`"${metric}"`)];
       surface.redraw();
     },
     (message) => (surface.element.title = message),
