@@ -1,8 +1,10 @@
 /* Measures the raised loops' sizes: builds a copy with a probe before each, and runs it once. */
 #include "advise/workspace.h"
 #include "base/files.h"
+#include "base/strings.h"
 
 #define SIZES_VARIABLE "PERFWRIGHT_SIZES_FILE"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The probe is defined at the end of the file, so that its headers cannot disturb the user's. It
  * counts the calls at each size; past 512 sizes, a call counts as the nearest in work. */
@@ -87,7 +89,8 @@ static bool write_probed_source(pw_workspace *workspace, const pw_hot_source *so
     bool written = pw_read_file(source->path, &original, error);
     const char *text = pw_buffer_text(&original);
     pw_buffer_add_text(&probed, PROBE_DECLARATION);
-    size_t done = 0;
+    size_t first = pw_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    size_t done = first;
     for (const pw_hot_loop *loop;
          (loop = next_loop(advice, source, done)) && loop->nest->end <= original.size;
          done = loop->nest->end) {
@@ -99,7 +102,7 @@ static bool write_probed_source(pw_workspace *workspace, const pw_hot_source *so
     }
     pw_buffer_add(&probed, text + done, original.size - done);
     pw_buffer_add_text(&probed, PROBE_DEFINITION);
-    written = written && (!done || pw_workspace_write(workspace, source, &probed, error));
+    written = written && (done == first || pw_workspace_write(workspace, source, &probed, error));
     pw_buffer_free(&probed);
     pw_buffer_free(&original);
     return written;

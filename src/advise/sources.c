@@ -151,6 +151,8 @@ static bool add_build_flags(pw_advice *advice, flag_list *flags)
 static void raise_source(pw_advice *advice, pw_hot_source *source, flag_list *found_flags)
 {
     bool has_build_flags = add_build_flags(advice, found_flags);
+    for (const char *const *given = advice->options->compiler_flags; given && *given; given++)
+        pw_array_push(found_flags, *given);
     pw_array_push(found_flags, NULL);
     pw_buffer diagnostics = {0};
     pw_raise_options options = {.path = source->path,
@@ -161,7 +163,7 @@ static void raise_source(pw_advice *advice, pw_hot_source *source, flag_list *fo
     /* With no flags, the raiser looks for a compilation database, which knows best. */
     if (options.flags || !has_build_flags)
         source->raising = pw_raise_file(&options, &error);
-    if (!source->raising && !options.flags) {
+    if (!source->raising) {
         options.flags = pw_arena_copy(&advice->findings.storage, found_flags->items,
                                       found_flags->count * sizeof *found_flags->items);
         diagnostics.size = 0;

@@ -3,6 +3,7 @@
 
 #include "base/output.h"
 #include "base/strings.h"
+#include "cli/framework/overwrite.h"
 #include "cli/framework/run_options.h"
 
 static const double DEFAULT_TOLERANCE = 1e-4;
@@ -26,6 +27,11 @@ static pw_advise_options read_options(const pw_arguments *arguments)
         pw_usage_error(arguments, "%s is not a folder", options.folder);
     if (pw_option_given(arguments, "json") && pw_equal(pw_option_text(arguments, "patch", ""), "-"))
         pw_usage_error(arguments, "--json uses standard output; give --patch a file");
+    const char *patch = pw_option_text(arguments, "patch", "");
+    if ((pw_ends_with(patch, ".c") || pw_ends_with(patch, ".h")) && pw_is_regular_file(patch))
+        pw_usage_error(arguments, "--patch would replace %s; name a new file, such as faster.patch",
+                       patch);
+    pw_protect_inputs(arguments, "patch");
     return options;
 }
 

@@ -23,6 +23,8 @@ def quick_host(source_dir):
 def project(perfwright_in, tmp_path_factory):
     folder = tmp_path_factory.mktemp("advise") / "my project"
     shutil.copytree(INPUTS / "product", folder)
+    source = folder / "src/main.c"
+    source.write_text(source.read_text(), encoding="utf-8-sig")  # as some editors save it
     subprocess.run(BUILD, shell=True, cwd=folder, check=True)
     perfwright = perfwright_in(folder)
     perfwright("record", "-o", "app.pwr", "--", "./app", "it's", "320")
@@ -42,6 +44,11 @@ def test_a_hot_product_comes_first_and_nothing_is_run(project):
     assert not (project.folder / "ran").exists()
     saved = project.json("results", "app.pwr", "advice", "--json")["rows"]
     assert saved[0]["function"] == "hot"
+
+
+def test_given_flags_are_added_to_the_header_folders(project):
+    advice = project.json("advise", "app.pwr", "--json", "--no-save", "--", "-DUNUSED")
+    assert advice["findings"][0]["topic"] == "raisable_loop"
 
 
 def test_the_patch_applies_where_the_program_was_built(project, tmp_path):
@@ -89,6 +96,8 @@ def test_a_patch_that_changes_the_output_is_withheld(project):
 
 def test_mistakes_are_named(project):
     assert "--build" in project.error("advise", "app.pwr", "--verify", status=2)
+    for precious in ("src/main.c", "app.pwr"):
+        assert precious in project.error("advise", "app.pwr", "--patch", precious, status=2)
     error = project.error("advise", "app.pwr", "--measure-sizes", "--build", "echo oops; exit 3")
     assert "status 3" in error and "oops" in error
 
