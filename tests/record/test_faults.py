@@ -81,7 +81,6 @@ def test_dropped_samples_are_counted(start_recording, profile_of, perf_events):
     print(file=recorder.stdin, flush=True)
     assert recorder.stdout.readline() == "worked\n"
     recorder.send_signal(signal.SIGCONT)
-    time.sleep(0.2)
     assert "samples were dropped" in recorder.communicate("\n")[1]
     profile = profile_of("--metric", "samples")
     dropped = int(profile.notes.split()[0].replace(",", ""))

@@ -147,7 +147,7 @@ static pw_batch *gather(pw_collector *collector, bool is_last)
     if (plan->wall && now_ns >= collector->blocked_due_ns && pw_plan_covers(plan, (uint64_t)now_ns))
         sample_blocked_threads(collector, batch, now_ns);
     if (checking) {
-        pw_outside_settle(&collector->outside, batch);
+        pw_outside_settle(&collector->outside, batch, is_last);
         pw_remotes_forget_dead(&collector->blocked.remotes);
         collector->checked_ns = now_ns;
     }

@@ -16,6 +16,8 @@ typedef struct pw_outside {
     size_t buffer_bytes;
     int first_pid;
     bool sees_kernel;
+    bool counts_lost;      /* reading an event also gives how many records it has lost */
+    uint64_t lost;         /* those that have been reported */
     uint64_t explained_ns; /* of the time that the events have counted */
 } pw_outside;
 
@@ -26,8 +28,9 @@ bool pw_outside_follows(const pw_outside *outside, int pid);
 
 void pw_outside_drain(pw_outside *outside, pw_batch *batch);
 
-/* Adds the CPU time that gave no samples, and forgets processes that have ended. */
-void pw_outside_settle(pw_outside *outside, pw_batch *batch);
+/* Adds the CPU time that gave no samples, and forgets processes that have ended. The last call
+ * also adds the lost samples that no buffer has told of. */
+void pw_outside_settle(pw_outside *outside, pw_batch *batch, bool is_last);
 
 /* How long the buffers may be left unread. */
 int64_t pw_outside_patience_ns(const pw_outside *outside);

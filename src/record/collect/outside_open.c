@@ -13,6 +13,7 @@ enum {
     LARGE_STACK_COPY_BYTES = 63 << 10, /* a record holds 64 KiB in all */
     SMALL_STACK_COPY_BYTES = 32 << 10,
     ROOMY_BUFFER_BYTES = 1 << 20,
+    READ_FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, which came with Linux 6.0 */
 };
 
 static uint32_t stack_copy_bytes(const pw_outside *outside)
@@ -26,6 +27,7 @@ static struct perf_event_attr describe_event(const pw_outside *outside, bool wai
     struct perf_event_attr attributes = pw_event_attributes(&outside->plan->event);
     attributes.sample_type =
         PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.read_format = outside->counts_lost ? READ_FORMAT_LOST : 0;
     attributes.sample_regs_user = PW_PERF_REGISTER_MASK;
     attributes.sample_stack_user = stack_copy_bytes(outside);
     attributes.exclude_kernel = !outside->sees_kernel;
@@ -43,6 +45,18 @@ static struct perf_event_attr describe_event(const pw_outside *outside, bool wai
     return attributes;
 }
 
+/* A buffer tells of its losses only before its next record, and there may never be one. */
+static bool can_count_lost(const pw_sampled_event *event)
+{
+    struct perf_event_attr attributes = pw_event_attributes(event);
+    attributes.disabled = 1;
+    attributes.read_format = READ_FORMAT_LOST;
+    int descriptor = pw_perf_open(&attributes, 0, -1);
+    if (descriptor >= 0)
+        close(descriptor);
+    return descriptor >= 0;
+}
+
 static void prepare(pw_outside *outside, int pid)
 {
     size_t cpu_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
@@ -51,6 +65,7 @@ static void prepare(pw_outside *outside, int pid)
     outside->first_pid = pid;
     outside->sees_kernel =
         !outside->plan->user_only && pw_perf_refusal(&outside->plan->event, true) == 0;
+    outside->counts_lost = can_count_lost(&outside->plan->event);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
         limit.rlim_cur = limit.rlim_max;

@@ -52,6 +52,11 @@ typedef struct lost_record {
     uint64_t count;
 } lost_record;
 
+typedef struct event_reading {
+    uint64_t count;
+    uint64_t lost; /* only where `counts_lost` */
+} event_reading;
+
 static uint64_t time_of(const struct perf_event_header *header)
 {
     if (header->type == PERF_RECORD_SAMPLE)
@@ -124,6 +129,13 @@ static void read_fork(pw_outside *outside, const fork_record *record, pw_batch *
                          (pw_process_record){.parent_pid = parent->pid, .forked = true});
 }
 
+static void report_lost(pw_outside *outside, uint64_t count, pw_batch *batch)
+{
+    outside->lost += count;
+    outside->explained_ns += count * outside->plan->event.period;
+    pw_batch_add_segment(batch, &(pw_segment){.dropped = count, .kind = PW_RING_SAMPLES});
+}
+
 static void read_record(pw_outside *outside, const struct perf_event_header *header,
                         pw_batch *batch)
 {
@@ -136,9 +148,7 @@ static void read_record(pw_outside *outside, const struct perf_event_header *hea
     } else if (header->type == PERF_RECORD_FORK) {
         read_fork(outside, (const fork_record *)header, batch);
     } else if (header->type == PERF_RECORD_LOST) {
-        uint64_t count = ((const lost_record *)header)->count;
-        outside->explained_ns += count * outside->plan->event.period;
-        pw_batch_add_segment(batch, &(pw_segment){.dropped = count, .kind = PW_RING_SAMPLES});
+        report_lost(outside, ((const lost_record *)header)->count, batch);
     }
 }
 
@@ -176,16 +186,27 @@ void pw_outside_drain(pw_outside *outside, pw_batch *batch)
     }
 }
 
-void pw_outside_settle(pw_outside *outside, pw_batch *batch)
+static event_reading read_events(const pw_outside *outside)
 {
-    uint64_t counted_ns = 0;
-    if (outside->plan->event.is_clock && !outside->sees_kernel) {
-        PW_EACH (descriptor, &outside->descriptors) {
-            uint64_t count;
-            counted_ns += read(*descriptor, &count, sizeof count) == sizeof count ? count : 0;
+    event_reading sum = {0};
+    PW_EACH (descriptor, &outside->descriptors) {
+        event_reading reading = {0};
+        if (read(*descriptor, &reading, sizeof reading) > 0) {
+            sum.count += reading.count;
+            sum.lost += reading.lost;
         }
     }
+    return sum;
+}
+
+void pw_outside_settle(pw_outside *outside, pw_batch *batch, bool is_last)
+{
+    bool infers_kernel_time = outside->plan->event.is_clock && !outside->sees_kernel;
+    event_reading sum = infers_kernel_time || is_last ? read_events(outside) : (event_reading){0};
+    uint64_t counted_ns = infers_kernel_time ? sum.count : 0;
     pw_outside_drain(outside, batch);
+    if (is_last && sum.lost > outside->lost)
+        report_lost(outside, sum.lost - outside->lost, batch);
     pw_remotes_forget_dead(&outside->remotes);
     if (counted_ns <= outside->explained_ns)
         return;
