@@ -188,7 +188,8 @@ describe("the viewer", () => {
 
   it("draws the activity of a run that samples cycles", async () => {
     await user.open({ run: 6 });
-    assert.ok((await user.pixel(".activity", 0, 30))[3] > 0);
+    const opacityAt = async (x) => (await user.pixel(".activity", x, 30))[3];
+    assert.deepEqual(await Promise.all([0, 0.5, 0.9999].map(opacityAt)), [255, 0, 255]);
   });
 
   it("keeps names as text in every view", async () => {

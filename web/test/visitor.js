@@ -93,7 +93,12 @@ export class Visitor {
 
   async wheel(selector, x, amount) {
     await this.pointAt(selector, x, 5);
-    await this.act((page) => page.mouse.wheel(0, amount));
+    // Unlike other input, the wheel is not waited for, so a busy page could seem settled before it.
+    await this.page.evaluate(() => {
+      window.turned = new Promise((resolve) => addEventListener("wheel", () => resolve()));
+    });
+    await this.page.mouse.wheel(0, amount);
+    await this.act((page) => page.evaluate(() => window.turned));
   }
 
   /** Red, green, blue and alpha. */

@@ -30,11 +30,12 @@ function drawActivity(surface: Surface, run: Run, layers: Series[]): void {
   layers.forEach((layer, number) => {
     context.fillStyle = ink(number === 0 ? "activity-cpu" : "activity-gpu");
     layer.values.forEach((value, index) => {
-      const left = Math.round((layer.origin + index * layer.step) * scale);
+      // A bucket gets a pixel however narrow it is, or however little of it lies within the run.
+      const left = clamp(Math.round((layer.origin + index * layer.step) * scale), 0, width - 1);
       const right = Math.round((layer.origin + (index + 1) * layer.step) * scale);
       const size = value ? Math.max(1, ((height - 4) * value) / most) : 0;
       bases[index] = (bases[index] ?? 0) + size;
-      context.fillRect(left, height - bases[index], right - left, size);
+      context.fillRect(left, height - bases[index], Math.max(1, right - left), size);
     });
   });
 }
