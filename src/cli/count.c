@@ -7,11 +7,11 @@
 #include "cli/command.h"
 #include "cli/count_print.h"
 #include "counters/cluster.h"
-#include "counters/gomp.h"
 #include "counters/group.h"
 #include "counters/save.h"
 #include "provenance/provenance.h"
 #include "symbols/task_site.h"
+#include "task/launch/gomp.h"
 
 /* What a shell returns for a command that is missing, or that cannot be run. */
 enum {

@@ -1,7 +1,6 @@
 # Counting events: their names, plans of runs, collection, fusion and dissimilarity.
-pkg_check_modules(COUNTERS_ELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
 pw_add_library(pw_counters LIBRARIES pw_annotations pw_task_launch pw_analysis pw_store pw_base
-               PkgConfig::COUNTERS_ELF Threads::Threads m)
+               Threads::Threads m)
 
 pw_add_module(count-probe NO_SANITIZE SOURCES probe/*.c)
 add_dependencies(pw_counters pw_module_count-probe)

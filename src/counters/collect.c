@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "counters/logs.h"
 #include "task/launch/environment.h"
+#include "task/launch/gomp.h"
 
 typedef struct collection {
     const pw_collect_options *options;
@@ -28,18 +29,29 @@ static void set_variable(void *environment, const char *name, const char *value)
     pw_array_push((pw_path_list *)environment, pw_format("%s=%s", name, value));
 }
 
-static void follow_tasks(collection *run, const char *probe)
+static void replace_libgomp(collection *run, const char *libomp)
 {
-    char *libomp = pw_task_tool_environment(probe, set_variable, &run->environment);
+    const char *program = run->options->launch.arguments[0];
+    char *obstacle = libomp ? pw_program_needs_libgomp_for(program, libomp) : NULL;
     const char *preloaded = getenv("LD_PRELOAD");
-    if (run->options->replace_libgomp && libomp)
+    if (libomp && !obstacle)
         pw_array_push(&run->environment, pw_format("LD_PRELOAD=%s%s%s", preloaded ? preloaded : "",
                                                    preloaded ? ":" : "", libomp));
-    if (run->options->replace_libgomp && run->options->warn)
+    if (run->options->warn && obstacle)
+        pw_warn(PW_GOMP_KEPT_WARNING, obstacle);
+    else if (run->options->warn)
         pw_warn(libomp ? "GCC's OpenMP runtime shows no tasks, so the program runs on LLVM's; "
                          "--whole-program leaves it on its own"
                        : "GCC's OpenMP runtime shows no tasks; install LLVM's (libomp-dev) to "
                          "count them");
+    free(obstacle);
+}
+
+static void follow_tasks(collection *run, const char *probe)
+{
+    char *libomp = pw_task_tool_environment(probe, set_variable, &run->environment);
+    if (run->options->replace_libgomp)
+        replace_libgomp(run, libomp);
     free(libomp);
 }
 

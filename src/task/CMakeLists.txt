@@ -1,5 +1,7 @@
 # The data-flow runtime, which stands alone, and a simulated machine to run it on.
-pw_add_library(pw_task_launch SOURCES launch/*.c LIBRARIES pw_base ${CMAKE_DL_LIBS})
+pkg_check_modules(LAUNCH_ELF REQUIRED IMPORTED_TARGET GLOBAL libelf)
+pw_add_library(pw_task_launch SOURCES launch/*.c LIBRARIES pw_base PkgConfig::LAUNCH_ELF
+               ${CMAKE_DL_LIBS})
 
 pkg_check_modules(HWLOC IMPORTED_TARGET GLOBAL hwloc)
 if(NOT HWLOC_FOUND)

@@ -161,3 +161,25 @@ def test_other_openmp_constructs(perfwright, openmp_program):
 def test_tasks_made_in_the_last_barrier_keep_their_type(perfwright, openmp_program):
     record(perfwright, "l.pwr", openmp_program, "last-barrier")
     assert sorted(counts(summary(perfwright, "l.pwr")).values()) == [8, 16, 16]
+
+
+def test_undeferred_openmp_tasks_keep_their_dependences(perfwright, openmp_program):
+    assert record(perfwright, "u.pwr", openmp_program, "undeferred").stdout == "10\n"
+    assert edge_count(summary(perfwright, "u.pwr")) == 9
+
+
+def test_a_program_that_binds_its_threads_keeps_its_cpus(perfwright, openmp_program):
+    bound = {**os.environ, "OMP_PROC_BIND": "true"}
+    printed = record(perfwright, "b.pwr", openmp_program, "cpus", env=bound).stdout
+    assert int(printed) == len(os.sched_getaffinity(0))
+
+
+def test_a_program_that_libomp_would_break_stays_on_libgomp(perfwright, compile_openmp):
+    program = compile_openmp("openmp_detach")
+    is_gccs = b"GOMP_task" in program.read_bytes()
+    for result in (
+        record(perfwright, "d.pwr", program),
+        perfwright("count", "-e", "task-clock", "--", program),
+    ):
+        assert result.stdout.startswith("7\n")
+        assert ("calls omp_fulfill_event" in result.stderr) == is_gccs

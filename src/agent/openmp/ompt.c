@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "agent/api.h"
+#include "agent/openmp/gomp_binding.h"
 #include "agent/openmp/sites.h"
 #include "agent/openmp/tasks.h"
 
@@ -137,7 +138,8 @@ static bool create_task(void *argument, pw_error *error)
 {
     (void)error;
     const event *created = argument;
-    created->data->ptr = pw_openmp_create_task(&this_thread, type_of_new_task(created->address));
+    created->data->ptr =
+        pw_openmp_create_task(&this_thread, type_of_new_task(created->address), created->flag);
     return true;
 }
 
@@ -146,7 +148,9 @@ static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_
 {
     (void)parent, (void)frame, (void)has_dependences;
     if (is_in_task() && (flags & ompt_task_explicit)) {
-        guard(create_task, &(event){.data = task, .address = return_address});
+        guard(create_task, &(event){.data = task,
+                                    .address = return_address,
+                                    .flag = flags & ompt_task_undeferred});
     }
 }
 
@@ -168,20 +172,20 @@ static bool add_dependences(void *argument, pw_error *error)
 {
     (void)error;
     const event *declared = argument;
-    pw_openmp_task *task = declared->data->ptr;
     for (uint64_t i = 0; i < declared->number; i++) {
         const ompt_dependence_t *dependence = &declared->dependences[i];
-        pw_dependences_add(&this_thread.current->children, task->info.label,
-                           dependence->variable.ptr, kind_of(dependence->dependence_type),
-                           &task->transfers);
+        const pw_openmp_clause clause = {dependence->variable.ptr,
+                                         kind_of(dependence->dependence_type)};
+        pw_openmp_declare(&this_thread, declared->data->ptr, clause);
     }
     return true;
 }
 
-/* Ordered loops report their dependences too, for the task that is running. */
+/* Ordered loops report their dependences too, for the task that is running. Those of a wait come
+ * with a stand-in that was never created here. */
 static void on_dependences(ompt_data_t *task, const ompt_dependence_t *dependences, int count)
 {
-    if (is_in_task() && tool->wants_transfers && task->ptr && task->ptr != this_thread.current) {
+    if (is_in_task() && tool->wants_transfers && task->ptr != this_thread.current) {
         guard(add_dependences,
               &(event){.data = task, .dependences = dependences, .number = (uint64_t)count});
     }
@@ -284,6 +288,7 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned openmp_version, const char *r
 {
     (void)openmp_version, (void)runtime_version;
     static ompt_start_tool_result_t result = {.initialize = initialise, .finalize = finalise};
+    pw_openmp_undo_gomp_binding();
     tool = pw_task_tool_load();
     return tool ? &result : NULL;
 }

@@ -52,6 +52,7 @@ static void destroy_task(pw_openmp_task *task)
 {
     pw_dependences_free(&task->children);
     pw_array_free(&task->transfers);
+    pw_array_free(&task->awaited);
     free(task);
 }
 
@@ -94,7 +95,18 @@ void pw_openmp_meet_single(pw_openmp_thread *thread, bool runs_it)
     task->single = (pw_openmp_family){.label = pw_task_label(task->region_label, rank)};
 }
 
-pw_openmp_task *pw_openmp_create_task(pw_openmp_thread *thread, const char *type)
+void pw_openmp_declare(pw_openmp_thread *thread, pw_openmp_task *child, pw_openmp_clause clause)
+{
+    if (child) {
+        pw_dependences_add(&thread->current->children, child->info.label, clause.address,
+                           clause.kind, &child->transfers);
+    } else {
+        pw_array_push(&thread->current->awaited, clause);
+    }
+}
+
+pw_openmp_task *pw_openmp_create_task(pw_openmp_thread *thread, const char *type,
+                                      bool is_undeferred)
 {
     const pw_openmp_family *family = family_of(thread->current);
     pw_openmp_task *task = PW_NEW(pw_openmp_task, 1);
@@ -104,6 +116,10 @@ pw_openmp_task *pw_openmp_create_task(pw_openmp_thread *thread, const char *type
                                 .has_spawner = thread->is_in_piece};
     task->info.label = pw_openmp_next_label(thread);
     task->own.label = task->info.label;
+    for (size_t i = 0; is_undeferred && i < thread->current->awaited.count; i++) {
+        pw_openmp_declare(thread, task, thread->current->awaited.items[i]);
+    }
+    thread->current->awaited.count = 0;
     if (thread->is_in_piece && thread->tool->task_spawn) {
         thread->tool->task_spawn(thread->worker, task->info.label);
     }

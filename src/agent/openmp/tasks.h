@@ -13,11 +13,17 @@ typedef struct pw_openmp_family {
     uint64_t joined_count; /* of those, how many it has waited for */
 } pw_openmp_family;
 
+typedef struct pw_openmp_clause {
+    const void *address;
+    pw_depend_kind kind;
+} pw_openmp_clause;
+
 typedef struct pw_openmp_task {
     pw_task_info info;
     pw_openmp_family own;
     pw_transfer_list transfers; /* for the piece that runs next, or now */
     pw_dependences children;
+    PW_ARRAY(pw_openmp_clause) awaited; /* since it last created a task */
     bool is_waiting;
     const char *loop_site; /* within a taskloop */
 
@@ -47,7 +53,12 @@ void pw_openmp_leave_implicit(pw_openmp_thread *thread);
 /* Every thread of a team meets each `single` block, and one runs it. */
 void pw_openmp_meet_single(pw_openmp_thread *thread, bool runs_it);
 
-pw_openmp_task *pw_openmp_create_task(pw_openmp_thread *thread, const char *type);
+/* The runtime shows an `if(0)` task as a wait for its `depend` clauses and then an undeferred task
+ * with none. So such a task takes over the clauses that its parent has just waited for. */
+pw_openmp_task *pw_openmp_create_task(pw_openmp_thread *thread, const char *type,
+                                      bool is_undeferred);
+/* A clause of the current task's child, or if that is NULL, of the current task's wait. */
+void pw_openmp_declare(pw_openmp_thread *thread, pw_openmp_task *child, pw_openmp_clause clause);
 /* `next` is NULL if the thread goes on to something that is not reported. */
 void pw_openmp_switch_task(pw_openmp_thread *thread, pw_openmp_task *next, bool has_finished);
 

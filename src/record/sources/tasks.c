@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "record/sources/tasks/trace.h"
 #include "task/launch/environment.h"
+#include "task/launch/gomp.h"
 
 #define ROUND_BUDGET_NS 500000
 #define MOST_WAITING_BYTES ((size_t)256 << 20)
@@ -32,6 +33,17 @@ static void set_variable(void *recording, const char *name, const char *value)
     pw_recording_set_variable(recording, name, value);
 }
 
+static void replace_libgomp(pw_recording *recording, const char *libomp)
+{
+    const char *const *command = pw_recording_options(recording)->command;
+    char *obstacle = command ? pw_program_needs_libgomp_for(command[0], libomp) : NULL;
+    if (obstacle)
+        pw_recording_warn(recording, PW_GOMP_KEPT_WARNING, obstacle);
+    else
+        pw_recording_preload(recording, libomp);
+    free(obstacle);
+}
+
 static bool start(pw_recording *recording, void **state, pw_error *error)
 {
     (void)error;
@@ -40,7 +52,7 @@ static bool start(pw_recording *recording, void **state, pw_error *error)
     char *tool = pw_module_path("task_trace.so");
     char *libomp = pw_task_tool_environment(tool, set_variable, recording);
     if (libomp)
-        pw_recording_preload(recording, libomp);
+        replace_libgomp(recording, libomp);
     task_source *source = PW_NEW(task_source, 1);
     source->trace = pw_task_trace_create(recording, libomp != NULL);
     *state = source;

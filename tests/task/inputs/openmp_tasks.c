@@ -58,6 +58,17 @@ static void mixture(void)
     printf("%d\n", sum);
 }
 
+static void some_undeferred(void)
+{
+    int links = 0;
+    for (int i = 0; i < 10; i++) {
+#pragma omp task depend(inout : links) shared(links) if (i % 2)
+        links++;
+    }
+#pragma omp taskwait
+    printf("%d\n", links);
+}
+
 int main(int argc, char **argv)
 {
     const char *shape = argc > 1 ? argv[1] : "";
@@ -70,6 +81,10 @@ int main(int argc, char **argv)
             printf("%ld\n", fibonacci(15));
         else if (strcmp(shape, "mixture") == 0)
             mixture();
+        else if (strcmp(shape, "undeferred") == 0)
+            some_undeferred();
+        else if (strcmp(shape, "cpus") == 0)
+            printf("%d\n", omp_get_num_procs());
     }
     /* The other thread sleeps, so the opener runs these tasks in the region's last barrier. */
     if (strcmp(shape, "last-barrier") == 0) {
