@@ -39,9 +39,10 @@ typedef struct pw_task_stream pw_task_stream;
 
 /* All-zero fields ask for the defaults, which need no tuning. */
 typedef struct pw_task_options {
-    size_t size;               /* sizeof(pw_task_options) */
-    size_t worker_count;       /* default: $PERFWRIGHT_TASK_WORKERS, or one for each usable CPU */
-    size_t memory_limit_bytes; /* for the contents of buffers and streams; default: all memory */
+    size_t size;         /* sizeof(pw_task_options) */
+    size_t worker_count; /* default: $PERFWRIGHT_TASK_WORKERS, or one for each usable CPU */
+    size_t
+        memory_limit_bytes; /* for buffers' and streams' contents; default: the process's limit */
     /* For comparisons. A comma-separated list; default: $PERFWRIGHT_TASK_POLICY, or "data-flow".
      * Baselines: random, hierarchical, interleaved, migration. Single switches: no-deferred,
      * no-pools, no-pushing, no-topology, no-broadcast, no-reuse, no-dependence-aware, no-inlining.

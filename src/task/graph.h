@@ -60,6 +60,8 @@ typedef struct pw_task_debt {
 
 typedef struct pw_task_part {
     struct pw_task_part *next;
+    struct pw_task_part *lower; /* these two make a treap by offset, to find overlaps */
+    struct pw_task_part *higher;
     pw_task_record *task; /* valid only until the version is placed */
     uint64_t producer;
     size_t offset_bytes;
@@ -71,8 +73,7 @@ typedef struct pw_task_fill {
     pw_task_lock lock; /* guards `parts`, `placed` and the version's memory */
     bool placed;
     pw_task_part *parts;
-    size_t lowest_offset_bytes;
-    size_t highest_end_bytes;
+    pw_task_part *tree; /* of the same parts; guarded by the buffer's lock */
     _Atomic size_t unwritten_bytes;
     pw_task_debt debt;
 } pw_task_fill;

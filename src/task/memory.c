@@ -14,16 +14,38 @@ char *pw_task_block_try(pw_task_worker *worker, int node, size_t size_bytes)
     return pw_task_pool_allocate(&worker->runtime->nodes[node].pool, size_bytes);
 }
 
+static void trim_pools(pw_task_runtime *runtime)
+{
+    for (int node = 0; node < runtime->topology.node_count; node++) {
+        pw_task_pool_trim(&runtime->nodes[node].pool);
+    }
+    pw_task_budget *budget = &runtime->data_budget;
+    const size_t used_bytes = pw_task_load_relaxed(&budget->used_bytes);
+    if (used_bytes > pw_task_load_relaxed(&budget->trimmed_bytes)) {
+        pw_task_store_relaxed(&budget->trimmed_bytes, used_bytes);
+    }
+}
+
+/* The rest of the program needs memory too, so free blocks must not pile up to the limit. The mark
+ * is half way there from what proved to be needed, and never falls, so trimming dies down. */
+static bool is_time_to_trim(const pw_task_budget *budget)
+{
+    const size_t mark_bytes =
+        pw_task_load_relaxed(&budget->trimmed_bytes) / 2 + budget->limit_bytes / 2;
+    return pw_task_load_relaxed(&budget->used_bytes) > mark_bytes;
+}
+
 char *pw_task_block_allocate(pw_task_worker *worker, int node, size_t size_bytes, const char *type)
 {
     pw_task_runtime *runtime = worker->runtime;
+    if (size_bytes > PW_TASK_CACHED_BYTES && is_time_to_trim(&runtime->data_budget)) {
+        trim_pools(runtime);
+    }
     char *block = pw_task_block_try(worker, node, size_bytes);
     if (block) {
         return block;
     }
-    for (int other = 0; other < runtime->topology.node_count; other++) {
-        pw_task_pool_trim(&runtime->nodes[other].pool);
-    }
+    trim_pools(runtime);
     block = pw_task_block_try(worker, node, size_bytes);
     if (!block) {
         pw_task_runtime_fail(runtime, PW_ERROR_MEMORY,

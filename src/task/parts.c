@@ -13,8 +13,7 @@ static bool open_version(pw_task_worker *worker, const pw_task_record *task, pw_
     if (!version || !fill) {
         return false;
     }
-    *fill = (pw_task_fill){.lowest_offset_bytes = SIZE_MAX,
-                           .unwritten_bytes = buffer->size_bytes,
+    *fill = (pw_task_fill){.unwritten_bytes = buffer->size_bytes,
                            .debt = {.type = task->type, .wanted_bytes = buffer->size_bytes}};
     pw_task_debt_open(worker, &fill->debt);
     pw_task_store_relaxed(&version->references, PW_TASK_NAME_BIAS);
@@ -31,16 +30,49 @@ static bool open_version(pw_task_worker *worker, const pw_task_record *task, pw_
 
 static bool overlaps(const pw_task_fill *fill, size_t offset_bytes, size_t end_bytes)
 {
-    if (offset_bytes >= fill->highest_end_bytes || end_bytes <= fill->lowest_offset_bytes) {
-        return false;
-    }
-    for (const pw_task_part *part = fill->parts; part; part = part->next) {
-        if (offset_bytes < part->offset_bytes + part->size_bytes &&
-            part->offset_bytes < end_bytes) {
+    const pw_task_part *part = fill->tree;
+    while (part) {
+        if (end_bytes <= part->offset_bytes) {
+            part = part->lower;
+        } else if (offset_bytes >= part->offset_bytes + part->size_bytes) {
+            part = part->higher;
+        } else {
             return true;
         }
     }
     return false;
+}
+
+/* A hash, which keeps the treap shallow in whatever order parts come. */
+static uint64_t priority_of(const pw_task_part *part)
+{
+    return pw_task_label(part->offset_bytes + 1, 0);
+}
+
+static void add_to_tree(pw_task_fill *fill, pw_task_part *part)
+{
+    pw_task_part **link = &fill->tree;
+    while (*link && priority_of(*link) > priority_of(part)) {
+        link = part->offset_bytes < (*link)->offset_bytes ? &(*link)->lower : &(*link)->higher;
+    }
+    /* The subtree that the part displaces is split between its two sides. */
+    pw_task_part *rest = *link;
+    pw_task_part **lower = &part->lower;
+    pw_task_part **higher = &part->higher;
+    *link = part;
+    while (rest) {
+        if (rest->offset_bytes < part->offset_bytes) {
+            *lower = rest;
+            lower = &rest->higher;
+            rest = rest->higher;
+        } else {
+            *higher = rest;
+            higher = &rest->lower;
+            rest = rest->lower;
+        }
+    }
+    *lower = NULL;
+    *higher = NULL;
 }
 
 static void add_part(pw_task_fill *fill, pw_task_part *part)
@@ -49,12 +81,7 @@ static void add_part(pw_task_fill *fill, pw_task_part *part)
     part->next = fill->parts;
     fill->parts = part;
     pw_task_lock_release(&fill->lock);
-    if (part->offset_bytes < fill->lowest_offset_bytes) {
-        fill->lowest_offset_bytes = part->offset_bytes;
-    }
-    if (part->offset_bytes + part->size_bytes > fill->highest_end_bytes) {
-        fill->highest_end_bytes = part->offset_bytes + part->size_bytes;
-    }
+    add_to_tree(fill, part);
     fill->debt.promised_bytes += part->size_bytes;
     if (fill->debt.promised_bytes == fill->debt.wanted_bytes) {
         pw_task_debt_settle(&fill->debt);

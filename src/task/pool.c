@@ -181,6 +181,30 @@ void pw_task_pool_free(pw_task_pool *pool, void *block, size_t size_bytes)
     pthread_mutex_unlock(&pool->mutex);
 }
 
+/* False if the block is only a part of a chunk. */
+static bool unmap(pw_task_pool *pool, void *block, size_t size_bytes)
+{
+    for (pw_task_mapping **link = &pool->mappings; *link; link = &(*link)->next) {
+        pw_task_mapping *mapping = *link;
+        if (mapping->address == block && mapping->size_bytes == size_bytes) {
+            *link = mapping->next;
+            munmap(block, size_bytes);
+            free(mapping);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A block within a chunk keeps its addresses, so that no other mapping comes to lie there. */
+static void give_back(pw_task_pool *pool, void *block, size_t size_bytes)
+{
+    if (size_bytes < FIRST_CHUNK_BYTES || !unmap(pool, block, size_bytes)) {
+        madvise(block, size_bytes, MADV_DONTNEED);
+    }
+    refund(pool->budget, size_bytes);
+}
+
 void pw_task_pool_trim(pw_task_pool *pool)
 {
     pthread_mutex_lock(&pool->mutex);
@@ -188,9 +212,7 @@ void pw_task_pool_trim(pw_task_pool *pool)
          size_class++) {
         pw_task_free_block *block;
         while ((block = take_batch(pool, size_class))) {
-            /* The addresses stay reserved, so that no other mapping comes to lie in a chunk. */
-            madvise(block, bytes_of(size_class), MADV_DONTNEED);
-            refund(pool->budget, bytes_of(size_class));
+            give_back(pool, block, bytes_of(size_class));
         }
     }
     pthread_mutex_unlock(&pool->mutex);

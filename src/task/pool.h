@@ -24,6 +24,7 @@ typedef struct pw_task_free_block {
 typedef struct pw_task_budget {
     size_t limit_bytes;
     _Atomic size_t used_bytes;
+    _Atomic size_t trimmed_bytes; /* the most that was still used after trimming */
 } pw_task_budget;
 
 typedef struct pw_task_pool {

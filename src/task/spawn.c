@@ -273,6 +273,10 @@ bool pw_task_spawn(pw_task_runtime *runtime, const char *type, pw_task_function 
     if (argument_size_bytes > 0) {
         memcpy((char *)task + argument_offset, argument, argument_size_bytes);
     }
-    spawning spawn = {.worker = worker, .task = task, .accesses = accesses, .count = access_count};
+    spawning spawn = {.worker = worker,
+                      .task = task,
+                      .accesses = accesses,
+                      .count = access_count,
+                      .held_bytes = argument_size_bytes};
     return link_and_release(&spawn);
 }

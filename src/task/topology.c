@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "task/allowance.h"
 
 #define LOCAL_DISTANCE 10
 #define REMOTE_DISTANCE 20
@@ -174,7 +175,7 @@ bool pw_task_topology_load(pw_task_topology *topology, const char *description, 
     if (!assign_seats(topology, worker_count) || !read_distances(topology)) {
         return out_of_memory(error);
     }
-    topology->memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    topology->memory_bytes = pw_task_memory_allowance("");
     return true;
 }
 

@@ -2,7 +2,9 @@
 #include <sched.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "support.h"
+#include "task/allowance.h"
 
 static void expect_failure(pw_task_runtime *runtime, pw_error_code code, const char *words)
 {
@@ -67,6 +69,20 @@ TEST(parts_must_cover_a_buffer_exactly)
         PW_TASK_SPAWN(runtime, do_nothing, pw_task_read(buffer));
         expect_failure(runtime, cases[i].code, cases[i].words);
     }
+}
+
+TEST(parts_may_come_in_any_order)
+{
+    const size_t count = 100000;
+    pw_task_runtime *runtime = start_small();
+    pw_task_buffer *buffer = pw_task_buffer_create(runtime, 2 * count);
+    for (size_t i = 0; i < 2 * count - 1; i++) {
+        const size_t offset_bytes = 2 * (i * 7919 % count);
+        assert_true(
+            PW_TASK_SPAWN(runtime, do_nothing, pw_task_write_part(buffer, offset_bytes, 2)));
+    }
+    PW_TASK_SPAWN(runtime, do_nothing, pw_task_write_part(buffer, 4321, 1));
+    expect_failure(runtime, PW_ERROR_USAGE, "at offset 4321 of a buffer, where an earlier part");
 }
 
 static void wait_inside(const pw_task *task)
@@ -172,6 +188,44 @@ TEST(free_blocks_of_one_size_make_room_for_another)
     pw_task_runtime_destroy(runtime);
 }
 
+TEST(free_blocks_do_not_pile_up_to_the_limit)
+{
+    pw_task_runtime *runtime =
+        start_runtime((test_setup){ONE_NODE, .memory_limit_bytes = 64 << 20});
+    for (size_t size_bytes = 1 << 20; size_bytes <= 8 << 20; size_bytes += 1 << 18) {
+        pw_task_buffer *buffer = pw_task_buffer_create(runtime, size_bytes);
+        PW_TASK_SPAWN(runtime, do_nothing, pw_task_write(buffer));
+        pw_task_buffer_destroy(buffer);
+        assert_in_range(finish_tasks(runtime).data_bytes, size_bytes, 40 << 20);
+    }
+    pw_task_runtime_destroy(runtime);
+}
+
+TEST(the_tightest_control_group_limits_memory)
+{
+    assert_true(pw_make_folders(test_scratch_path("root/proc/self"), NULL));
+    assert_true(pw_make_folders(test_scratch_path("root/sys/fs/cgroup/job/step"), NULL));
+    assert_true(pw_make_folders(test_scratch_path("root/sys/fs/cgroup/memory"), NULL));
+    test_write_file("root/proc/self/cgroup", "4:memory:/hidden\n0::/job/step\n");
+    test_write_file("root/sys/fs/cgroup/job/step/memory.max", "max\n");
+    test_write_file("root/sys/fs/cgroup/job/memory.max", "3000000\n");
+    assert_int_equal(pw_task_memory_allowance(test_scratch_path("root")), 3000000);
+    test_write_file("root/sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000\n");
+    assert_int_equal(pw_task_memory_allowance(test_scratch_path("root")), 2000000);
+}
+
+TEST(large_arguments_cannot_pile_up)
+{
+    static const char argument[256 << 10];
+    pw_task_runtime *runtime =
+        start_runtime((test_setup){ONE_NODE, .worker_count = 1, .memory_limit_bytes = 16 << 20});
+    for (int i = 0; i < 200; i++) {
+        PW_TASK_SPAWN_WITH(runtime, do_nothing, argument);
+    }
+    assert_in_range(finish_tasks(runtime).record_bytes, 1, 8 << 20);
+    pw_task_runtime_destroy(runtime);
+}
+
 enum {
     FLOOD = 200000
 };
@@ -265,11 +319,15 @@ int main(void)
         cmocka_unit_test(more_starved_readers_than_the_limit_do_not_hang_the_spawner),
         cmocka_unit_test(a_cycle_is_an_error),
         cmocka_unit_test(parts_must_cover_a_buffer_exactly),
+        cmocka_unit_test(parts_may_come_in_any_order),
         cmocka_unit_test(misuse_is_named),
         cmocka_unit_test(bad_settings_are_refused),
         cmocka_unit_test(a_failure_drops_the_tasks_that_depend_on_it),
         cmocka_unit_test(a_failed_allocation_is_an_error),
         cmocka_unit_test(free_blocks_of_one_size_make_room_for_another),
+        cmocka_unit_test(free_blocks_do_not_pile_up_to_the_limit),
+        cmocka_unit_test(the_tightest_control_group_limits_memory),
+        cmocka_unit_test(large_arguments_cannot_pile_up),
         cmocka_unit_test(a_fast_spawner_is_held_back),
         cmocka_unit_test(large_outputs_cannot_pile_up_ahead_of_their_readers),
         cmocka_unit_test(idle_workers_sleep_and_wake_for_a_task),
