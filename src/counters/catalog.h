@@ -28,6 +28,8 @@ void pw_catalog_visit_countable(pw_event_visitor *visit, void *context);
 
 /* Fills `type` and `config`. False if `name` is not a portable name. Ignores letter case. */
 bool pw_portable_encode(const char *name, struct perf_event_attr *attributes);
+/* A name such as r20d1. */
+bool pw_raw_encode(const char *name, struct perf_event_attr *attributes);
 /* The members of a ready-made set, as a list for pw_events_parse, or NULL. */
 const char *pw_portable_set(const char *name);
 void pw_portable_visit(pw_event_visitor *visit, void *context);

@@ -8,17 +8,19 @@
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "counters/catalog.h"
+#include "counters/terms.h"
 
 enum {
     NAME_LIMIT = 1000,
     NEAREST_COUNT = 3
 };
 
-static const char MODIFIERS[] = "ukhGHIpPD";
+static const char MODIFIERS[] = "ukhGHIpPDSWeb";
 
 typedef struct parser {
     pw_event_list *events;
     const char *modifiers; /* of the enclosing braces or set */
+    const char *shown;     /* in place of the event's own name, or NULL */
     bool optional;
     bool bundled;
     uint32_t bundle;
@@ -49,7 +51,7 @@ static void apply_modifiers(pw_perf_event *event, const char *modifiers)
         attributes->exclude_host = !strchr(modifiers, 'H');
     }
     attributes->exclude_idle |= strchr(modifiers, 'I') != NULL;
-    /* Precision (p, P) concerns samples, and every group is pinned (D) already. */
+    /* The others concern samples (p, P, S), or how perf itself schedules counters (D, W, e, b). */
 }
 
 static void add_event(const parser *state, const char *name, struct perf_event_attr attributes,
@@ -57,7 +59,8 @@ static void add_event(const parser *state, const char *name, struct perf_event_a
 {
     const char *outer = *modifiers ? "" : state->modifiers;
     const char *separator = !*outer || pw_ends_with(name, "/") ? "" : ":";
-    char *full_name = pw_format("%s%s%s", name, separator, outer);
+    char *full_name =
+        state->shown ? pw_strdup(state->shown) : pw_format("%s%s%s", name, separator, outer);
     bool repeated = false;
     PW_EACH (known, state->events) {
         if (!pw_equal(known->name, full_name))
@@ -114,39 +117,6 @@ static bool parse_breakpoint(const parser *state, const char *name, pw_error *er
     if (attributes.bp_len == 0)
         attributes.bp_len = attributes.bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
     add_event(state, name, attributes, modifiers);
-    return true;
-}
-
-static bool parse_pmu_event(const parser *state, const char *name, pw_error *error)
-{
-    char *pmu = pw_strdup(name);
-    char *modifiers = pmu;
-    strsep(&modifiers, "/");
-    const char *terms = strsep(&modifiers, "/");
-    if (modifiers && *modifiers == ':')
-        modifiers++;
-    struct perf_event_attr attributes = {0};
-    bool parsed = modifiers && *terms && (!*modifiers || are_modifiers(modifiers))
-                      ? pw_pmu_encode(NULL, pmu, terms, &attributes, error)
-                      : pw_fail(error, PW_ERROR_USAGE, "write PMU/EVENT/ or PMU/TERM=VALUE,.../");
-    if (parsed) {
-        const char *alias = strstr(terms, "name=");
-        char *shown = alias ? pw_strndup(alias + 5, strcspn(alias + 5, ",")) : pw_strdup(name);
-        add_event(state, shown, attributes, modifiers);
-        free(shown);
-    }
-    free(pmu);
-    return parsed || pw_fail_within(error, "cannot use the event '%s': ", name);
-}
-
-static bool encode_raw(const char *name, struct perf_event_attr *attributes)
-{
-    const char *digits = name + (pw_starts_with(name, "r0x") ? 3 : 1);
-    if (*name != 'r' || !*digits || strlen(digits) > 16 ||
-        digits[strspn(digits, "0123456789abcdefABCDEF")])
-        return false;
-    attributes->type = PERF_TYPE_RAW;
-    attributes->config = strtoull(digits, NULL, 16);
     return true;
 }
 
@@ -262,10 +232,11 @@ static bool parse_stem(parser state, const char *name, const char *stem, const c
     if (members) {
         inner.optional = true;
         inner.bundled = false;
+        inner.shown = NULL;
         return parse_list(inner, members, error);
     }
     struct perf_event_attr attributes = {0};
-    if (pw_portable_encode(stem, &attributes) || encode_raw(stem, &attributes) ||
+    if (pw_portable_encode(stem, &attributes) || pw_raw_encode(stem, &attributes) ||
         encode_pmu_alias(stem, &attributes)) {
         add_event(&state, name, attributes, modifiers);
         return true;
@@ -292,17 +263,10 @@ static bool parse_braces(parser state, char *item, pw_error *error)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static bool parse_item(parser state, char *item, pw_error *error)
+static bool parse_without_terms(parser state, const char *item, pw_error *error)
 {
-    if (*item == '{')
-        return parse_braces(state, item, error);
-    if (strlen(item) > NAME_LIMIT)
-        return pw_fail(error, PW_ERROR_USAGE, "the event '%.40s...' is longer than %d bytes", item,
-                       NAME_LIMIT);
     if (pw_starts_with(item, "mem:"))
         return parse_breakpoint(&state, item, error);
-    if (strchr(item, '/'))
-        return parse_pmu_event(&state, item, error);
     const char *colon = strrchr(item, ':');
     const char *modifiers = colon && are_modifiers(colon + 1) ? colon + 1 : "";
     char *stem = pw_strndup(item, *modifiers ? (size_t)(colon - item) : strlen(item));
@@ -311,20 +275,42 @@ static bool parse_item(parser state, char *item, pw_error *error)
     return parsed;
 }
 
-/* A comma ends an item, except between braces or between a PMU's slashes. */
-static size_t item_length(const char *text)
+/* What comes before the terms is a PMU, or an event if they only name it. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool parse_with_terms(parser state, const char *item, const pw_event_terms *terms,
+                             pw_error *error)
 {
-    bool slashes_pair = !pw_starts_with(text + strspn(text, " \t\r\n"), "mem:");
-    bool in_braces = false;
-    bool in_slashes = false;
-    size_t length = 0;
-    for (; text[length] && (text[length] != ',' || in_braces || in_slashes); length++) {
-        if (text[length] == '{' || text[length] == '}')
-            in_braces = text[length] == '{';
-        if (text[length] == '/' && slashes_pair && !in_braces)
-            in_slashes = !in_slashes;
+    state.shown = terms->name;
+    if (!*terms->encoding) {
+        state.shown = terms->name ? terms->name : item;
+        state.modifiers = *terms->modifiers ? terms->modifiers : state.modifiers;
+        return parse_without_terms(state, terms->head, error);
     }
-    return length;
+    struct perf_event_attr attributes = {0};
+    if (!pw_pmu_encode(NULL, terms->head, terms->encoding, &attributes, error))
+        return pw_fail_within(error, "cannot use the event '%s': ", item);
+    add_event(&state, item, attributes, terms->modifiers);
+    return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool parse_item(parser state, char *item, pw_error *error)
+{
+    if (*item == '{')
+        return parse_braces(state, item, error);
+    if (strlen(item) > NAME_LIMIT)
+        return pw_fail(error, PW_ERROR_USAGE, "the event '%.40s...' is longer than %d bytes", item,
+                       NAME_LIMIT);
+    if (!pw_event_has_terms(item))
+        return parse_without_terms(state, item, error);
+    pw_event_terms terms;
+    bool parsed =
+        pw_event_terms_split(item, &terms) && (!*terms.modifiers || are_modifiers(terms.modifiers))
+            ? parse_with_terms(state, item, &terms, error)
+            : pw_fail(error, PW_ERROR_USAGE,
+                      "cannot read the event '%s': write PMU/EVENT/ or PMU/TERM=VALUE,.../", item);
+    pw_event_terms_free(&terms);
+    return parsed;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -332,7 +318,7 @@ static bool parse_list(parser state, const char *text, pw_error *error)
 {
     bool parsed = true;
     while (parsed && *text) {
-        size_t length = item_length(text);
+        size_t length = pw_event_item_length(text);
         char *copy = pw_strndup(text, length);
         char *item = pw_trim(copy);
         parsed = !*item || parse_item(state, item, error);

@@ -45,6 +45,17 @@ static bool place_bits(char *format, uint64_t value, struct perf_event_attr *att
     return field && value == 0;
 }
 
+bool pw_raw_encode(const char *name, struct perf_event_attr *attributes)
+{
+    const char *digits = name + (pw_starts_with(name, "r0x") ? 3 : 1);
+    if (*name != 'r' || !*digits || strlen(digits) > 16 ||
+        digits[strspn(digits, "0123456789abcdefABCDEF")])
+        return false;
+    attributes->type = PERF_TYPE_RAW;
+    attributes->config = strtoull(digits, NULL, 16);
+    return true;
+}
+
 static bool apply_term(const char *folder, const char *key, const char *text,
                        struct perf_event_attr *attributes, pw_error *error)
 {
@@ -53,6 +64,11 @@ static bool apply_term(const char *folder, const char *key, const char *text,
     uint64_t value = text ? strtoull(text, &end, 0) : 1;
     if (text && (errno || end == text || *end))
         return pw_fail(error, PW_ERROR_USAGE, "'%s' is not a number, in the term '%s'", text, key);
+    struct perf_event_attr raw;
+    if (!text && pw_raw_encode(key, &raw)) {
+        attributes->config = raw.config;
+        return true;
+    }
     __u64 *field = find_field(attributes, key);
     if (field) {
         *field = value;
@@ -88,11 +104,27 @@ static bool apply_terms(const char *folder, const char *terms, struct perf_event
     bool applied = true;
     for (char *rest = expanded, *value = NULL; applied && (value = strsep(&rest, ","));) {
         const char *key = pw_trim(strsep(&value, "="));
-        if (*key && !pw_equal(key, "name"))
+        if (*key)
             applied = apply_term(folder, key, value, attributes, error);
     }
     free(expanded);
     return applied;
+}
+
+/* As in cpu_atom/cycles/: a portable event on one kind of core, whose PMU goes in the high bits. */
+static bool encode_portable(const char *folder, const char *name,
+                            struct perf_event_attr *attributes)
+{
+    char *own = read_description(folder, "events", name);
+    struct perf_event_attr portable = {0};
+    bool found = !own && pw_portable_encode(name, &portable) && portable.type != PERF_TYPE_SOFTWARE;
+    free(own);
+    if (found) {
+        uint64_t pmu = attributes->type == PERF_TYPE_RAW ? 0 : attributes->type;
+        attributes->config = portable.config | pmu << PERF_PMU_TYPE_SHIFT;
+        attributes->type = portable.type;
+    }
+    return found;
 }
 
 bool pw_pmu_encode(const char *root, const char *pmu, const char *terms,
@@ -106,7 +138,8 @@ bool pw_pmu_encode(const char *root, const char *pmu, const char *terms,
     attributes->type = (uint32_t)strtoul(type, NULL, 10);
     free(type);
     char *folder = pw_format("%s/%s", root, pmu);
-    bool applied = apply_terms(folder, terms, attributes, error);
+    bool applied =
+        encode_portable(folder, terms, attributes) || apply_terms(folder, terms, attributes, error);
     free(folder);
     return applied;
 }

@@ -38,6 +38,7 @@ static const portable_event EVENTS[] = {
     {"alignment-faults", SOFTWARE(ALIGNMENT_FAULTS), "unaligned accesses that the kernel fixed"},
     {"emulation-faults", SOFTWARE(EMULATION_FAULTS), "instructions that the kernel emulated"},
     {"cgroup-switches", SOFTWARE(CGROUP_SWITCHES), "switches to a task of another cgroup"},
+    {"dummy", SOFTWARE(DUMMY), "nothing"},
 };
 
 /* In the order of the kernel's numbers. */

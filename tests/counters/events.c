@@ -94,6 +94,23 @@ TEST(lists_expand_sets_and_groups_in_order)
     pw_events_free(&events);
 }
 
+TEST(terms_may_rename_any_event)
+{
+    pw_event_list events = parse("cycles/period=1000,name='a,b/c'/u,mem:0x8/8:w/name=total/,"
+                                 "{software/r2,name=first/,cs/freq=9/}:kW,mem:0x10/2");
+    const char *const names[] = {"a,b/c", "total", "first", "cs/freq=9/", "mem:0x10/2"};
+    require(events.count == PW_COUNT_OF(names));
+    for (size_t i = 0; i < events.count; i++)
+        assert_string_equal(events.items[i].name, names[i]);
+    assert_true(events.items[0].attributes.exclude_kernel);
+    assert_int_equal(events.items[1].attributes.bp_len, 8);
+    assert_int_equal(events.items[2].attributes.config, PERF_COUNT_SW_PAGE_FAULTS);
+    assert_true(events.items[3].attributes.exclude_user);
+    pw_events_free(&events);
+    assert_refused("cycles/name='open/", "PMU/EVENT/");
+    assert_refused("cycles/name=/", "PMU/EVENT/");
+}
+
 TEST(mistakes_are_named_with_the_nearest_names)
 {
     assert_refused("cycles,instrutions",
@@ -118,6 +135,11 @@ TEST(pmu_terms_fill_the_bits_that_the_format_names)
     assert_int_equal(attributes.type, 4);
     assert_int_equal(attributes.config, 0x1008002a9);
     assert_int_equal(attributes.config1, 7);
+    assert_true(pw_make_folders(test_scratch_path("pmus/cpu_atom"), NULL));
+    test_write_file("pmus/cpu_atom/type", "10\n");
+    assert_true(pw_pmu_encode(root, "cpu_atom", "branch-misses", &attributes, NULL));
+    assert_int_equal(attributes.type, PERF_TYPE_HARDWARE);
+    assert_int_equal(attributes.config, 0xa00000005);
     pw_error error = {0};
     assert_false(pw_pmu_encode(root, "cpu", "umask=0x100", &attributes, &error));
     assert_contains(error.message, "too many bits");
@@ -143,6 +165,7 @@ int main(void)
         cmocka_unit_test(modifiers_choose_privilege_levels),
         cmocka_unit_test(breakpoints_have_perfs_defaults),
         cmocka_unit_test(lists_expand_sets_and_groups_in_order),
+        cmocka_unit_test(terms_may_rename_any_event),
         cmocka_unit_test(mistakes_are_named_with_the_nearest_names),
         cmocka_unit_test(pmu_terms_fill_the_bits_that_the_format_names),
 #ifdef __x86_64__
