@@ -112,15 +112,33 @@ static void write_body(pw_c_writer *writer, const pw_program *program, const cha
             pw_c_line(writer, "%sfree(%s);", writer->has_stdlib ? "" : "__builtin_", tensor->name);
 }
 
-/* Declares what the conditions need, and says whether that includes the macro PW_APART. */
-static bool write_condition_declarations(pw_c_writer *writer, const pw_program *const *programs,
+static const struct {
+    const char *name;
+    const char *definition;
+} macros[] = {
+    {"PW_APART", "(a, a_end, b, b_end) ((unsigned long)(a_end) <= (unsigned long)(b) || "
+                 "(unsigned long)(b_end) <= (unsigned long)(a))"},
+    /* The elements from a row of `a` to the next of `b`, where both have a row each `step`. */
+    {"PW_GAP", "(a, b, step) ((((long)(b) / (long)sizeof *(b) - (long)(a) / (long)sizeof *(a)) % "
+               "(step) + (step)) % (step))"},
+};
+
+static bool uses_macro(const pw_program *const *programs, int count, const char *name)
+{
+    bool uses = false;
+    for (int at = 0; at < count; at++)
+        for (const pw_ir_condition *test = programs[at]->conditions; test; test = test->next)
+            uses |= test->text && strstr(test->text, name);
+    return uses;
+}
+
+/* Declares the variables and defines the macros that the conditions need. */
+static void write_condition_declarations(pw_c_writer *writer, const pw_program *const *programs,
                                          int count)
 {
     PW_ARRAY(const char *) declared = {0};
-    bool tests_overlap = false;
     for (int at = 0; at < count; at++) {
         for (const pw_ir_condition *test = programs[at]->conditions; test; test = test->next) {
-            tests_overlap |= test->text && pw_starts_with(test->text, "PW_APART(");
             bool is_new = test->declares != NULL;
             PW_EACH (name, &declared)
                 is_new &= !pw_equal(*name, test->declares);
@@ -131,10 +149,9 @@ static bool write_condition_declarations(pw_c_writer *writer, const pw_program *
         }
     }
     pw_array_free(&declared);
-    if (tests_overlap)
-        pw_c_line(writer, "#define PW_APART(a, a_end, b, b_end) ((unsigned long)(a_end) <= "
-                          "(unsigned long)(b) || (unsigned long)(b_end) <= (unsigned long)(a))");
-    return tests_overlap;
+    for (size_t at = 0; at < PW_COUNT_OF(macros); at++)
+        if (uses_macro(programs, count, macros[at].name))
+            pw_c_line(writer, "#define %s%s", macros[at].name, macros[at].definition);
 }
 
 void pw_c_write_guarded(pw_c_writer *writer, const pw_program *const *programs, int count,
@@ -145,7 +162,7 @@ void pw_c_write_guarded(pw_c_writer *writer, const pw_program *const *programs, 
         flag = has_late_checks(programs[at]) ? pw_ir_unused_name(writer->ir, "is_raised") : flag;
     if (flag)
         pw_c_line(writer, "int %s = 0;", flag);
-    bool defines_macro = write_condition_declarations(writer, programs, count);
+    write_condition_declarations(writer, programs, count);
     for (int at = 0; at < count; at++) {
         const char *conditions = conditions_text(programs[at]);
         pw_c_line(writer, "%sif (%s) {", at ? "} else " : "", *conditions ? conditions : "1");
@@ -161,8 +178,9 @@ void pw_c_write_guarded(pw_c_writer *writer, const pw_program *const *programs, 
     }
     pw_buffer_printf(writer->out, "%s%s", fallback, writer->newline ? writer->newline : "\n");
     pw_c_line(writer, "}");
-    if (defines_macro)
-        pw_c_line(writer, "#undef PW_APART");
+    for (size_t at = 0; at < PW_COUNT_OF(macros); at++)
+        if (uses_macro(programs, count, macros[at].name))
+            pw_c_line(writer, "#undef %s", macros[at].name);
 }
 
 static const char *parameters_text(const pw_program *program, const char *first)

@@ -291,6 +291,7 @@ static void add_tensor(pw_lifter *lifter, pw_base *base)
     tensor->address = base->text;
     tensor->is_flattened = base->level_count > 1;
     tensor->is_object = base->is_object;
+    tensor->row_step = base->row_step;
     const pw_c_variable *variable = base->variable;
     bool is_inside = variable && pw_c_region_contains(lifter->region, variable->declaration);
     tensor->is_scratch = is_inside || (variable && pw_c_is_scratch(lifter->region, variable));

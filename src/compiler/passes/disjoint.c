@@ -7,6 +7,8 @@ typedef struct span {
     const pw_poly *first;
     const pw_poly *end;
     bool is_written;
+    const pw_poly *first_column; /* these two only in a table of rows; otherwise NULL */
+    const pw_poly *end_column;
 } span;
 
 typedef struct survey {
@@ -50,7 +52,26 @@ static bool join(pw_ir *ir, span *old, const span *new)
     old->first = before > 0 ? new->first : old->first;
     old->end = after > 0 ? new->end : old->end;
     old->is_written |= new->is_written;
+    if (!old->first_column)
+        return true;
+    if (!new->first_column ||
+        !pw_poly_is_constant(pw_poly_subtract(ir, old->first_column, new->first_column), &before) ||
+        !pw_poly_is_constant(pw_poly_subtract(ir, new->end_column, old->end_column), &after)) {
+        old->first_column = NULL;
+        return true;
+    }
+    old->first_column = before > 0 ? new->first_column : old->first_column;
+    old->end_column = after > 0 ? new->end_column : old->end_column;
     return true;
+}
+
+static void find_columns(const survey *state, const pw_poly *offset, span *range)
+{
+    pw_ir *ir = state->program->ir;
+    const pw_poly *column;
+    pw_poly_divide(ir, offset, range->tensor->row_step, &column);
+    pw_domain_range(state->program, state->op, column, &range->first_column, &range->end_column);
+    range->end_column = pw_poly_plus(ir, range->end_column, 1);
 }
 
 static bool add_span(const pw_ir_access *access, void *argument)
@@ -67,6 +88,8 @@ static bool add_span(const pw_ir_access *access, void *argument)
     pw_domain_range(state->program, state->op, clip(state->program, state->op, offset, -1), &unused,
                     &new.end);
     new.end = pw_poly_plus(ir, new.end, 1);
+    if (access->tensor->row_step)
+        find_columns(state, offset, &new);
     PW_EACH (old, &state->spans)
         if (join(ir, old, &new))
             return false;
@@ -78,6 +101,26 @@ static const char *span_text(pw_ir *ir, const span *range)
 {
     return pw_ir_format(ir, "%s, %s", pw_tensor_pointer(ir, range->tensor, range->first, true),
                         pw_tensor_pointer(ir, range->tensor, range->end, true));
+}
+
+/* That each row of `a` ends before the next row of `b` starts. */
+static const char *gap_text(pw_ir *ir, const span *a, const span *b)
+{
+    return pw_ir_format(
+        ir, "PW_GAP(%s, %s, %s) >= %s", pw_tensor_pointer(ir, a->tensor, a->first_column, true),
+        pw_tensor_pointer(ir, b->tensor, b->first_column, true), pw_poly_c(ir, a->tensor->row_step),
+        pw_poly_c(ir, pw_poly_subtract(ir, a->end_column, a->first_column)));
+}
+
+/* The rows of matrices that were allocated in one loop alternate in memory. */
+static const char *apart_text(pw_ir *ir, const span *a, const span *b)
+{
+    const char *apart = pw_ir_format(ir, "PW_APART(%s, %s)", span_text(ir, a), span_text(ir, b));
+    if (!a->first_column || !b->first_column || a->tensor->type != b->tensor->type)
+        return apart;
+    return pw_ir_format(ir, "(%s || (%s == %s && %s && %s))", apart,
+                        pw_poly_c(ir, a->tensor->row_step), pw_poly_c(ir, b->tensor->row_step),
+                        gap_text(ir, a, b), gap_text(ir, b, a));
 }
 
 void pw_require_disjoint(pw_program *program)
@@ -92,8 +135,7 @@ void pw_require_disjoint(pw_program *program)
         for (const span *b = a + 1; b < state.spans.items + state.spans.count; b++)
             if ((a->is_written || b->is_written) && a->tensor != b->tensor &&
                 !(a->tensor->is_object && b->tensor->is_object))
-                pw_program_require_text(program, pw_ir_format(ir, "PW_APART(%s, %s)",
-                                                              span_text(ir, a), span_text(ir, b)));
+                pw_program_require_text(program, apart_text(ir, a, b));
     }
     pw_array_free(&state.spans);
 }

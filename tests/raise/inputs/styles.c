@@ -186,6 +186,17 @@ void row_pointers(PARAMETERS) {
 }
 
 /* gemm */
+void alternating_rows(PARAMETERS) {
+    double *a[8], *b[8], *c[8]; // With 7 columns, a row of c reaches into the next of a.
+    for (int row = 0; row < 8; row++)
+        a[row] = A + row * 20, b[row] = a[row] + 7, c[row] = a[row] + 14;
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < p; k++)
+                c[i][j] += a[i][k] * b[k][j];
+}
+
+/* gemm */
 void tiled(PARAMETERS) {
     for (int ii = 0; ii < m; ii += 4)
         for (int kk = 0; kk < p; kk += 4)
