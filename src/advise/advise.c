@@ -22,6 +22,24 @@ static void warn_of_caveats(const pw_run *run)
     free(here);
 }
 
+/* A -D that is not known can change a type, and a patch for the wrong one would corrupt memory. */
+static void refuse_misread_loops(pw_advice *advice)
+{
+    PW_EACH (loop, &advice->loops) {
+        if (!pw_loop_is_raised(loop) || !loop->machine.dtype)
+            continue;
+        bool agrees = false;
+        for (int at = 0; at < loop->nest->operation_count; at++)
+            agrees |= pw_equal(loop->nest->operations[at].kernel.dtype, loop->machine.dtype);
+        if (!agrees)
+            loop->refusal = pw_advice_text(
+                advice,
+                "it ran in %s, but its source reads otherwise without the -D flags that it was "
+                "built with, which go after --",
+                pw_equal(loop->machine.dtype, "f32") ? "float" : "double");
+    }
+}
+
 static bool size_loops(pw_advice *advice, pw_error *error)
 {
     bool any_raised = false;
@@ -65,9 +83,11 @@ bool pw_advise(pw_run *run, const pw_advise_options *options, pw_advice *advice,
     advice->run = run;
     advice->options = options;
     warn_of_caveats(run);
-    if (!pw_findings_collect(run, &advice->findings, error) || !pw_find_hot_loops(advice, error))
+    if (!pw_findings_collect(run, &advice->findings, error) || !pw_find_hot_loops(advice, error) ||
+        !pw_find_elapsed_times(advice, error))
         return false;
     pw_explain_machine_code(advice);
+    refuse_misread_loops(advice);
     pw_choose_folder(advice);
     if (!size_loops(advice, error) || !pw_predict_devices(advice, error))
         return false;

@@ -27,9 +27,12 @@ typedef struct pw_machine_loop {
     double cycles;         /* an iteration, with its data in the nearest cache */
     unsigned vector_bits;  /* 0 if it is not vectorised */
     double additions;      /* of floating-point numbers, an iteration */
+    const char *dtype;     /* "f32" or "f64" if all of those are; otherwise NULL */
     bool is_plain;         /* it has no calls or branches */
     bool has_float_chain;  /* each iteration's arithmetic waits for the one before */
     bool waits_for_memory; /* most samples fell just after a load that should be quick */
+    bool walks_columns;    /* it multiplies values that lie far apart, as down a column */
+    bool follows_pointers; /* each iteration loads the address of the next */
 } pw_machine_loop;
 
 typedef enum pw_size_origin {
@@ -75,9 +78,12 @@ typedef struct pw_hot_loop {
     const char *module;
     pw_hot_source *source; /* NULL without debug data */
     const pw_nest *nest;   /* NULL if the source shows no loop there */
+    const char *refusal;   /* why the nest must not be replaced, though it was raised */
     uint32_t line;
-    double time_ns;
-    double heaviest_ns; /* of its contexts */
+    double time_ns;      /* on all CPUs together */
+    double elapsed_ns;   /* on the clock */
+    double innermost_ns; /* of `time_ns`, in machine loops without branches */
+    double heaviest_ns;  /* of its contexts */
     PW_ARRAY(pw_hot_address) addresses;
     PW_ARRAY(pw_id) contexts;
     pw_machine_loop machine;
@@ -110,7 +116,8 @@ typedef struct pw_verification {
 typedef struct pw_advice {
     pw_run *run;
     const pw_advise_options *options;
-    double total_ns;
+    double total_ns;       /* on all CPUs together */
+    double elapsed_ns;     /* on the clock, while anything ran */
     const char *cpu_model; /* that predicted the cycles; NULL if none did */
     PW_ARRAY(pw_hot_source *) sources;
     PW_ARRAY(pw_hot_loop) loops;

@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "accel/device.h"
-#include "advise/steps.h"
+#include "accel/host.h"
+#include "advise/blas_time.h"
+#include "base/paths.h"
 #include "base/strings.h"
 
 /* How far work that was estimated from time may be from the truth: the block model assumes the
@@ -15,25 +17,15 @@ static const double BLAS_START_SECONDS = 0.005;
 
 double pw_speedup_if(const pw_advice *advice, const pw_hot_loop *loop, double seconds)
 {
-    return advice->total_ns / fmax(advice->total_ns - loop->time_ns + seconds * 1e9, 1);
-}
-
-static double size_named(const pw_sized_operation *sized, const char *name)
-{
-    const pw_raised_kernel *kernel = &sized->operation->kernel;
-    for (int i = 0; i < kernel->size_count; i++) {
-        if (pw_equal(kernel->sizes[i].name, name))
-            return fmax(round(sized->sizes[i]), 1);
-    }
-    return 1;
+    return advice->elapsed_ns / fmax(advice->elapsed_ns - loop->elapsed_ns + seconds * 1e9, 1);
 }
 
 static bool work_of(const pw_sized_operation *sized, pw_work *work)
 {
     const pw_raised_kernel *kernel = &sized->operation->kernel;
-    pw_size sizes[] = {{"m", size_named(sized, "m")},
-                       {"n", size_named(sized, "n")},
-                       {"k", size_named(sized, "k")}};
+    pw_size sizes[] = {{"m", pw_size_named(sized, "m")},
+                       {"n", pw_size_named(sized, "n")},
+                       {"k", pw_size_named(sized, "k")}};
     size_t count = pw_equal(kernel->kernel, "gemm") ? 3 : pw_equal(kernel->kernel, "gemv") ? 2 : 1;
     if (count == 1)
         sizes[0].value *= sizes[1].value;
@@ -41,7 +33,7 @@ static bool work_of(const pw_sized_operation *sized, pw_work *work)
     if (!pw_dtype_parse(kernel->dtype, &dtype, NULL) ||
         !pw_work_of(kernel->kernel, dtype, sizes, count, work, NULL))
         return false;
-    work->calls = sized->calls * size_named(sized, "batch");
+    work->calls = sized->calls * pw_size_named(sized, "batch");
     return true;
 }
 
@@ -61,30 +53,57 @@ static void add_calls(pw_prediction *sum, const pw_prediction *one, double calls
 
 typedef PW_ARRAY(pw_work) work_list;
 
-/* Adds nothing if the device cannot run the work. */
-static void predict_on(pw_advice *advice, pw_hot_loop *loop, const work_list *works,
-                       const pw_device *device, bool is_host)
+/* With a timer, the profile only splits the time into its parts. */
+typedef struct host_cpu {
+    pw_device *profile;
+    pw_blas_timer *timer;
+} host_cpu;
+
+/* Fails if the device cannot run the work. */
+static bool predict_all(const work_list *works, const pw_device *device, unsigned flags,
+                        pw_prediction *sum)
 {
-    pw_prediction sum = {.fits = true};
+    *sum = (pw_prediction){.fits = true};
     PW_EACH (work, works) {
         pw_prediction one;
-        if (!pw_predict(device, work, is_host ? 0 : PW_PREDICT_TRANSFERS, &one, NULL) || !one.fits)
-            return;
-        add_calls(&sum, &one, work->calls);
+        if (!pw_predict(device, work, flags, &one, NULL) || !one.fits)
+            return false;
+        add_calls(sum, &one, work->calls);
     }
-    if (is_host)
-        add_calls(&sum,
-                  &(pw_prediction){1, 1, 1, .invocation_seconds = 1,
-                                   .bottleneck = PW_BOTTLENECK_INVOCATION},
-                  BLAS_START_SECONDS);
+    return true;
+}
+
+static void take_timing(pw_prediction *sum, const pw_blas_time *timed)
+{
+    pw_prediction scaled = {.fits = true};
+    add_calls(&scaled, sum, timed->seconds / sum->seconds);
+    scaled.low_seconds = timed->low_seconds;
+    scaled.high_seconds = timed->high_seconds;
+    *sum = scaled;
+}
+
+static bool predict_host(pw_hot_loop *loop, const work_list *works, const host_cpu *host,
+                         pw_prediction *sum)
+{
+    if (!predict_all(works, host->profile, 0, sum))
+        return false;
+    pw_blas_time timed;
+    if (host->timer && pw_time_blas_calls(host->timer, loop, &timed))
+        take_timing(sum, &timed);
+    pw_prediction start = {1, 1, 1, .invocation_seconds = 1,
+                           .bottleneck = PW_BOTTLENECK_INVOCATION};
+    add_calls(sum, &start, BLAS_START_SECONDS);
+    return true;
+}
+
+static void add_device(pw_advice *advice, pw_hot_loop *loop, const char *name, pw_prediction time)
+{
     if (loop->size_origin != PW_SIZES_FROM_RERUN) {
-        sum.low_seconds *= LEAST_TRUE_WORK;
-        sum.high_seconds *= MOST_TRUE_WORK;
+        time.low_seconds *= LEAST_TRUE_WORK;
+        time.high_seconds *= MOST_TRUE_WORK;
     }
-    const char *name =
-        is_host ? PW_HOST_DEVICE : pw_advice_text(advice, "%s", pw_device_name(device));
-    pw_array_push(&loop->devices,
-                  (pw_device_time){name, sum, pw_speedup_if(advice, loop, sum.seconds)});
+    pw_array_push(&loop->devices, (pw_device_time){pw_advice_text(advice, "%s", name), time,
+                                                   pw_speedup_if(advice, loop, time.seconds)});
 }
 
 static int quickest_first(const void *left, const void *right)
@@ -95,21 +114,34 @@ static int quickest_first(const void *left, const void *right)
     return order ? order : strcmp(a->device, b->device);
 }
 
-static void predict_loop(pw_advice *advice, pw_hot_loop *loop, const pw_device *host,
+static void predict_loop(pw_advice *advice, pw_hot_loop *loop, const host_cpu *host,
                          const pw_device_list *others)
 {
     work_list works = {0};
     bool is_modelled = true;
     PW_EACH (sized, &loop->work)
         is_modelled = is_modelled && work_of(sized, pw_array_add(&works));
-    if (is_modelled)
-        predict_on(advice, loop, &works, host, true);
-    for (size_t i = 0; loop->devices.count && i < others->count; i++)
-        predict_on(advice, loop, &works, others->items[i], false);
+    pw_prediction time;
+    if (is_modelled && predict_host(loop, &works, host, &time))
+        add_device(advice, loop, PW_HOST_DEVICE, time);
+    for (size_t i = 0; loop->devices.count && i < others->count; i++) {
+        if (predict_all(&works, others->items[i], PW_PREDICT_TRANSFERS, &time))
+            add_device(advice, loop, pw_device_name(others->items[i]), time);
+    }
     if (loop->devices.count)
         pw_sort(loop->devices.items + 1, loop->devices.count - 1, sizeof(pw_device_time),
                 quickest_first);
     pw_array_free(&works);
+}
+
+/* A profile that the user names may be another machine's, so then nothing is timed here. */
+static bool open_host(host_cpu *host, pw_error *error)
+{
+    const char *named = getenv("PERFWRIGHT_HOST_PROFILE");
+    if (!named || !*named)
+        host->timer = pw_module_symbol("advise-blas", PW_BLAS_TIMER_SYMBOL, NULL);
+    host->profile = host->timer ? pw_host_sheet() : pw_device_open(PW_HOST_DEVICE, error);
+    return host->profile != NULL;
 }
 
 bool pw_predict_devices(pw_advice *advice, pw_error *error)
@@ -120,14 +152,13 @@ bool pw_predict_devices(pw_advice *advice, pw_error *error)
     if (!has_work)
         return true;
     pw_device_list others = {0};
-    pw_device *host = pw_device_open(PW_HOST_DEVICE, error);
-    bool opened = host && pw_open_shipped_devices(&others, error);
+    host_cpu host = {0};
+    bool opened = open_host(&host, error) && pw_open_shipped_devices(&others, error);
     PW_EACH (loop, &advice->loops) {
         if (opened && loop->work.count)
-            predict_loop(advice, loop, host, &others);
+            predict_loop(advice, loop, &host, &others);
     }
     pw_device_list_free(&others);
-    if (host)
-        pw_device_close(host);
+    pw_device_close(host.profile);
     return opened;
 }

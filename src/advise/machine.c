@@ -1,11 +1,10 @@
 /* Asks the block model about each hot loop's machine code, and sets it against the samples. */
+#include "advise/instructions.h"
 #include "advise/steps.h"
 #include "base/clock.h"
-#include "base/strings.h"
-#include "perfwright/block.h"
 
 enum {
-    MOST_MACHINE_LOOPS = 6,
+    MOST_MACHINE_LOOPS = 8,
     CHAIN_TURNS = 100000,
     CHAIN_TRIALS = 20,
 };
@@ -34,28 +33,6 @@ static double cycle_ns(void)
     return (double)least_ns / (3.0 * CHAIN_TURNS);
 }
 
-/* How many floating-point additions an instruction makes, from its text: "vfmadd231pd %ymm1, ..."
- */
-static double additions_in(const char *text)
-{
-    char mnemonic[32];
-    snprintf(mnemonic, sizeof mnemonic, "%.*s", (int)strcspn(text, " "), text);
-    if (!strstr(mnemonic, "add") && !strstr(mnemonic, "sub"))
-        return 0;
-    if (pw_ends_with(mnemonic, "sd") || pw_ends_with(mnemonic, "ss"))
-        return 1;
-    double bytes = strstr(text, "%zmm") ? 64 : strstr(text, "%ymm") ? 32 : 16;
-    if (pw_ends_with(mnemonic, "pd"))
-        return bytes / sizeof(double);
-    return pw_ends_with(mnemonic, "ps") ? bytes / sizeof(float) : 0;
-}
-
-static bool touches_memory(const pw_block_instruction *instruction)
-{
-    return strchr(instruction->text, '(') && !pw_starts_with(instruction->text, "lea") &&
-           !strstr(instruction->text, "nop") && !strstr(instruction->text, "%rsp");
-}
-
 static double time_between(const pw_hot_loop *loop, uint64_t first, uint64_t end)
 {
     double time_ns = 0;
@@ -72,7 +49,7 @@ static bool waits_for_memory(const pw_hot_loop *loop, const pw_block_report *cod
         const pw_block_instruction *load = code->instructions[i];
         const pw_block_instruction *next = code->instructions[(i + 1) % code->instruction_count];
         double share = time_between(loop, next->address, next->address + next->size) / whole_ns;
-        if (touches_memory(load) && share >= STALLED_SHARE &&
+        if (pw_touches_memory(load) && share >= STALLED_SHARE &&
             share >= TIMES_ITS_DUE * load->cycles / code->cycles)
             return true;
     }
@@ -90,11 +67,7 @@ static pw_machine_loop summarise(const pw_hot_loop *loop, const pw_block_report 
         .is_plain = !code->has_calls && !code->has_branches,
         .waits_for_memory = waits_for_memory(loop, code),
     };
-    for (size_t i = 0; i < code->instruction_count; i++) {
-        machine.additions += additions_in(code->instructions[i]->text);
-        machine.has_float_chain |=
-            code->instructions[i]->is_on_chain && strstr(code->instructions[i]->text, "mm");
-    }
+    pw_read_instructions(code, &machine);
     return machine;
 }
 
@@ -124,30 +97,57 @@ static double cover(const pw_hot_loop *loop, uint64_t first, uint64_t end, bool 
     return time_ns;
 }
 
+typedef struct explaining {
+    pw_hot_loop *loop;
+    const pw_block_model *model;
+    double cycle_ns;
+    bool *is_covered; /* for each of the loop's addresses */
+    double heaviest_ns;
+} explaining;
+
+static void add_machine_loop(explaining *state, const pw_block_report *code)
+{
+    pw_hot_loop *loop = state->loop;
+    pw_machine_loop machine = summarise(loop, code);
+    double time_ns = cover(loop, code->address, code->end_address, state->is_covered);
+    double slowdown = machine.waits_for_memory ? STALLED_SLOWDOWN : 1;
+    double iteration_ns = machine.cycles * slowdown * state->cycle_ns;
+    loop->multiply_adds += machine.additions * time_ns / iteration_ns;
+    loop->innermost_ns += code->has_branches ? 0 : time_ns;
+    if (time_ns > state->heaviest_ns) {
+        state->heaviest_ns = time_ns;
+        loop->machine = machine;
+    }
+}
+
+/* Adds the machine loops around the heaviest addresses that are not yet covered. */
+static void add_machine_loops(explaining *state, bool only_innermost)
+{
+    pw_hot_loop *loop = state->loop;
+    bool *is_tried = PW_NEW(bool, loop->addresses.count);
+    memcpy(is_tried, state->is_covered, loop->addresses.count * sizeof *is_tried);
+    const pw_hot_address *hot;
+    for (int i = 0; i < MOST_MACHINE_LOOPS && (hot = next_address(loop, is_tried)); i++) {
+        pw_block_report *code =
+            pw_block_explain_loop_at(state->model, loop->module, hot->address, NULL, NULL);
+        cover(loop, hot->address, hot->address + 1, is_tried);
+        if (code && !(only_innermost && code->has_branches)) {
+            add_machine_loop(state, code);
+            cover(loop, code->address, code->end_address, is_tried);
+        }
+        if (code)
+            pw_block_report_free(code);
+    }
+    free(is_tried);
+}
+
+/* An outer loop comes second, or it would take the time of those inside it. */
 static void explain(pw_hot_loop *loop, const pw_block_model *model, double one_cycle_ns)
 {
-    bool *is_covered = PW_NEW(bool, loop->addresses.count);
-    double heaviest_ns = 0;
-    const pw_hot_address *hot;
-    for (int i = 0; i < MOST_MACHINE_LOOPS && (hot = next_address(loop, is_covered)); i++) {
-        pw_block_report *code =
-            pw_block_explain_loop_at(model, loop->module, hot->address, NULL, NULL);
-        if (!code) {
-            cover(loop, hot->address, hot->address + 1, is_covered);
-            continue;
-        }
-        pw_machine_loop machine = summarise(loop, code);
-        double time_ns = cover(loop, code->address, code->end_address, is_covered);
-        double slowdown = machine.waits_for_memory ? STALLED_SLOWDOWN : 1;
-        loop->multiply_adds +=
-            machine.additions * time_ns / (machine.cycles * slowdown * one_cycle_ns);
-        if (time_ns > heaviest_ns) {
-            heaviest_ns = time_ns;
-            loop->machine = machine;
-        }
-        pw_block_report_free(code);
-    }
-    free(is_covered);
+    explaining state = {loop, model, one_cycle_ns, PW_NEW(bool, loop->addresses.count)};
+    add_machine_loops(&state, true);
+    add_machine_loops(&state, false);
+    free(state.is_covered);
 }
 
 void pw_explain_machine_code(pw_advice *advice)

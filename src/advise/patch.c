@@ -58,7 +58,7 @@ static bool is_patched(const pw_advice *advice, const pw_nest *nest)
 
 void pw_write_patch(pw_advice *advice)
 {
-    double new_total_ns = advice->total_ns;
+    double new_total_ns = advice->elapsed_ns;
     PW_EACH (loop, &advice->loops) {
         loop->is_patched =
             loop->devices.count && loop->devices.items[0].speedup >= LEAST_PATCHED_SPEEDUP;
@@ -68,9 +68,9 @@ void pw_write_patch(pw_advice *advice)
             loop->is_patched = false;
         }
         if (loop->is_patched)
-            new_total_ns += loop->devices.items[0].time.seconds * 1e9 - loop->time_ns;
+            new_total_ns += loop->devices.items[0].time.seconds * 1e9 - loop->elapsed_ns;
     }
-    advice->patch_speedup = new_total_ns > 0 ? advice->total_ns / new_total_ns : 1;
+    advice->patch_speedup = new_total_ns > 0 ? advice->elapsed_ns / new_total_ns : 1;
 
     PW_EACH (each, &advice->sources) {
         pw_hot_source *source = *each;

@@ -39,7 +39,7 @@ static void add_finding(result_rows *table, const pw_advice *advice, const pw_ad
 static void add_devices(result_rows *table, const pw_hot_loop *loop, int64_t number)
 {
     add_row(table, {"finding", pw_integer(number)}, {"device", pw_text_value("as measured")},
-            {"seconds", pw_real(loop->time_ns / 1e9)});
+            {"seconds", pw_real(loop->elapsed_ns / 1e9)});
     PW_EACH (device, &loop->devices) {
         const pw_prediction *time = &device->time;
         add_row(table, {"finding", pw_integer(number)}, {"device", pw_text_value(device->device)},

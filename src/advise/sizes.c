@@ -7,6 +7,7 @@
 
 #include "advise/steps.h"
 #include "analysis/own_code.h"
+#include "base/strings.h"
 #include "store/timeline.h"
 
 /* Where the machine code says nothing. */
@@ -15,6 +16,19 @@ static const double USUAL_MULTIPLY_ADD_NS = 1;
 static const double MOST_OPERAND_ELEMENTS = 4e6;
 /* A loop whose sizes are known may be this much slower than predicted, and still one call. */
 static const double PLAUSIBLE_SLOWDOWN = 3;
+
+/* A nest that spends this share outside its innermost loop enters that for few iterations. */
+static const double MUCH_OUTSIDE = 0.1;
+
+double pw_size_named(const pw_sized_operation *sized, const char *name)
+{
+    const pw_raised_kernel *kernel = &sized->operation->kernel;
+    for (int i = 0; i < kernel->size_count; i++) {
+        if (pw_equal(kernel->sizes[i].name, name))
+            return fmax(round(sized->sizes[i]), 1);
+    }
+    return 1;
+}
 
 static bool count_stretches(pw_advice *advice, const pw_hot_loop *loop, double *count,
                             pw_error *error)
@@ -83,6 +97,26 @@ static double size_for(const pw_nest *nest, double work)
     return round(high);
 }
 
+static bool has_one_size(const pw_nest *nest)
+{
+    const pw_raised_kernel *kernel = &nest->operations[0].kernel;
+    bool is_same = nest->operation_count == 1;
+    for (int i = 1; i < kernel->size_count; i++)
+        is_same &= pw_equal(kernel->sizes[i].expression, kernel->sizes[0].expression);
+    return is_same;
+}
+
+/* Tells many small calls from a large one, where one size counts every loop of the nest. */
+static double largest_plausible_size(const pw_hot_loop *loop)
+{
+    double outside = 1 - loop->innermost_ns / loop->time_ns;
+    if (!loop->innermost_ns || outside < MUCH_OUTSIDE || !has_one_size(loop->nest))
+        return INFINITY;
+    /* Entering and leaving the loop takes about as long as one iteration. */
+    double iterations = (1 - outside) / outside;
+    return fmax(ceil(iterations * fmax(loop->machine.additions, 1)), 2);
+}
+
 bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error)
 {
     const pw_nest *nest = loop->nest;
@@ -92,7 +126,7 @@ bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error)
     stretches = fmax(stretches, 1);
     double work =
         loop->multiply_adds > 0 ? loop->multiply_adds : loop->time_ns / USUAL_MULTIPLY_ADD_NS;
-    double size = size_for(nest, work / stretches);
+    double size = fmin(size_for(nest, work / stretches), largest_plausible_size(loop));
     double calls = fmax(round(work / fmax(work_at(nest, size), 1)), stretches);
 
     loop->size_origin = PW_SIZES_FROM_SOURCE;

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "advise/steps.h"
-#include "base/escape.h"
 #include "base/strings.h"
 #include "symbols/debug_file.h"
 
@@ -12,8 +11,6 @@ enum {
     MOST_OTHER_UNITS = 200,
     MOST_FOUND_FLAGS = 200,
 };
-
-typedef PW_ARRAY(const char *) flag_list;
 
 static pw_binary *open_module(const pw_run *run, const char *module)
 {
@@ -49,7 +46,7 @@ static const char *text_of(Dwarf_Die *unit, unsigned name)
     return text ? text : "";
 }
 
-static void add_header_folder(pw_advice *advice, const char *path, flag_list *flags)
+static void add_header_folder(pw_advice *advice, const char *path, pw_flag_list *flags)
 {
     if (!path || pw_starts_with(path, "/usr/include") || pw_starts_with(path, "/usr/lib"))
         return;
@@ -63,7 +60,7 @@ static void add_header_folder(pw_advice *advice, const char *path, flag_list *fl
 }
 
 /* The debug data keeps no -I, but it does list the folders that used headers came from. */
-static void add_header_folders(pw_advice *advice, Dwarf_Die *unit, flag_list *flags)
+static void add_header_folders(pw_advice *advice, Dwarf_Die *unit, pw_flag_list *flags)
 {
     Dwarf_Files *files;
     const char *const *folders;
@@ -85,7 +82,7 @@ static bool is_unit_of(pw_advice *advice, Dwarf_Die *unit, const char *path)
            pw_equal(resolved(advice, text_of(unit, DW_AT_comp_dir), name), path);
 }
 
-static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, flag_list *flags)
+static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, pw_flag_list *flags)
 {
     const char *standard = strstr(text_of(own, DW_AT_producer), " -std=");
     if (standard)
@@ -102,7 +99,7 @@ static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, flag
 }
 
 static void find_unit(pw_advice *advice, const pw_binary *binary, pw_hot_source *source,
-                      flag_list *flags)
+                      pw_flag_list *flags)
 {
     Dwarf *debug = binary ? dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_CU *next = NULL;
@@ -118,7 +115,7 @@ static void find_unit(pw_advice *advice, const pw_binary *binary, pw_hot_source 
 }
 
 static void read_debug_data(pw_advice *advice, const char *module, pw_hot_source *source,
-                            flag_list *flags)
+                            pw_flag_list *flags)
 {
     pw_binary *binary = open_module(advice->run, module);
     if (!binary)
@@ -134,41 +131,17 @@ static void read_debug_data(pw_advice *advice, const char *module, pw_hot_source
     pw_binary_close(binary);
 }
 
-/* Returns whether the build command, being a compiler's, had any. */
-static bool add_build_flags(pw_advice *advice, flag_list *flags)
+/* `flags` is NULL to look for a compilation database. */
+static void try_flags(pw_advice *advice, pw_hot_source *source, const char *const *flags)
 {
-    size_t count_before = flags->count;
-    const char *command = advice->options->build_command;
-    for (const char **word =
-             pw_split_shell_words(&advice->findings.storage, command ? command : "");
-         *word; word++) {
-        if (strlen(*word) > 2 && **word == '-' && strchr("DUI", (*word)[1]))
-            pw_array_push(flags, *word);
-    }
-    return flags->count > count_before;
-}
-
-static void raise_source(pw_advice *advice, pw_hot_source *source, flag_list *found_flags)
-{
-    bool has_build_flags = add_build_flags(advice, found_flags);
-    for (const char *const *given = advice->options->compiler_flags; given && *given; given++)
-        pw_array_push(found_flags, *given);
-    pw_array_push(found_flags, NULL);
     pw_buffer diagnostics = {0};
     pw_raise_options options = {.path = source->path,
-                                .flags = advice->options->compiler_flags,
+                                .flags = flags,
                                 .folder = source->build_folder,
                                 .diagnostics = &diagnostics};
     pw_error error;
-    /* With no flags, the raiser looks for a compilation database, which knows best. */
-    if (options.flags || !has_build_flags)
-        source->raising = pw_raise_file(&options, &error);
-    if (!source->raising) {
-        options.flags = pw_arena_copy(&advice->findings.storage, found_flags->items,
-                                      found_flags->count * sizeof *found_flags->items);
-        diagnostics.size = 0;
-        source->raising = pw_raise_file(&options, &error);
-    }
+    source->raising = pw_raise_file(&options, &error);
+    source->reason = NULL;
     if (!source->raising) {
         const char *cause = diagnostics.size ? pw_buffer_text(&diagnostics) : error.message;
         source->reason = pw_advice_text(
@@ -176,6 +149,24 @@ static void raise_source(pw_advice *advice, pw_hot_source *source, flag_list *fo
             (int)strcspn(cause, "\n"), cause);
     }
     pw_buffer_free(&diagnostics);
+}
+
+/* Of flags that define one macro the last wins, so the surest come last. */
+static void raise_source(pw_advice *advice, pw_hot_source *source, pw_flag_list *flags)
+{
+    const pw_advise_options *options = advice->options;
+    size_t count_before = flags->count;
+    pw_add_build_file_flags(advice, source, flags);
+    pw_add_command_flags(advice, options->build_command ? options->build_command : "", flags);
+    bool knows_build = flags->count > count_before;
+    for (const char *const *given = options->compiler_flags; given && *given; given++)
+        pw_array_push(flags, *given);
+    pw_array_push(flags, NULL);
+    const char *const *found =
+        pw_arena_copy(&advice->findings.storage, flags->items, flags->count * sizeof *flags->items);
+    try_flags(advice, source, knows_build ? found : options->compiler_flags);
+    if (!source->raising)
+        try_flags(advice, source, knows_build ? options->compiler_flags : found);
 }
 
 static const char *why_unusable(const pw_run *run, const char *path)
@@ -205,7 +196,7 @@ pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char 
     source->path = path;
     source->reason = why_unusable(advice->run, path);
     if (!source->reason) {
-        flag_list flags = {0};
+        pw_flag_list flags = {0};
         read_debug_data(advice, module, source, &flags);
         raise_source(advice, source, &flags);
         pw_array_free(&flags);

@@ -12,8 +12,17 @@ pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char 
 /* Whether the module's file is still the one that ran. */
 bool pw_module_is_unchanged(const pw_run *run, const char *module);
 
+/* build_files.c: adds the -D, -U and -I flags of a shell command, or those that the build files in
+ * the source's build folder give it. Nothing is run. */
+typedef PW_ARRAY(const char *) pw_flag_list;
+void pw_add_command_flags(pw_advice *advice, const char *command, pw_flag_list *flags);
+void pw_add_build_file_flags(pw_advice *advice, const pw_hot_source *source, pw_flag_list *flags);
+
 /* loops.c */
 bool pw_find_hot_loops(pw_advice *advice, pw_error *error);
+
+/* elapsed.c: fills the `elapsed_ns` of the advice and of each loop. */
+bool pw_find_elapsed_times(pw_advice *advice, pw_error *error);
 
 /* machine.c: fills each loop's `machine` and `multiply_adds`. */
 void pw_explain_machine_code(pw_advice *advice);
@@ -21,6 +30,8 @@ void pw_explain_machine_code(pw_advice *advice);
 /* sizes.c and probes.c: fill the `work` of the loops that were raised. */
 bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error);
 bool pw_measure_sizes(pw_advice *advice, pw_error *error);
+/* A whole number; 1 if the operation has no such size. */
+double pw_size_named(const pw_sized_operation *sized, const char *name);
 
 /* devices.c */
 bool pw_predict_devices(pw_advice *advice, pw_error *error);
@@ -41,5 +52,5 @@ bool pw_verify_patch(pw_advice *advice, pw_error *error);
 
 static inline bool pw_loop_is_raised(const pw_hot_loop *loop)
 {
-    return loop->nest && !loop->nest->reason;
+    return loop->nest && !loop->nest->reason && !loop->refusal;
 }

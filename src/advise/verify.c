@@ -84,7 +84,7 @@ bool pw_verify_patch(pw_advice *advice, pw_error *error)
     trial after = {0};
     bool compared = pw_workspace_open(&workspace, advice, error) &&
                     time_version(&workspace, "the program as it is", &before, error) &&
-                    apply_patch(&workspace, error) &&
+                    apply_patch(&workspace, error) && pw_workspace_link_blas(&workspace, error) &&
                     time_version(&workspace, "the patched program", &after, error);
     if (compared && before.status)
         pw_warn("the program exits with status %d even without the patch", before.status);

@@ -4,6 +4,15 @@
 
 /* Of a loop alone, when the compiler is helped to vectorise it. */
 static const double VECTORISED_GAIN = 1.5;
+/* And when it is made to walk its data in order. */
+static const double ORDERED_GAIN = 2;
+
+/* A compiler moves a parallel loop into a function with a name such as main._omp_fn.0. */
+static const char *name_of(const pw_hot_loop *loop)
+{
+    const char *name = loop->function->name;
+    return loop->nest && strchr(name, '.') ? loop->nest->function : name;
+}
 
 static const char *summary_of(pw_advice *advice, const pw_hot_loop *loop)
 {
@@ -12,7 +21,7 @@ static const char *summary_of(pw_advice *advice, const pw_hot_loop *loop)
         pw_advice_text(advice, "%s", pw_format_share(loop->time_ns / advice->total_ns).text);
     if (!machine->is_known)
         return pw_advice_text(advice, "%s%s takes %s of the time.", loop->nest ? "A loop in " : "",
-                              loop->function->name, share);
+                              name_of(loop), share);
     const char *vectors =
         machine->vector_bits
             ? pw_advice_text(advice, "is vectorised with %u bits", machine->vector_bits)
@@ -20,7 +29,7 @@ static const char *summary_of(pw_advice *advice, const pw_hot_loop *loop)
     return pw_advice_text(advice,
                           "A loop in %s takes %s of the time. Its machine code %s, and should take "
                           "%.1f cycles an iteration%s.",
-                          loop->function->name, share, vectors, machine->cycles,
+                          name_of(loop), share, vectors, machine->cycles,
                           machine->waits_for_memory ? ", but seems to wait for memory" : "");
 }
 
@@ -58,17 +67,40 @@ static void advise_raising(pw_advice *advice, const pw_hot_loop *loop, pw_advice
                              calls);
 }
 
+/* A reason may end with a semicolon and a remedy; NULL if it does not. */
+static const char *remedy_in(const char *reason)
+{
+    bool is_quoted = false;
+    for (const char *at = reason; *at; at++) {
+        is_quoted ^= *at == '`';
+        if (*at == ';' && !is_quoted)
+            return at;
+    }
+    return NULL;
+}
+
 static const char *why_not_raised(pw_advice *advice, const pw_hot_loop *loop)
 {
+    if (loop->refusal)
+        return loop->refusal;
     if (loop->nest) {
-        /* The options that a reason ends by offering are those of `raise`. */
+        /* Options are those of `raise`, and a loop with no arithmetic would stay in any case. */
         const char *reason = loop->nest->reason;
-        const char *option = strstr(reason, "; --");
-        return option ? pw_advice_text(advice, "%.*s", (int)(option - reason), reason) : reason;
+        bool has_arithmetic = !loop->machine.is_known || loop->machine.additions > 0;
+        const char *end = has_arithmetic ? strstr(reason, "; --") : remedy_in(reason);
+        return end ? pw_advice_text(advice, "%.*s", (int)(end - reason), reason) : reason;
     }
     if (!loop->source)
         return "its source is unknown; build with -g";
     return loop->source->reason ? loop->source->reason : "its time is not in a loop of its own";
+}
+
+static void apply_rule(const pw_advice *advice, const pw_hot_loop *loop, const char *topic,
+                       double gain, pw_advice_item *item)
+{
+    item->finding.topic = topic;
+    item->basis = "rule of thumb";
+    item->finding.speedup = pw_speedup_if(advice, loop, loop->elapsed_ns / 1e9 / gain);
 }
 
 static void advise_by_machine_code(pw_advice *advice, const pw_hot_loop *loop, pw_advice_item *item)
@@ -77,7 +109,15 @@ static void advise_by_machine_code(pw_advice *advice, const pw_hot_loop *loop, p
     const char *what = "Only doing less of this work would help.";
     bool is_scalar_arithmetic =
         machine->is_plain && !machine->vector_bits && machine->additions > 0;
-    if (machine->waits_for_memory) {
+    if (machine->walks_columns) {
+        what = "It multiplies values that lie far apart, as down a matrix's column: swap the loops "
+               "so that the innermost runs along rows, or call a library for matrices.";
+        apply_rule(advice, loop, "strided_loop", ORDERED_GAIN, item);
+    } else if (machine->waits_for_memory && machine->follows_pointers) {
+        what = "It follows a chain of pointers, and misses the cache at each: keep the items in an "
+               "array, in the order in which they are visited.";
+        apply_rule(advice, loop, "pointer_chasing", ORDERED_GAIN, item);
+    } else if (machine->waits_for_memory) {
         what = "Walk its data in the order in which it lies, or work on blocks that fit the cache.";
     } else if (is_scalar_arithmetic && machine->has_float_chain) {
         what = "Each iteration waits for the one before; if that is a sum, let it be reordered, "
@@ -85,9 +125,9 @@ static void advise_by_machine_code(pw_advice *advice, const pw_hot_loop *loop, p
     } else if (is_scalar_arithmetic) {
         what = "Its iterations look independent: help the compiler to vectorise it, with -O3, "
                "-march=native and `restrict`.";
-        item->finding.topic = "scalar_loop";
-        item->basis = "rule of thumb";
-        item->finding.speedup = pw_speedup_if(advice, loop, loop->time_ns / 1e9 / VECTORISED_GAIN);
+        apply_rule(advice, loop, "scalar_loop", VECTORISED_GAIN, item);
+    } else if (machine->vector_bits == 128 && machine->additions > 0) {
+        what = "With -march=native it may get wider vectors.";
     }
     item->finding.advice = pw_advice_text(advice, "%s It is not raised to BLAS: %s.", what,
                                           why_not_raised(advice, loop));
@@ -100,7 +140,7 @@ pw_advice_item pw_describe_loop(pw_advice *advice, const pw_hot_loop *loop)
                     .summary = summary_of(advice, loop),
                     .share = loop->time_ns / advice->total_ns,
                     .speedup = 1,
-                    .function = loop->function->name,
+                    .function = name_of(loop),
                     .file = loop->source ? loop->source->path : NULL,
                     .line = loop->line},
         .basis = "none",

@@ -20,11 +20,21 @@ static const char USUAL_PATH[] = "/usr/bin:/bin";
 static const char *const compilers[] = {"cc", "gcc", "clang", "c++", "g++", "clang++", "gfortran"};
 
 /* Stands first on PATH under each compiler's name, so that no build file needs changing. */
-static const char LINK_WRAPPER[] =
+static const char COMPILER_WRAPPER[] =
     "#!/bin/sh\n"
     "PATH=${PATH#*:}\n"
     "for word; do\n"
     "    case $word in -c|-E|-S|-M|-MM|-v|--version) exec \"${0##*/}\" \"$@\";; esac\n"
+    "done\n"
+    "exec \"${0##*/}\" \"$@\" -lopenblas\n";
+
+static const char *const linkers[] = {"ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold"};
+
+/* A compiler that is named by its full path, as CMake's is, finds this through COMPILER_PATH. */
+static const char LINKER_WRAPPER[] =
+    "#!/bin/sh\n"
+    "for word; do\n"
+    "    case $word in -r|-v|--version) exec \"${0##*/}\" \"$@\";; esac\n"
     "done\n"
     "exec \"${0##*/}\" \"$@\" -lopenblas\n";
 
@@ -95,7 +105,7 @@ static bool run_step(pw_process_options *options, const char *what, pw_error *er
 }
 
 /* Also under the names with a version, such as gcc-12, that lie in the folders of PATH. */
-static bool wrap_compiler(const char *folder, const char *name, pw_error *error)
+static bool wrap_tool(const char *folder, const char *name, const char *script, pw_error *error)
 {
     const char *path = getenv("PATH");
     glob_t found = {0};
@@ -109,7 +119,7 @@ static bool wrap_compiler(const char *folder, const char *name, pw_error *error)
     bool written = true;
     for (size_t i = 0; written && i < found.gl_pathc; i++) {
         char *wrapper = pw_format("%s/%s", folder, pw_base_name(found.gl_pathv[i]));
-        written = pw_output_write(wrapper, LINK_WRAPPER, strlen(LINK_WRAPPER), error) &&
+        written = pw_output_write(wrapper, script, strlen(script), error) &&
                   (chmod(wrapper, 0700) == 0 || pw_fail_errno(error, "cannot write %s", wrapper));
         free(wrapper);
     }
@@ -117,12 +127,22 @@ static bool wrap_compiler(const char *folder, const char *name, pw_error *error)
     return written;
 }
 
-static bool write_wrappers(const pw_workspace *workspace, pw_error *error)
+bool pw_workspace_link_blas(pw_workspace *workspace, pw_error *error)
 {
-    const char *folder = pw_advice_text(workspace->advice, "%s/compilers", workspace->scratch);
-    bool written = pw_make_folders(folder, error);
+    pw_advice *advice = workspace->advice;
+    const char *for_compilers = pw_advice_text(advice, "%s/compilers", workspace->scratch);
+    const char *for_linkers = pw_advice_text(advice, "%s/linkers", workspace->scratch);
+    bool written = pw_make_folders(for_compilers, error) && pw_make_folders(for_linkers, error);
     for (size_t i = 0; written && i < PW_COUNT_OF(compilers); i++)
-        written = wrap_compiler(folder, compilers[i], error);
+        written = wrap_tool(for_compilers, compilers[i], COMPILER_WRAPPER, error);
+    for (size_t i = 0; written && i < PW_COUNT_OF(linkers); i++)
+        written = wrap_tool(for_linkers, linkers[i], LINKER_WRAPPER, error);
+    const char *path = getenv("PATH");
+    const char *tools = getenv("COMPILER_PATH");
+    workspace->build_environment[0] =
+        pw_advice_text(advice, "PATH=%s:%s", for_compilers, path ? path : USUAL_PATH);
+    workspace->build_environment[1] = pw_advice_text(advice, "COMPILER_PATH=%s%s%s", for_linkers,
+                                                     tools ? ":" : "", tools ? tools : "");
     return written;
 }
 
@@ -140,7 +160,7 @@ bool pw_workspace_open(pw_workspace *workspace, pw_advice *advice, pw_error *err
         return false;
     workspace->root = pw_advice_text(advice, "%s/project", workspace->scratch);
     const char *copy[] = {"cp", "-a", "--reflink=auto", "--", folder, workspace->root, NULL};
-    return choose_command(workspace, error) && write_wrappers(workspace, error) &&
+    return choose_command(workspace, error) &&
            run_step(&(pw_process_options){copy}, "copying the project", error) &&
            pw_relocate_copy(&(pw_relocation){folder, workspace->root}, error);
 }
@@ -167,12 +187,8 @@ bool pw_workspace_write(pw_workspace *workspace, const pw_hot_source *source, pw
 bool pw_workspace_build(pw_workspace *workspace, const char *what, pw_error *error)
 {
     pw_advice *advice = workspace->advice;
-    const char *path = getenv("PATH");
-    const char *environment[] = {pw_advice_text(advice, "PATH=%s/compilers:%s", workspace->scratch,
-                                                path ? path : USUAL_PATH),
-                                 NULL};
     const char *shell[] = {"sh", "-c", in_copy(workspace, advice->options->build_command), NULL};
-    return run_step(&(pw_process_options){shell, environment, workspace->root},
+    return run_step(&(pw_process_options){shell, workspace->build_environment, workspace->root},
                     pw_advice_text(advice, "building %s", what), error);
 }
 

@@ -43,8 +43,8 @@ static bool write_patch(const pw_advice *advice, const char *path, pw_error *err
     }
     if (!pw_output_write(path, advice->patch.bytes, advice->patch.size, error))
         return false;
-    pw_notice("wrote %s: apply it with `patch -p1` in %s, and link with -lopenblas", path,
-              advice->folder);
+    pw_notice("apply %s with `patch -p1` in %s, and link with -lopenblas",
+              pw_equal(path, "-") ? "this" : path, advice->folder);
     return true;
 }
 

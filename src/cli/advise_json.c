@@ -68,7 +68,7 @@ static void write_item(pw_json *json, const pw_advice *advice, const pw_advice_i
         pw_json_real(json, "high_speedup", item->high_speedup);
     }
     if (loop)
-        pw_json_real(json, "seconds", loop->time_ns / 1e9);
+        pw_json_real(json, "seconds", loop->elapsed_ns / 1e9);
     if (loop && loop->machine.is_known)
         write_machine_code(json, advice, &loop->machine);
     if (loop && loop->work.count) {

@@ -77,7 +77,7 @@ static void print_devices(const pw_hot_loop *loop, bool all)
     pw_table_column(&table, "bound by", PW_ALIGN_LEFT);
     pw_table_column(&table, "program", PW_ALIGN_RIGHT);
     pw_table_text(&table, INDENT "  as measured");
-    pw_table_text(&table, pw_format_duration(loop->time_ns).text);
+    pw_table_text(&table, pw_format_duration(loop->elapsed_ns).text);
     for (int i = 0; i < 3; i++)
         pw_table_text(&table, "");
     for (size_t i = 0; i < loop->devices.count && (all || i < SHOWN_DEVICES); i++) {
@@ -138,9 +138,10 @@ static void print_verification(const pw_advice *advice)
            pw_format_duration(result->before_seconds * 1e9).text,
            pw_format_duration(result->after_seconds * 1e9).text, result->repeats,
            result->before_seconds / result->after_seconds, advice->patch_speedup);
-    if (result->after_seconds >= result->before_seconds)
-        puts(
-            "So the patch gained nothing here. Is the machine busy, or the loop already parallel?");
+    if (result->before_seconds / result->after_seconds < PW_WORTHWHILE_SPEEDUP)
+        pw_print_wrapped(stdout, "",
+                         "So the patch gained little here. The machine may be busy, or the "
+                         "patch's tests may keep the loops, as for arrays that overlap.");
     if (result->mismatch)
         pw_print_wrapped(stdout, "It does not behave the same: ", result->mismatch);
     else if (!result->has_output)
@@ -155,7 +156,8 @@ static bool has_unread_loop(const pw_advice *advice)
 {
     bool found = false;
     PW_EACH (loop, &advice->loops)
-        found |= !loop->source || (loop->source->reason && pw_ends_with(loop->source->path, ".c"));
+        found |= !loop->source || loop->refusal ||
+                 (loop->source->reason && pw_ends_with(loop->source->path, ".c"));
     return found;
 }
 

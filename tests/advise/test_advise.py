@@ -13,7 +13,7 @@ BUILD = "cc -O2 -g -Iinclude src/main.c -o app"
 
 @pytest.fixture(scope="module", autouse=True)
 def quick_host(source_dir):
-    """A fixed profile stands in for this CPU's, which would take seconds to measure."""
+    """A fixed profile stands in for this CPU's, which would make the figures vary."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PERFWRIGHT_HOST_PROFILE", str(source_dir / "data/devices/m40.yaml"))
         yield
@@ -51,6 +51,42 @@ def test_given_flags_are_added_to_the_header_folders(project):
     assert advice["findings"][0]["topic"] == "raisable_loop"
 
 
+def test_blas_is_timed_when_no_profile_is_named(project, monkeypatch, tmp_path):
+    monkeypatch.delenv("PERFWRIGHT_HOST_PROFILE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    host = project.json("advise", "app.pwr", "--json", "--no-save")["findings"][0]["devices"][0]
+    assert 0 < host["low_seconds"] < host["predicted_seconds"] < host["high_seconds"]
+    parts = [host[f"{part}_seconds"] for part in ("compute", "memory", "invocation")]
+    assert sum(parts) == pytest.approx(host["predicted_seconds"])
+    assert not list(tmp_path.iterdir())  # no profile was calibrated
+
+
+def test_a_type_that_a_flag_sets_is_never_guessed(perfwright, tmp_path):
+    shutil.copytree(INPUTS / "product", tmp_path, dirs_exist_ok=True)
+    subprocess.run(f"{BUILD} -DREAL=float", shell=True, cwd=tmp_path, check=True)
+    perfwright("record", "-o", "app.pwr", "--", "./app", "300")
+    advice = perfwright.json("advise", "--json")
+    assert "patch" not in advice and "it ran in float" in advice["findings"][0]["advice"]
+
+    source = (tmp_path / "src/main.c").resolve()
+    flags = "-Iinclude -D REAL=float"
+    builds = [
+        {"Makefile": f"CFLAGS=-O2 \\\n {flags}\nifdef WIDE\nCFLAGS += -DREAL=double\nendif\n"},
+        {"build.ninja": f"build main.o: C {source} || order\n  DEFINES = {flags}\n"},
+        {
+            "CMakeFiles/app.dir/DependInfo.cmake": f'"{source}"',
+            "CMakeFiles/app.dir/flags.make": f"C_DEFINES = {flags}\n",
+        },
+    ]
+    (tmp_path / "CMakeFiles/app.dir").mkdir(parents=True)
+    for files in builds:
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+        assert "cblas_sgemm" in perfwright("advise", "--patch", "-").stdout
+        for name in files:
+            (tmp_path / name).unlink()
+
+
 def test_the_patch_applies_where_the_program_was_built(project, tmp_path):
     text = project("advise", "app.pwr", "--patch", tmp_path / "faster.patch").stdout
     assert "c[i * n + j] +=" in text and "this CPU, BLAS" in text
@@ -62,7 +98,8 @@ def test_the_patch_applies_where_the_program_was_built(project, tmp_path):
 
 def test_verifying_counts_the_sizes_and_works_in_a_copy(project):
     before = sorted(os.listdir(project.folder)), (project.folder / "src/main.c").read_text()
-    advice = project.json("advise", "app.pwr", "--verify", "--build", BUILD, "--json")
+    build = BUILD.replace("cc", shutil.which("cc"))  # by its full path, as CMake names it
+    advice = project.json("advise", "app.pwr", "--verify", "--build", build, "--json")
     first = advice["findings"][0]
     assert first["sizes_from"] == "rerun"
     assert [(each["calls"], each["sizes"]) for each in first["operations"]] == [
@@ -108,6 +145,7 @@ def test_mistakes_are_named(project):
         ("-O2", "allocate", "allocation", "churn"),
         ("-O0", "scramble", "unoptimised", "scramble"),
         ("-O2", "uneven", "thread_imbalance", "scramble"),
+        ("-O2", "columns", "strided_loop", "multiply"),
         ("-O2", "scramble", "hot_loop", "scramble"),
     ],
 )

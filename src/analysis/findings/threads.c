@@ -20,6 +20,8 @@ typedef struct function_times {
     PW_ARRAY(double) of_thread;
     PW_ARRAY(double) of_thread_in_hottest;
     pw_id hottest;
+    pw_id heaviest_frame; /* in it */
+    double heaviest_value;
 } function_times;
 
 /* The context's function if it is the program's own, and otherwise 0. */
@@ -43,8 +45,13 @@ static bool add_to_function(const pw_context_value *value, void *data)
 static bool add_to_thread(const pw_context_value *value, void *data)
 {
     function_times *times = data;
-    if (own_function_of(times->run, value->context) == times->hottest)
-        times->of_thread_in_hottest.items[value->thread] += value->value;
+    if (!times->hottest || own_function_of(times->run, value->context) != times->hottest)
+        return true;
+    times->of_thread_in_hottest.items[value->thread] += value->value;
+    if (!times->heaviest_frame || value->value > times->heaviest_value) {
+        times->heaviest_frame = pw_run_context(times->run, value->context)->frame;
+        times->heaviest_value = value->value;
+    }
     return true;
 }
 
@@ -95,6 +102,8 @@ static void judge(const function_times *times, pw_id metric, pw_findings *findin
     if (lost_share < LEAST_LOST_SHARE)
         return;
     const pw_function *function = pw_run_function(times->run, times->hottest);
+    /* The function that a compiler makes of a parallel loop has no place of its own. */
+    const pw_frame *place = pw_run_frame(times->run, times->heaviest_frame);
     pw_findings_add(
         findings,
         &(pw_finding){
@@ -109,8 +118,8 @@ static void judge(const function_times *times, pw_id metric, pw_findings *findin
             .share = lost_share,
             .speedup = 1 / (1 - lost_share),
             .function = function->name,
-            .file = function->file,
-            .line = function->line});
+            .file = function->file ? function->file : place->file,
+            .line = function->file ? function->line : place->line});
 }
 
 bool pw_find_threads(pw_run *run, pw_findings *findings, pw_error *error)

@@ -1,1 +1,4 @@
-typedef double real;
+#ifndef REAL
+#define REAL double
+#endif
+typedef REAL real;
