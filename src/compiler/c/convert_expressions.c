@@ -116,6 +116,57 @@ static bool has_call(const pw_c_node *node)
     return node->kind == PW_C_CALL || node->kind == PW_C_OTHER;
 }
 
+/* What `assert` leaves behind under NDEBUG: `((void)0)`. */
+static bool does_nothing(CXCursor statement)
+{
+    while (statement.kind == CXCursor_ParenExpr || statement.kind == CXCursor_CStyleCastExpr)
+        statement = only_child(statement, 0);
+    return statement.kind == CXCursor_IntegerLiteral || statement.kind == CXCursor_NullStmt;
+}
+
+static CXCursor only_statement(CXCursor body)
+{
+    pw_cursor_list statements = pw_c_children(body);
+    CXCursor found = clang_getNullCursor();
+    int count = 0;
+    PW_EACH (statement, &statements) {
+        count += !does_nothing(*statement);
+        found = does_nothing(*statement) ? found : *statement;
+    }
+    pw_array_free(&statements);
+    return count == 1 ? found : clang_getNullCursor();
+}
+
+/* `pointer[index] = value` or `+=`. An array might be part of a parameter, and so a copy. */
+static bool stores_through_pointer(CXCursor statement)
+{
+    if (statement.kind != CXCursor_CompoundAssignOperator &&
+        clang_getCursorBinaryOperatorKind(statement) != CXBinaryOperator_Assign)
+        return false;
+    pw_cursor_list sides = pw_c_children(statement);
+    pw_cursor_list parts = pw_c_children(sides.items[0]);
+    bool is_subscript = sides.items[0].kind == CXCursor_ArraySubscriptExpr;
+    CXCursor start = is_subscript ? only_child(parts.items[0], 0) : clang_getNullCursor();
+    pw_array_free(&parts);
+    pw_array_free(&sides);
+    return (start.kind == CXCursor_DeclRefExpr || start.kind == CXCursor_MemberRefExpr ||
+            start.kind == CXCursor_ArraySubscriptExpr) &&
+           clang_getCanonicalType(clang_getCursorType(start)).kind == CXType_Pointer;
+}
+
+/* What a getter returns or a setter stores, if that is all it does; or the null cursor. */
+static CXCursor accessor_expression(CXCursor function)
+{
+    CXCursor body = only_child(function, CXCursor_CompoundStmt);
+    CXCursor statement = clang_Cursor_isNull(body) ? body : only_statement(body);
+    if (clang_Cursor_isNull(statement) || !is_pure(statement, function))
+        return clang_getNullCursor();
+    if (statement.kind == CXCursor_ReturnStmt)
+        return only_child(statement, 0);
+    bool returns_nothing = clang_getCursorResultType(function).kind == CXType_Void;
+    return returns_nothing && stores_through_pointer(statement) ? statement : clang_getNullCursor();
+}
+
 /* Accessors such as `static int at(int i, int j, int n) { return i * n + j; }`. */
 static pw_c_node *inline_call(pw_c_converter *converter, const pw_c_node *plain, CXCursor call)
 {
@@ -127,18 +178,16 @@ static pw_c_node *inline_call(pw_c_converter *converter, const pw_c_node *plain,
         clang_getCursorType(function).kind != CXType_FunctionProto ||
         clang_Cursor_getNumArguments(function) != plain->count)
         return NULL;
-    for (int at = 0; at < plain->count; at++)
+    for (int at = 0; at < plain->count; at++) {
+        CXType type = clang_getCursorType(clang_Cursor_getArgument(function, at));
+        pw_c_type_kind wanted = pw_c_convert_type(converter, type)->kind;
+        pw_c_type_kind given = plain->children[at]->type->kind;
         if (has_call(plain->children[at]) ||
-            plain->children[at]->type->kind !=
-                pw_c_convert_type(converter,
-                                  clang_getCursorType(clang_Cursor_getArgument(function, at)))
-                    ->kind)
+            (given != wanted && !(given == PW_C_ARRAY && wanted == PW_C_POINTER)))
             return NULL;
-    CXCursor body = only_child(function, CXCursor_CompoundStmt);
-    CXCursor statement = clang_Cursor_isNull(body) ? body : only_child(body, CXCursor_ReturnStmt);
-    CXCursor result = clang_Cursor_isNull(statement) ? statement : only_child(statement, 0);
-    if (clang_Cursor_isNull(result) || !is_pure(body, function) ||
-        !is_pure(call, clang_getNullCursor()))
+    }
+    CXCursor result = accessor_expression(function);
+    if (clang_Cursor_isNull(result) || !is_pure(call, clang_getNullCursor()))
         return NULL;
     pw_c_inlining inlining = {converter->inlining, call, function};
     converter->inlining = &inlining;

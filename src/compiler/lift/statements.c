@@ -138,13 +138,36 @@ static bool is_clearing(const pw_c_node *node)
            node->children[1]->kind == PW_C_INTEGER && node->children[1]->integer == 0;
 }
 
-/* `memset(row, 0, n * sizeof *row)` is a loop that stores zeros. */
-static void execute_clearing(pw_lifter *lifter, const pw_c_node *node)
+static bool is_copying(const pw_c_node *node)
+{
+    return node->kind == PW_C_CALL && pw_equal(node->name, "memcpy") && node->count == 3;
+}
+
+static pw_operand evaluate_address(pw_lifter *lifter, const pw_c_node *argument)
+{
+    return pw_lift_evaluate(lifter, argument->kind == PW_C_CAST ? argument->children[0] : argument);
+}
+
+/* What memcpy stores at `position` of its target, or memset. */
+static const pw_ir_value *stored_element(pw_lifter *lifter, const pw_c_node *node, pw_type type,
+                                         pw_operand source, const pw_poly *position)
+{
+    if (is_clearing(node))
+        return pw_ir_value_integer(lifter->ir, type, 0);
+    const pw_c_type *element = source.base ? source.base->element : NULL;
+    if (!element || element->kind != PW_C_NUMBER || element->number != type)
+        pw_lift_refuse(lifter, node, "memcpy is not seen to copy elements of one type");
+    source.poly = pw_poly_add(lifter->ir, source.poly, position);
+    pw_ir_access from = pw_access_at(lifter, node, source);
+    return pw_ir_value_read(lifter->ir, &from);
+}
+
+/* `memset(row, 0, n * sizeof *row)` is a loop that stores zeros, and memcpy one that copies. */
+static void execute_filling(pw_lifter *lifter, const pw_c_node *node)
 {
     pw_ir *ir = lifter->ir;
-    const pw_c_node *target = node->children[0];
-    pw_operand start =
-        pw_lift_evaluate(lifter, target->kind == PW_C_CAST ? target->children[0] : target);
+    pw_operand start = evaluate_address(lifter, node->children[0]);
+    pw_operand source = is_copying(node) ? evaluate_address(lifter, node->children[1]) : start;
     pw_operand bytes = pw_lift_evaluate(lifter, node->children[2]);
     const pw_poly *rest = NULL;
     const pw_poly *count = NULL;
@@ -153,8 +176,8 @@ static void execute_clearing(pw_lifter *lifter, const pw_c_node *node)
                                pw_poly_constant(ir, pw_types[start.base->element->number].bytes),
                                &rest);
     if (!count || rest->count || lifter->depth == PW_MAX_DEGREE)
-        pw_lift_refuse(lifter, node,
-                       "memset is not seen to clear whole elements; write it as a loop");
+        pw_lift_refuse(lifter, node, "%s is not seen to fill whole elements; write it as a loop",
+                       node->name);
     pw_affine_loop *loop = PW_IR_NEW(ir, pw_affine_loop);
     const pw_symbol *counter = pw_symbol_create(ir, pw_counter_name(lifter, "element"), true);
     *loop = (pw_affine_loop){lifter->loop, lifter->depth + 1,       node->line,
@@ -162,7 +185,9 @@ static void execute_clearing(pw_lifter *lifter, const pw_c_node *node)
     start.poly = pw_poly_add(ir, start.poly, pw_poly_symbol(ir, counter));
     pw_ir_access place = pw_access_at(lifter, node, start);
     lifter->loop = loop;
-    pw_lift_emit(lifter, node, &place, pw_ir_value_integer(ir, place.tensor->type, 0));
+    pw_lift_emit(
+        lifter, node, &place,
+        stored_element(lifter, node, place.tensor->type, source, pw_poly_symbol(ir, counter)));
     lifter->loop = loop->parent;
 }
 
@@ -183,8 +208,8 @@ void pw_lift_execute(pw_lifter *lifter, const pw_c_node *node)
                 lifter, node,
                 "a do-while loop runs once whatever its condition; write it as a for loop");
         pw_lift_execute(lifter, node->children[0]);
-    } else if (is_clearing(node)) {
-        execute_clearing(lifter, node);
+    } else if (is_clearing(node) || is_copying(node)) {
+        execute_filling(lifter, node);
     } else {
         pw_lift_evaluate(lifter, node);
     }

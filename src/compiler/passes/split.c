@@ -156,11 +156,36 @@ static void materialize_factors(pw_program *program, pw_op *op, bool any_type)
         op->value = pw_term_value(ir, &plain);
 }
 
+static bool ends_as_float(const pw_program *program, const pw_tensor *tensor)
+{
+    const pw_op *reader = pw_only_reader(program, tensor);
+    return tensor->is_scratch && reader && pw_op_output_tensor(reader)->type == PW_TYPE_FLOAT;
+}
+
+/* Where floats are multiplied, summed in a double and stored as a float, the products may as well
+ * be taken in double: that only leaves out roundings to float. */
+static void widen_products(pw_program *program, pw_op *op)
+{
+    pw_term term;
+    const pw_ir_value *value = op->value;
+    if (value->kind != PW_IR_CAST || value->type != PW_TYPE_DOUBLE ||
+        value->operands[0]->type != PW_TYPE_FLOAT || !ends_as_float(program, op->output.tensor) ||
+        !pw_term_of(program->ir, value->operands[0], PW_TYPE_FLOAT, &term))
+        return;
+    term.type = PW_TYPE_DOUBLE;
+    for (int at = 0; at < term.scalar_count; at++)
+        term.scalars[at] = pw_ir_value_cast(program->ir, term.type, term.scalars[at]);
+    op->value = pw_term_value(program->ir, &term);
+}
+
 void pw_ir_pass_factors(pw_program *program, pw_pass_options *options)
 {
     bool any_type = options->matching.any_type;
-    for (pw_op *op = program->ops; op; op = op->next)
-        if (is_unordered_sum(op) && pw_has_only_triangles(op) &&
-            (any_type || pw_types[op->output.tensor->type].is_real))
-            materialize_factors(program, op, any_type);
+    for (pw_op *op = program->ops; op; op = op->next) {
+        if (!is_unordered_sum(op) || !pw_has_only_triangles(op) ||
+            !(any_type || pw_types[op->output.tensor->type].is_real))
+            continue;
+        widen_products(program, op);
+        materialize_factors(program, op, any_type);
+    }
 }

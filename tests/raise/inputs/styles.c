@@ -489,3 +489,40 @@ void stride_equal_to_filters(PARAMETERS) {
         FOR(f, 2) C[(f * m + y) * n + x] += A[row * 2 * n + column] * B[f * 9 + r * 3 + s];
     }
 }
+
+typedef struct grid { double *cells; int width; } grid;
+static double grid_get(const grid *g, int i, int j) { (void)0; return g->cells[i * g->width + j]; }
+static void grid_set(grid *g, int i, int j, double value) { g->cells[i * g->width + j] = value; }
+
+/* gemm */
+void getters_and_setters(PARAMETERS)
+{
+    grid a = {A, p}, b = {B, n}, c = {C, n};
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < p; k++)
+                grid_set(&c, i, j, grid_get(&c, i, j) + grid_get(&a, i, k) * grid_get(&b, k, j));
+}
+
+/* gemm */
+void copied_bias(PARAMETERS)
+{
+    for (int i = 0; i < m; i++) {
+        memcpy(C + i * n, D, n * sizeof *C);
+        for (int k = 0; k < p; k++)
+            for (int j = 0; j < n; j++)
+                C[i * n + j] += A[i * p + k] * B[k * n + j];
+    }
+}
+
+/* gemm */
+void floats_summed_in_double(PARAMETERS)
+{
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++) {
+            double sum = 0;
+            for (int k = 0; k < p; k++)
+                sum += F[i * p + k] * G[k * n + j];
+            H[i * n + j] = sum;
+        }
+}
