@@ -80,7 +80,14 @@ typedef struct pw_crossbar_counts {
 pw_crossbar *pw_crossbar_open(const pw_crossbar_options *options, pw_error *error);
 /* Releases the device. Fails if a command was bad or the run could not be written. */
 bool pw_crossbar_close(pw_crossbar *crossbar, pw_error *error);
-/* Whether it has at least so many tiles, of at least this size. */
+/* The device of this thread's loops in C files that `compile` has rewritten: the one given to
+ * pw_crossbar_use, or else one of the thread's own. That opens on first use, with the profile that
+ * PERFWRIGHT_CROSSBAR names or the shipped one, and closes with the thread. NULL if it cannot. */
+pw_crossbar *pw_crossbar_current(void);
+/* Makes a device this thread's current one until it is closed, or until this is called with NULL.
+ */
+void pw_crossbar_use(pw_crossbar *crossbar);
+/* Whether it has at least so many tiles, of at least this size. False for NULL. */
 bool pw_crossbar_fits(const pw_crossbar *crossbar, int tiles, long rows, long columns);
 
 /* Stores weights in a tile, in place of those it held. They may be smaller than the tile. */

@@ -89,9 +89,6 @@ static void check_usage(const pw_arguments *arguments, const pw_compilation *com
         if (needs[at].needs_crossbar && target != PW_COMPILE_CROSSBAR)
             pw_usage_error(arguments, "--%s needs --target crossbar", needs[at].name);
     }
-    if (compilation->will_run && target != PW_COMPILE_CROSSBAR && target != PW_COMPILE_BLAS)
-        pw_usage_error(arguments,
-                       "--run takes the targets crossbar and blas; write this one with -o");
     if (pw_option_given(arguments, "json") &&
         pw_equal(pw_option_text(arguments, "output", ""), "-"))
         pw_usage_error(arguments, "--json uses standard output; give -o a file");
@@ -132,24 +129,26 @@ static bool write_and_run(const pw_arguments *arguments, pw_compilation *compila
     bool is_json = pw_option_given(arguments, "json");
     bool will_run = compilation->will_run;
     pw_trial_result result = {0};
-    pw_compilation_write(compilation, code);
-    if ((path || !(is_json || will_run)) && !pw_output_write(path, code->bytes, code->size, error))
-        return false;
     if (will_run && (!pw_trial_execute(compilation, &result, error) ||
                      (folder && !pw_trial_save(compilation, folder, error))))
         return false;
     if (will_run)
         pw_trial_compare(compilation, &result);
+    const pw_crossbar_options *device = &compilation->device;
+    bool may_differ =
+        result.is_quantized || device->clips || device->cell_noise > 0 || device->read_noise > 0;
+    bool is_sound = !will_run || result.matches || may_differ;
+    if (compilation->wants_code)
+        pw_compilation_write(compilation, code);
+    if (is_sound && (path || !(is_json || will_run)) &&
+        !pw_output_write(path, code->bytes, code->size, error))
+        return false;
     if (is_json)
         pw_print_compilation_json(compilation, will_run ? &result : NULL,
                                   path || will_run ? NULL : pw_buffer_text(code));
     else
         pw_print_compilation(compilation, will_run ? &result : NULL);
-    const pw_crossbar_options *device = &compilation->device;
-    bool may_differ =
-        result.is_quantized || device->clips || device->cell_noise > 0 || device->read_noise > 0;
-    return !will_run || result.matches || may_differ ||
-           pw_fail(error, PW_ERROR_INPUT, "the results differ from the reference");
+    return is_sound || pw_fail(error, PW_ERROR_INPUT, "the results differ from the reference");
 }
 
 static int run(const pw_arguments *arguments)
@@ -161,6 +160,7 @@ static int run(const pw_arguments *arguments)
         .target = target_of(arguments),
         .offloads_only_gains = pw_equal(pw_option_text(arguments, "offload", "all"), "auto"),
         .will_run = pw_option_given(arguments, "run"),
+        .wants_code = !pw_option_given(arguments, "run") || pw_option_given(arguments, "output"),
         .device = {.size = sizeof compilation.device,
                    .device = pw_option_text(arguments, "device", NULL),
                    .run_path = pw_option_text(arguments, "trace", NULL),
@@ -215,9 +215,8 @@ const pw_command pw_command_compile = {
     .name = "compile",
     .usage = "FILE --target TARGET [OPTIONS] [-- COMPILER_FLAGS]",
     .description =
-        "Compiles Tensor Comprehensions notation, or the loops of a file that ends in .c, to one "
-        "function for "
-        "each definition or run of loops.\n"
+        "Compiles Tensor Comprehensions notation to one function for each definition. A file that "
+        "ends in .c comes back whole, with its tensor loops replaced.\n"
         "For memristive crossbars it writes C against perfwright/crossbar.h. With --run a "
         "simulator runs that code "
         "and counts its writes, time and energy; the host's share of the work is not counted.",

@@ -8,7 +8,7 @@
 
 static void add_products(pw_json *json, const pw_compiled_function *function)
 {
-    PW_EACH (product, &function->lowering.products) {
+    PW_EACH (product, &function->program->crossbar->products) {
         pw_json_begin_object(json, NULL);
         pw_json_string(json, "function", function->program->name);
         pw_json_integer(json, "line", product->op->line);
@@ -43,6 +43,8 @@ void pw_print_compilation_json(const pw_compilation *compilation, const pw_trial
         pw_json_boolean(&json, "matches_reference", result->matches);
         if (is_crossbar)
             add_counts(&json, &result->counts);
+        if (compilation->target == PW_COMPILE_CUBLAS)
+            pw_json_boolean(&json, "used_gpu", result->used_gpu);
         pw_json_boolean(&json, "exact", result->is_exact);
         pw_json_boolean(&json, "quantized", result->is_quantized);
         pw_json_real(&json, "largest_error", result->largest_error);
@@ -96,6 +98,8 @@ static void print_result(const pw_compilation *compilation, const pw_trial_resul
         add_row(&table, "Simulated time", pw_format_duration(counts->seconds * 1e9).text);
         add_row(&table, "Simulated energy", pw_format_si(counts->joules, "J").text);
     }
+    if (compilation->target == PW_COMPILE_CUBLAS)
+        add_row(&table, "Ran on", result->used_gpu ? "the GPU" : "the CPU alone");
     if (counts->tile_writes) {
         pw_table_text(&table, "Simulated lifetime");
         pw_table_cell(&table, "%.3g years, if repeated without pause", counts->lifetime_years);
@@ -107,7 +111,9 @@ static void print_result(const pw_compilation *compilation, const pw_trial_resul
 void pw_print_compilation(const pw_compilation *compilation, const pw_trial_result *result)
 {
     PW_EACH (function, &compilation->functions) {
-        PW_EACH (product, &function->lowering.products) {
+        if (!function->program->crossbar)
+            continue;
+        PW_EACH (product, &function->program->crossbar->products) {
             if (product->host_reason)
                 pw_notice("%s:%d: on the host: %s", compilation->path, product->op->line,
                           product->host_reason);

@@ -1,7 +1,7 @@
 # The profile and its costs, which `accel` and the compiler share with the simulator.
 pw_add_library(pw_crossbar_model SOURCES profile.c cost.c LIBRARIES pw_base m)
 
-pw_add_library(pw_crossbar SOURCES simulator.c tile.c timeline.c
+pw_add_library(pw_crossbar SOURCES current.c simulator.c tile.c timeline.c
                LIBRARIES pw_crossbar_model pw_store)
 pw_add_public_library(crossbar FROM pw_crossbar DESCRIPTION "Simulates memristive crossbars")
 if(NOT PW_SANITIZE)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "crossbar/cost.h"
+#include "crossbar/current.h"
 #include "crossbar/tile.h"
 #include "crossbar/timeline.h"
 
@@ -74,6 +75,7 @@ bool pw_crossbar_close(pw_crossbar *crossbar, pw_error *error)
 {
     if (!crossbar)
         return true;
+    pw_crossbar_stop_using(crossbar);
     bool succeeded = pw_guard(finish, crossbar, error);
     release(crossbar);
     return succeeded;
@@ -81,6 +83,8 @@ bool pw_crossbar_close(pw_crossbar *crossbar, pw_error *error)
 
 bool pw_crossbar_fits(const pw_crossbar *crossbar, int tiles, long rows, long columns)
 {
+    if (!crossbar)
+        return false;
     const pw_crossbar_profile *profile = &crossbar->physics.profile;
     return tiles <= profile->tiles && rows <= profile->rows && columns <= profile->columns;
 }

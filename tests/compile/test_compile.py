@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+from math import ceil
 
 import pytest
 
@@ -54,6 +55,19 @@ def test_each_tile_is_written_once_and_accel_agrees(run, perfwright):
     assert predicted["predicted_seconds"] == pytest.approx(report["seconds"])
     assert predicted["joules"] == pytest.approx(report["joules"])
     assert "tile 3" in perfwright("query", "select name from tracks", "a.pwr").stdout
+
+
+@pytest.mark.parametrize("batch, n, k", [(8, 20, 30), (7, 65, 70), (3, 300, 130)])
+def test_a_batch_shares_the_tiles_and_accel_agrees(run, perfwright, batch, n, k):
+    text = "def f(int8(B,M,K) X, int8(B,K,N) W) -> (Y) { Y(b,m,n) +=! X(b,m,k) * W(b,k,n) }"
+    shape = f"--shape=B={batch},M=321,N={n},K={k}"
+    report = run(text, shape)
+    assert report["exact"] and report["tile_writes"] == batch * ceil(n / 64) * ceil(k / 64)
+    assert run(text, shape, "--disable=unroll")["seconds"] > 3 * report["seconds"]
+    sizes = [f"batch={batch}", "m=321", f"n={n}", f"k={k}"]
+    device = ["--device=crossbar", "--dtype=i8", "--json"]
+    predicted = perfwright.json("accel", "predict", *device, "gemm", *sizes)
+    assert predicted["predicted_seconds"] == pytest.approx(report["seconds"])
 
 
 def test_passes_can_be_switched_off(run):
@@ -147,6 +161,10 @@ def test_code_with_open_sizes_builds(perfwright, source_dir, tmp_path):
         ("C(m) +=! A(m,k+j)", "2:14: 'k' is not declared, and has no range"),
         ("C(m) +=! A(m,k) *", "3:1: expected a value"),
         ("A(m,k) = 0", "2:1: 'A' is an input"),
+        ("C(m,j) = A(m,0)", "2:5: 'j' is not declared, and has no range"),
+        ("C(m) = m > 0 ? A(m,0) : A(m,4)", "2:25: the subscript 4 of 'A'"),
+        ("C(m) = m >= 0 ? A(m - 1,0) : 0 where m in 0:M", "2:17: the subscript m - 1 of 'A'"),
+        ("C(m) = A(m,0)  C(m) = C(m) * 0.5", "2:16: 'C' has held integers"),
         ("C(m) = C(m)", "2:8: 'C' is read before it is written"),
     ],
 )
@@ -161,4 +179,7 @@ def test_bad_runs_say_what_to_do(perfwright, tmp_path):
     assert "--shape M=64,K=64,N=64" in perfwright.error(*command, status=None)
     assert "cannot hold 300" in perfwright.error(*command, RAGGED, "--input=A=300")
     assert "not a .npy file" in perfwright.error(*command, "--input=A=a.tc")
+    (tmp_path / "zero.tc").write_text("def f(int32(4) A) -> (C) { C(i) = 77 / A(i) }")
+    failing = ["compile", "zero.tc", "--target=blas", "--run", "--input=A=0", "-o", "zero.c"]
+    assert "by zero" in perfwright.error(*failing) and not (tmp_path / "zero.c").exists()
     assert "not a crossbar" in perfwright.error(*command, RAGGED, "--device=h100")

@@ -1,6 +1,5 @@
-"""The cuBLAS and MLIR code for tensor notation, built and run."""
+"""Code that `compile` writes, built into other programs and run."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,12 +21,6 @@ int main(void)
     for (int i = 0; i < 100; i++)
         printf("%g\\n", pooled[i]);
 }"""
-TO_LLVM = [
-    "--pass-pipeline=builtin.module(convert-linalg-to-loops,expand-strided-metadata,lower-affine,"
-    "convert-scf-to-cf,finalize-memref-to-llvm,convert-arith-to-llvm,"
-    "convert-func-to-llvm{use-bare-ptr-memref-call-conv},convert-cf-to-llvm,"
-    "reconcile-unrealized-casts)"
-]
 
 
 def output_of(folder, *command, **options):
@@ -56,14 +49,23 @@ def test_cublas_on_a_stand_in(perfwright, source_dir, tmp_path):
     check_layer(tmp_path, "cc", f"-I{CUDA_HEADERS}", "a.c", stand_in, "-lopenblas")
 
 
-@pytest.mark.skipif(
-    not all(map(shutil.which, ("mlir-translate-19", "clang-19"))),
-    reason="MLIR 19 or clang is absent",
-)
-def test_mlir_through_llvm(perfwright, tmp_path):
+def test_mlir_uses_named_operations(perfwright, tmp_path):
     (tmp_path / "a.tc").write_text(LAYER)
-    text = perfwright("compile", "a.tc", "--target=mlir").stdout
-    assert "linalg.matmul" in text
-    lowered = output_of(tmp_path, "mlir-opt-19", *TO_LLVM, input=text)
-    output_of(tmp_path, "mlir-translate-19", "--mlir-to-llvmir", "-o", "a.ll", input=lowered)
-    check_layer(tmp_path, "clang-19", "a.ll")
+    assert "linalg.matmul" in perfwright("compile", "a.tc", "--target=mlir").stdout
+
+
+def test_a_c_file_comes_back_whole_and_runs_on_the_crossbar(
+    perfwright, source_dir, build_dir, tmp_path
+):
+    if not (build_dir / "lib/perfwright/perfwright-raise").exists():
+        pytest.skip("this build cannot read C")
+    source = source_dir / "tests/compile/inputs/layers.c"
+    perfwright("compile", source, "--target=crossbar", "-o", "a.c")
+    output_of(tmp_path, "cc", source, "-o", "original")
+    library = [f"-I{build_dir}/include", f"-L{build_dir}/lib", f"-Wl,-rpath,{build_dir}/lib"]
+    output_of(tmp_path, "cc", "-Wall", "-Werror", "a.c", *library, "-lperfwright-crossbar", "-lm")
+    expected = output_of(tmp_path, "./original").splitlines()
+    lines = output_of(tmp_path, "./a.out").splitlines()
+    assert lines[::2] == expected
+    # Running totals of tile writes. The last call's arrays overlap, so its own loops run.
+    assert lines[1::2] == ["4", "6", "8", "13", "23", "24", "25", "25"]

@@ -51,11 +51,12 @@ typedef struct pw_affine {
 
 typedef struct pw_lift_options {
     bool strict;       /* keep sums as the assignments that they were written as */
-    bool stands_alone; /* allow integer tensors, and take macros as their values */
+    bool stands_alone; /* take macros as their values, and leave no counters behind */
     bool wraps;
     unsigned decisions; /* bit n set: take the nth invariant condition to be false */
     /* Whether a name in the C that is written would be replaced by the preprocessor. */
     bool (*is_macro)(void *scope, const char *name);
+    bool allows_integers; /* as the elements of tensors */
 } pw_lift_options;
 
 /* Each step returns false, with `affine->reason` set, if the loops are beyond it. */

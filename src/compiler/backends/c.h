@@ -17,7 +17,6 @@ typedef struct pw_c_writer {
     /* Optional: writes an operation that is at the named level, for another target. Otherwise such
      * an operation is written as the loops that it stands for. */
     void (*write_named)(struct pw_c_writer *writer, const pw_op *op);
-    void *state;
 } pw_c_writer;
 
 /* One indented line, broken after commas and logical operators if it is long. */
@@ -47,5 +46,3 @@ void pw_c_write_guarded(pw_c_writer *writer, const pw_program *const *programs, 
  * long, and must be identifiers. Its tensors are all but temporaries, in order: pointers, or values
  * for variables that it only reads. It returns 0, or -1 if a condition fails or memory runs out. */
 void pw_c_write_function(pw_c_writer *writer, const pw_program *program);
-/* That function with the includes and declarations it needs. */
-void pw_write_c_file(const pw_program *program, pw_buffer *out);

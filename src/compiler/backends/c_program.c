@@ -224,18 +224,3 @@ void pw_c_write_function(pw_c_writer *writer, const pw_program *program)
     writer->depth--;
     pw_c_line(writer, "}");
 }
-
-void pw_write_c_file(const pw_program *program, pw_buffer *out)
-{
-    pw_c_writer writer = {program->ir, out, .has_stdlib = true};
-    pw_c_line(&writer, "#include <math.h>");
-    pw_c_line(&writer, "#include <stdlib.h>");
-    pw_buffer_add_char(out, '\n');
-    if (pw_program_uses_cublas(program))
-        pw_c_write_cublas_preamble(&writer);
-    size_t before = out->size;
-    pw_c_write_declarations(&writer, &program, 1);
-    if (out->size > before)
-        pw_buffer_add_char(out, '\n');
-    pw_c_write_function(&writer, program);
-}

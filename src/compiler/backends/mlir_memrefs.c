@@ -12,7 +12,7 @@ bool pw_mlir_is_scalar(const pw_program *program, const pw_tensor *tensor)
 
 const char *pw_mlir_tensor_name(pw_ir *ir, const pw_tensor *tensor)
 {
-    return pw_ir_format(ir, "%%%s", tensor->name);
+    return pw_ir_format(ir, "%%%s", tensor->address);
 }
 
 /* "4x5x" if the tensor is dense with constant extents; otherwise NULL. */

@@ -62,6 +62,15 @@ const char *pw_mlir_symbol(pw_ir *ir, const pw_symbol *symbol)
     return pw_ir_format(ir, symbol->is_index ? "%%index.%s" : "%%%s", name);
 }
 
+static const char *write_factor(pw_mlir_writer *writer, const pw_symbol *symbol)
+{
+    if (!symbol->dividend)
+        return pw_mlir_symbol(writer->ir, symbol);
+    const char *dividend = pw_mlir_index(writer, symbol->dividend);
+    const char *divisor = pw_mlir_index(writer, pw_poly_constant(writer->ir, symbol->divisor));
+    return pw_mlir_result(writer, "arith.divsi %s, %s : index", dividend, divisor);
+}
+
 const char *pw_mlir_index(pw_mlir_writer *writer, const pw_poly *poly)
 {
     const char *sum = NULL;
@@ -71,7 +80,7 @@ const char *pw_mlir_index(pw_mlir_writer *writer, const pw_poly *poly)
             product =
                 pw_mlir_result(writer, "arith.constant %" PRId64 " : index", term->coefficient);
         for (int at = 0; at < term->degree; at++) {
-            const char *factor = pw_mlir_symbol(writer->ir, term->factors[at]);
+            const char *factor = write_factor(writer, term->factors[at]);
             product = product ? pw_mlir_result(writer, "arith.muli %s, %s : index", product, factor)
                               : factor;
         }

@@ -24,6 +24,7 @@ typedef struct pw_product_operand {
 
 /* For each batch: output(input.own, held.own) += scale * input(own, depth) * held(depth, own). */
 typedef struct pw_crossbar_product {
+    const struct pw_crossbar_lowering *lowering;
     pw_op *op; /* generic until it is tiled, and then named */
     pw_loop_group batch;
     pw_loop_group depth;
@@ -38,9 +39,13 @@ typedef struct pw_crossbar_product {
 typedef struct pw_crossbar_lowering {
     pw_program *program;
     const pw_crossbar_profile *profile;
-    pw_pass_options *options;
+    pw_pass_options *options; /* only while the passes run */
     bool offloads_only_gains;
-    PW_ARRAY(pw_crossbar_product) products;
+    const char *device; /* C for the device */
+    struct {
+        pw_crossbar_product *items;
+        size_t count;
+    } products;
 } pw_crossbar_lowering;
 
 typedef struct pw_crossbar_pass {
@@ -51,15 +56,18 @@ typedef struct pw_crossbar_pass {
 /* In order, ending with a NULL name. */
 extern const pw_crossbar_pass pw_crossbar_passes[];
 
-/* Runs the common passes and then these. The caller frees `products`. */
-bool pw_lower_to_crossbar(pw_crossbar_lowering *lowering, pw_error *error);
+/* Runs the common passes and then these, as the first fields of `request` ask. Requires a device
+ * that is large enough, and sets the program's `crossbar`. */
+bool pw_lower_to_crossbar(pw_crossbar_lowering request, pw_error *error);
 /* Appends a line for each product: where it runs, and in which order. */
-void pw_crossbar_print_plan(const pw_crossbar_lowering *lowering, pw_buffer *out);
-/* The function `int NAME(pw_crossbar *crossbar, ...)`; see pw_c_write_function for the rest. */
-void pw_crossbar_write_function(pw_crossbar_lowering *lowering, pw_c_writer c);
+void pw_crossbar_print_plan(const pw_program *program, pw_buffer *out);
+/* For pw_c_writer.write_named. */
+void pw_crossbar_write_product(pw_c_writer *c, const pw_op *op);
 
 /* The rest is shared by the passes. */
 
+/* Rewrites sums whose products are hidden among other terms, or behind offsets and formulas. */
+void pw_crossbar_expand(pw_program *program);
 void pw_crossbar_find_products(pw_crossbar_lowering *lowering);
 bool pw_crossbar_can_hold(const pw_product_operand *operand);
 /* Whether the access walks along the group with one stride, and if so which. */

@@ -194,6 +194,7 @@ static bool can_add_in_place(const pw_crossbar_product *product)
     const pw_op *op = product->op;
     return op->update == PW_UPDATE_SUM && !op->fresh && !op->constraint_count &&
            !pw_types[op->output.tensor->type].is_real && pw_ir_value_is(product->scale, 1) &&
+           op->output.tensor->role != PW_TENSOR_VARIABLE &&
            result_mask(product) == pw_op_access_mask(op, &op->output);
 }
 
@@ -226,6 +227,7 @@ void pw_crossbar_pass_tile(pw_crossbar_lowering *lowering, pw_crossbar_product *
         .size_count = 3,
         .sizes = {{"m", rows->size}, {"n", columns->size}, {"k", product->depth.size}},
         .meaning = pw_op_project(ir, op, result_mask(product) | product->depth.mask),
+        .product = product,
     };
     pw_op *meaning = named->meaning;
     if (!can_add_in_place(product) ||

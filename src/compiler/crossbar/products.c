@@ -48,24 +48,6 @@ bool pw_loop_group_stride(pw_ir *ir, const pw_op *op, const pw_loop_group *group
     return true;
 }
 
-static bool is_plain_byte(const pw_ir_value *value)
-{
-    return value->kind == PW_IR_READ && pw_types[value->type].bytes == 1;
-}
-
-static bool take_apart(pw_ir *ir, const pw_op *op, pw_term *term)
-{
-    const pw_ir_value *value = op->value;
-    /* A product of two bytes is exact in 32 bits, so the type it is then summed in is no matter. */
-    if (value->kind == PW_IR_CAST && value->operands[0]->type == PW_TYPE_INT32 &&
-        pw_term_of(ir, value->operands[0], PW_TYPE_INT32, term) && term->factor_count == 2 &&
-        !term->scalar_count && is_plain_byte(term->factors[0]) && is_plain_byte(term->factors[1])) {
-        term->type = value->type;
-        return true;
-    }
-    return pw_term_of(ir, value, op->output.tensor->type, term) && term->factor_count >= 2;
-}
-
 static bool has_awkward_constraint(const pw_crossbar_product *product)
 {
     const pw_op *op = product->op;
@@ -107,9 +89,9 @@ static bool analyse(pw_ir *ir, pw_op *op, pw_crossbar_product *product)
     pw_term term;
     bool reduces = pw_op_reduces(op);
     if ((op->update != PW_UPDATE_SUM && (op->update != PW_UPDATE_ASSIGN || reduces)) ||
-        !take_apart(ir, op, &term))
+        !pw_term_of(ir, op->value, op->output.tensor->type, &term) || term.factor_count < 2)
         return false;
-    *product = (pw_crossbar_product){op, .scale = pw_term_scale(ir, &term), .tiles = 1};
+    *product = (pw_crossbar_product){.op = op, .scale = pw_term_scale(ir, &term), .tiles = 1};
     if (term.factor_count > 2 || term.factors[0]->kind != PW_IR_READ ||
         term.factors[1]->kind != PW_IR_READ) {
         product->host_reason = "it is not a product of two plain tensors";
@@ -135,8 +117,16 @@ static bool analyse(pw_ir *ir, pw_op *op, pw_crossbar_product *product)
 
 void pw_crossbar_find_products(pw_crossbar_lowering *lowering)
 {
-    pw_crossbar_product product;
-    for (pw_op *op = lowering->program->ops; op; op = op->next)
-        if (op->level == PW_LEVEL_GENERIC && analyse(lowering->program->ir, op, &product))
-            pw_array_push(&lowering->products, product);
+    pw_ir *ir = lowering->program->ir;
+    size_t op_count = 0;
+    for (const pw_op *op = lowering->program->ops; op; op = op->next)
+        op_count++;
+    lowering->products.items = PW_ARENA_NEW(&ir->arena, pw_crossbar_product, op_count + 1);
+    for (pw_op *op = lowering->program->ops; op; op = op->next) {
+        pw_crossbar_product *product = &lowering->products.items[lowering->products.count];
+        if (op->level != PW_LEVEL_GENERIC || !analyse(ir, op, product))
+            continue;
+        product->lowering = lowering;
+        lowering->products.count++;
+    }
 }

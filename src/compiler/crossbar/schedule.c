@@ -100,26 +100,48 @@ static bool always_runs(const pw_crossbar_pass *pass)
     return pass->run == choose_place || pass->run == pw_crossbar_pass_tile;
 }
 
+static void observe(const pw_crossbar_lowering *lowering, const char *pass)
+{
+    const pw_pass_options *options = lowering->options;
+    if (options->observe)
+        options->observe(options->state, pass, lowering->program);
+}
+
 static bool run_common_passes(pw_crossbar_lowering *lowering, pw_error *error)
 {
     pw_pass_options *options = lowering->options;
     options->matching.any_type = true;
+    options->choice_count = 1;
     if (!pw_program_verify(lowering->program, error))
         return false;
     for (const pw_ir_pass *pass = pw_passes; pass->run != pw_ir_pass_tactics; pass++) {
         if (is_off(lowering, pass->name))
             continue;
         pass->run(lowering->program, options);
-        if (options->observe)
-            options->observe(options->state, pass->name, lowering->program);
+        if (pass->run == pw_ir_pass_split)
+            pw_crossbar_expand(lowering->program);
+        observe(lowering, pass->name);
     }
     return pw_program_verify(lowering->program, error);
 }
 
-bool pw_lower_to_crossbar(pw_crossbar_lowering *lowering, pw_error *error)
+static void require_device(const pw_crossbar_lowering *lowering)
 {
     pw_program *program = lowering->program;
-    pw_pass_options *options = lowering->options;
+    long tiles = 1;
+    PW_EACH (product, &lowering->products)
+        tiles = PW_MAX(tiles, (long)product->tiles);
+    pw_program_require_text(program,
+                            pw_ir_format(program->ir, "pw_crossbar_fits(%s, %ld, %ld, %ld)",
+                                         lowering->device, tiles, (long)lowering->profile->rows,
+                                         (long)lowering->profile->columns));
+}
+
+bool pw_lower_to_crossbar(pw_crossbar_lowering request, pw_error *error)
+{
+    pw_program *program = request.program;
+    pw_crossbar_lowering *lowering = pw_arena_copy(&program->ir->arena, &request, sizeof request);
+    program->crossbar = lowering;
     if (!run_common_passes(lowering, error))
         return false;
     pw_crossbar_find_products(lowering);
@@ -129,15 +151,18 @@ bool pw_lower_to_crossbar(pw_crossbar_lowering *lowering, pw_error *error)
         PW_EACH (product, &lowering->products)
             if (!product->host_reason)
                 pass->run(lowering, product);
-        if (options->observe)
-            options->observe(options->state, pass->name, program);
+        observe(lowering, pass->name);
     }
+    require_device(lowering);
     return !program->ir->overflowed ||
            pw_fail(error, PW_ERROR_LIMIT, "the sizes of %s are too large", program->name);
 }
 
-void pw_crossbar_print_plan(const pw_crossbar_lowering *lowering, pw_buffer *out)
+void pw_crossbar_print_plan(const pw_program *program, pw_buffer *out)
 {
+    const pw_crossbar_lowering *lowering = program->crossbar;
+    if (!lowering)
+        return;
     PW_EACH (product, &lowering->products) {
         pw_buffer_printf(out, "line %d: ", product->op->line);
         if (product->host_reason) {

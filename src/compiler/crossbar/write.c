@@ -10,7 +10,8 @@ typedef struct product_writer {
     const pw_crossbar_lowering *lowering;
     const pw_crossbar_product *product;
     const char *device, *across, *blocks, *first, *used, *tile, *sums;
-    const char *vectors, *depth, *width;
+    const char *down, *vectors, *depth, *width;
+    bool spreads_batch; /* the blocks of all batches share the tiles */
     const pw_poly *m, *k, *n, *row, *column;
 } product_writer;
 
@@ -23,6 +24,12 @@ static const pw_poly *counter(const pw_program *program, const char *name)
 static const char *text_of(const product_writer *writer, const pw_poly *poly)
 {
     return pw_poly_c(writer->c->ir, poly);
+}
+
+static const char *factor_text(const product_writer *writer, const pw_poly *poly)
+{
+    bool is_plain = pw_poly_is_constant(poly, NULL) || pw_poly_as_symbol(poly);
+    return pw_ir_format(writer->c->ir, is_plain ? "%s" : "(%s)", text_of(writer, poly));
 }
 
 static void open_block(const product_writer *writer, const char *head)
@@ -89,23 +96,42 @@ static void write_command(const product_writer *writer, const char *command, con
               text_of(writer, view->strides[0]), text_of(writer, view->strides[1]));
 }
 
+/* Declares the batch's indices for the block of this tile, the last running fastest. */
+static void declare_batch(const product_writer *writer, const char *block)
+{
+    pw_ir *ir = writer->c->ir;
+    const pw_op *op = writer->product->op;
+    for (int at = 0; at < op->index_count; at++) {
+        const char *text = pw_ir_format(ir, "%s / %s / %s", block, writer->across, writer->down);
+        for (int inner = op->index_count - 1; inner >= PW_MAX(at, 1); inner--)
+            text = pw_ir_format(ir, "%s %c %s", text, inner == at ? '%' : '/',
+                                factor_text(writer, op->indices[inner].extent));
+        pw_c_line(writer->c, "const long %s = %s;", op->indices[at].symbol->name, text);
+    }
+}
+
 /* Opens a loop over the tiles in use, and says where each one's block of the weights lies. */
 static void open_tiles(const product_writer *writer, bool needs_k, bool needs_n)
 {
+    pw_ir *ir = writer->c->ir;
     const char *tile = writer->tile;
+    const char *block = pw_ir_format(ir, "(%s + %s)", writer->first, tile);
     const pw_crossbar_product *product = writer->product;
     long rows = (long)writer->lowering->profile->rows;
     long columns = (long)writer->lowering->profile->columns;
-    open_block(writer, pw_ir_format(writer->c->ir, "for (int %s = 0; %s < %s; %s++)", tile, tile,
-                                    writer->used, tile));
+    open_block(writer,
+               pw_ir_format(ir, "for (int %s = 0; %s < %s; %s++)", tile, tile, writer->used, tile));
+    if (writer->spreads_batch)
+        declare_batch(writer, block);
     if (needs_k) {
-        pw_c_line(writer->c, "const long %s = (%s + %s) / %s * %ld;", text_of(writer, writer->k),
-                  writer->first, tile, writer->across, rows);
+        const char *wrap = writer->spreads_batch ? pw_ir_format(ir, " %% %s", writer->down) : "";
+        pw_c_line(writer->c, "const long %s = %s / %s%s * %ld;", text_of(writer, writer->k), block,
+                  writer->across, wrap, rows);
         declare_length(writer, writer->depth, product->depth.size, writer->k, rows);
     }
     if (needs_n) {
-        pw_c_line(writer->c, "const long %s = (%s + %s) %% %s * %ld;", text_of(writer, writer->n),
-                  writer->first, tile, writer->across, columns);
+        pw_c_line(writer->c, "const long %s = %s %% %s * %ld;", text_of(writer, writer->n), block,
+                  writer->across, columns);
         declare_length(writer, writer->width, product->held.own.size, writer->n, columns);
     }
 }
@@ -149,51 +175,58 @@ static void write_partial_sums(const product_writer *writer)
               writer->tile);
     pw_c_line(c, "for (long %s = 0; %s < %s; %s++)", row, row, writer->vectors, row);
     pw_c_line(c, "    for (long %s = 0; %s < %s; %s++)", column, column, writer->width, column);
-    pw_c_line(c, "        %s[%s] += *%s++;", output->tensor->address, text_of(writer, offset),
-              writer->sums);
+    const char *start = pw_tensor_pointer(ir, output->tensor, pw_poly_constant(ir, 0), false);
+    pw_c_line(
+        c, output->tensor->is_flattened ? "        (%s)[%s] += *%s++;" : "        %s[%s] += *%s++;",
+        start, text_of(writer, offset), writer->sums);
     close_block(writer);
 }
 
-static void write_product(pw_c_writer *c, const pw_op *op)
+static void declare_blocks(const product_writer *writer)
 {
-    product_writer *writer = c->state;
+    pw_c_writer *c = writer->c;
     const pw_crossbar_profile *profile = writer->lowering->profile;
-    PW_EACH (candidate, &writer->lowering->products)
-        if (candidate->op == op)
-            writer->product = candidate;
     const pw_crossbar_product *product = writer->product;
-    pw_c_line(c, "/* Line %d: the tiles hold %s, and %s streams through them. */", op->line,
-              product->held.name, product->input.name);
-    int opened = pw_c_open_loops(c, op, false);
-    open_block(writer, "");
+    const char *batches = writer->spreads_batch ? factor_text(writer, product->batch.size) : NULL;
+    pw_c_line(c, "const long %s = %s;", writer->down,
+              block_count(writer, product->depth.size, (long)profile->rows));
     pw_c_line(c, "const long %s = %s;", writer->across,
               block_count(writer, product->held.own.size, (long)profile->columns));
-    pw_c_line(c, "const long %s = %s * %s;", writer->blocks,
-              block_count(writer, product->depth.size, (long)profile->rows), writer->across);
+    pw_c_line(c, "const long %s = %s * %s%s%s;", writer->blocks, writer->down, writer->across,
+              batches ? " * " : "", batches ? batches : "");
+}
+
+static void write_blocks(const product_writer *writer)
+{
+    const pw_crossbar_product *product = writer->product;
+    open_block(writer, "");
+    declare_blocks(writer);
     if (product->is_interchanged)
         open_weights(writer);
     open_inputs(writer);
     if (!product->is_interchanged)
         open_weights(writer);
     open_tiles(writer, true, false);
-    write_command(writer, "gemm", &op->named->operands[1], writer->m, writer->k, writer->vectors,
-                  writer->depth);
+    write_command(writer, "gemm", &product->op->named->operands[1], writer->m, writer->k,
+                  writer->vectors, writer->depth);
     close_block(writer);
-    pw_c_line(c, "pw_crossbar_barrier(%s);", writer->device);
+    pw_c_line(writer->c, "pw_crossbar_barrier(%s);", writer->device);
     write_partial_sums(writer);
     close_block(writer);
     close_block(writer);
     close_block(writer);
-    pw_c_close_loops(c, op, opened, false);
 }
 
-void pw_crossbar_write_function(pw_crossbar_lowering *lowering, pw_c_writer c)
+void pw_crossbar_write_product(pw_c_writer *c, const pw_op *op)
 {
-    pw_program *program = lowering->program;
+    const pw_crossbar_product *product = op->named->product;
+    const pw_program *program = product->lowering->program;
     product_writer writer = {
-        .c = &c,
-        .lowering = lowering,
-        .device = pw_program_unused_name(program, "crossbar"),
+        .c = c,
+        .lowering = product->lowering,
+        .product = product,
+        .device = product->lowering->device,
+        .down = pw_program_unused_name(program, "down"),
         .across = pw_program_unused_name(program, "across"),
         .blocks = pw_program_unused_name(program, "blocks"),
         .first = pw_program_unused_name(program, "first"),
@@ -203,21 +236,20 @@ void pw_crossbar_write_function(pw_crossbar_lowering *lowering, pw_c_writer c)
         .vectors = pw_program_unused_name(program, "vectors"),
         .depth = pw_program_unused_name(program, "depth"),
         .width = pw_program_unused_name(program, "width"),
+        .spreads_batch = op->index_count && !op->constraint_count,
         .m = counter(program, "m0"),
         .k = counter(program, "k0"),
         .n = counter(program, "n0"),
         .row = counter(program, "row"),
         .column = counter(program, "column"),
     };
-    long tiles = 1;
-    PW_EACH (product, &lowering->products)
-        tiles = PW_MAX(tiles, (long)product->tiles);
-    pw_program_require_text(program,
-                            pw_ir_format(program->ir, "pw_crossbar_fits(%s, %ld, %ld, %ld)",
-                                         writer.device, tiles, (long)lowering->profile->rows,
-                                         (long)lowering->profile->columns));
-    c.first_parameter = pw_ir_format(program->ir, "pw_crossbar *%s", writer.device);
-    c.write_named = write_product;
-    c.state = &writer;
-    pw_c_write_function(&c, program);
+    pw_c_line(c, "/* Line %d: the tiles hold %s, and %s streams through them. */", op->line,
+              product->held.name, product->input.name);
+    if (writer.spreads_batch) {
+        write_blocks(&writer);
+        return;
+    }
+    int opened = pw_c_open_loops(c, op, false);
+    write_blocks(&writer);
+    pw_c_close_loops(c, op, opened, false);
 }

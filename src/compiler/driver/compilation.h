@@ -33,7 +33,6 @@ typedef struct pw_trial_tensor {
 /* One definition, or one run of adjacent loops in C. */
 typedef struct pw_compiled_function {
     pw_program *program;
-    pw_crossbar_lowering lowering;
     PW_ARRAY(pw_trial_tensor) arguments;
 } pw_compiled_function;
 
@@ -41,6 +40,7 @@ typedef struct pw_trial_result {
     bool matches;
     bool is_exact;
     bool is_quantized;
+    bool used_gpu; /* without one, code for cuBLAS calls CBLAS */
     double largest_error;
     double relative_error; /* root mean square, over that of the reference; of the worst output */
     double tolerance;
@@ -56,6 +56,7 @@ typedef struct pw_compilation {
     pw_compile_target target;
     bool offloads_only_gains;
     bool will_run;
+    bool wants_code;
     pw_known_sizes known;
     PW_ARRAY(const char *) disabled; /* names of passes */
     PW_ARRAY(const char *) to_print; /* names of passes, or "all" */
@@ -63,12 +64,13 @@ typedef struct pw_compilation {
     double tolerance;                /* negative for the default */
 
     pw_ir ir;
-    struct pw_raising *raising;
+    struct pw_raising *raising;   /* of C, into functions that stand alone */
+    struct pw_raising *rewriting; /* of C, where it stands */
     pw_tactic_set tactics;
     pw_crossbar_profile profile;
     PW_ARRAY(pw_compile_input) inputs;
     PW_ARRAY(pw_compiled_function) functions;
-    pw_compiled_function *current;
+    pw_buffer rewritten;
     pw_buffer reference; /* the functions as plain loops, if they will run */
     pw_buffer printed;   /* the IR after the passes in `to_print`, and clang's diagnostics */
 } pw_compilation;
@@ -78,15 +80,32 @@ bool pw_compilation_add_input(pw_compilation *compilation, const char *name, con
                               pw_error *error);
 bool pw_compilation_read(pw_compilation *compilation, pw_error *error);
 bool pw_compilation_lower(pw_compilation *compilation, pw_error *error);
-/* Appends C or MLIR. */
+/* Appends C or MLIR: for C made from C the whole file, and otherwise the functions. */
 void pw_compilation_write(pw_compilation *compilation, pw_buffer *out);
+void pw_compilation_write_functions(pw_compilation *compilation, pw_buffer *out);
 void pw_compilation_free(pw_compilation *compilation);
 /* The passes of a target, in order; NULL past the last. */
 const char *pw_compile_pass_name(pw_compile_target target, size_t position);
+void pw_compilation_warn_of_unused_sizes(const pw_compilation *compilation);
+bool pw_compilation_skips(const pw_compilation *compilation, const char *pass);
+bool pw_compilation_prints(const pw_compilation *compilation, const char *pass);
+
+/* c_source.c */
+/* Whether the code is a C file with its loops replaced. */
+bool pw_compilation_rewrites(const pw_compilation *compilation);
+/* Appends a program that stands alone for each run of tensor loops. */
+bool pw_compilation_read_c(pw_compilation *compilation, pw_program_list *programs, pw_error *error);
+/* Appends the file with its loops replaced to `rewritten`. Unless it will run, the replacements
+ * become the compilation's functions. */
+bool pw_compilation_rewrite(pw_compilation *compilation, pw_error *error);
+void pw_compilation_close_c(pw_compilation *compilation);
 
 /* Call this between reading and lowering: it sets up the data and writes the reference. */
 bool pw_trial_prepare(pw_compilation *compilation, pw_error *error);
-/* Builds the functions and the reference with the C compiler, and runs both in a child process. */
+/* Builds the functions and the reference into a shared object. Each has an entry that is named
+ * pw_compiled_N_entry or pw_reference_N_entry. Other files are left beside it. */
+bool pw_trial_build(pw_compilation *compilation, const char *library, pw_error *error);
+/* Builds them, and runs both in a child process. */
 bool pw_trial_execute(pw_compilation *compilation, pw_trial_result *result, pw_error *error);
 void pw_trial_compare(const pw_compilation *compilation, pw_trial_result *result);
 /* Writes each output as `folder`/NAME.npy. */

@@ -1,5 +1,5 @@
-/* Builds the generated C as a shared object and calls it in a child process, so that a program that
- * divides by zero takes nothing else down. */
+/* Calls the generated code in a child process, so that a program that divides by zero takes nothing
+ * else down. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -10,9 +10,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/output.h"
-#include "base/paths.h"
-#include "base/process.h"
 #include "compiler/driver/compilation.h"
 
 typedef int entry_function(pw_crossbar *crossbar, void **data);
@@ -23,70 +20,6 @@ typedef struct child_report {
     pw_error error;
     pw_trial_result result;
 } child_report;
-
-void pw_trial_write_entry(const pw_compiled_function *function, const char *name, bool takes_device,
-                          pw_buffer *out)
-{
-    pw_ir *ir = function->program->ir;
-    const char *list = takes_device ? "device" : "";
-    for (size_t at = 0; at < function->arguments.count; at++) {
-        const pw_tensor *tensor = function->arguments.items[at].tensor;
-        const char *argument = pw_ir_format(ir, "data[%zu]", at);
-        if (tensor->role == PW_TENSOR_VARIABLE)
-            argument = pw_ir_format(ir, "*(%s *)%s", pw_types[tensor->type].c_name, argument);
-        list = pw_ir_join(ir, list, ", ", argument);
-    }
-    pw_buffer_printf(out,
-                     "int %s_entry(struct pw_crossbar *device, void **data) { return %s(%s); }\n",
-                     name, name, list);
-}
-
-/* The functions get names that cannot be taken for the C library's. */
-static void write_source(pw_compilation *compilation, pw_buffer *out)
-{
-    pw_buffer entries = {0};
-    PW_ARRAY(const char *) names = {0};
-    PW_EACH (function, &compilation->functions) {
-        pw_array_push(&names, function->program->name);
-        function->program->name =
-            pw_ir_format(&compilation->ir, "pw_compiled_%zu", names.count - 1);
-        pw_trial_write_entry(function, function->program->name,
-                             compilation->target == PW_COMPILE_CROSSBAR, &entries);
-    }
-    pw_compilation_write(compilation, out);
-    pw_buffer_printf(out, "struct pw_crossbar;\n%s%s", pw_buffer_text(&entries),
-                     pw_buffer_text(&compilation->reference));
-    for (size_t at = 0; at < names.count; at++)
-        compilation->functions.items[at].program->name = names.items[at];
-    pw_array_free(&names);
-    pw_buffer_free(&entries);
-}
-
-static bool build(pw_compilation *compilation, const char *library, pw_error *error)
-{
-    const char *source = pw_ir_format(&compilation->ir, "%s.c", library);
-    char *headers = pw_prefix_path("include");
-    const char *blas = compilation->target == PW_COMPILE_BLAS ? "-lopenblas" : NULL;
-    const char *const arguments[] = {"cc",   "-std=c11", "-O1",   "-fwrapv", "-ffp-contract=off",
-                                     "-w",   "-shared",  "-fPIC", "-I",      headers,
-                                     source, "-o",       library, "-lm",     blas,
-                                     NULL};
-    pw_buffer text = {0};
-    pw_buffer messages = {0};
-    pw_process_options options = {arguments, .output = &messages, .errors = &messages};
-    pw_process_result result;
-    write_source(compilation, &text);
-    bool is_built =
-        pw_output_write(source, text.bytes, text.size, error) &&
-        (pw_process_run(&options, &result, error) ||
-         pw_fail_within(error, "--run needs a C compiler called cc: ")) &&
-        (!result.status || pw_fail(error, PW_ERROR_SYSTEM, "cc could not build the program: %s",
-                                   pw_buffer_text(&messages)));
-    pw_buffer_free(&text);
-    pw_buffer_free(&messages);
-    free(headers);
-    return is_built;
-}
 
 static bool call_all(pw_compilation *compilation, void *library, bool is_reference,
                      pw_crossbar *crossbar, pw_error *error)
@@ -124,6 +57,8 @@ static bool run_both(pw_compilation *compilation, const char *path, pw_trial_res
         if (!crossbar)
             return false;
     }
+    bool (*has_gpu)(void) = (bool (*)(void))dlsym(library, "pw_has_gpu");
+    result->used_gpu = has_gpu && has_gpu();
     int64_t start_ns = pw_now_ns();
     bool has_run = call_all(compilation, library, false, crossbar, error);
     result->elapsed_seconds = (double)(pw_now_ns() - start_ns) / 1e9;
@@ -170,8 +105,8 @@ bool pw_trial_execute(pw_compilation *compilation, pw_trial_result *result, pw_e
     bool has_run = false;
     if (folder) {
         const char *library = pw_ir_format(&compilation->ir, "%s/program.so", folder);
-        has_run =
-            build(compilation, library, error) && run_in_child(compilation, library, report, error);
+        has_run = pw_trial_build(compilation, library, error) &&
+                  run_in_child(compilation, library, report, error);
         pw_remove_tree(folder);
     }
     *result = report->result;

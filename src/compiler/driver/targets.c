@@ -16,44 +16,51 @@ const char *pw_compile_pass_name(pw_compile_target target, size_t position)
     return NULL;
 }
 
-static bool is_disabled(void *state, const char *pass)
+bool pw_compilation_skips(const pw_compilation *compilation, const char *pass)
 {
-    const pw_compilation *compilation = state;
     PW_EACH (name, &compilation->disabled)
         if (pw_equal(*name, pass))
             return true;
     return false;
 }
 
+bool pw_compilation_prints(const pw_compilation *compilation, const char *pass)
+{
+    PW_EACH (name, &compilation->to_print)
+        if (pw_equal(*name, pass) || pw_equal(*name, "all"))
+            return true;
+    return false;
+}
+
+static bool is_disabled(void *compilation, const char *pass)
+{
+    return pw_compilation_skips(compilation, pass);
+}
+
 static void print_after(void *state, const char *pass, const pw_program *program)
 {
     pw_compilation *compilation = state;
-    bool is_wanted = false;
-    PW_EACH (name, &compilation->to_print)
-        is_wanted |= pw_equal(*name, pass) || pw_equal(*name, "all");
-    if (!is_wanted)
+    if (!pw_compilation_prints(compilation, pass))
         return;
     pw_buffer_printf(&compilation->printed, "# %s, after %s\n", program->name, pass);
     pw_program_print(program, &compilation->printed);
-    pw_crossbar_print_plan(&compilation->current->lowering, &compilation->printed);
+    pw_crossbar_print_plan(program, &compilation->printed);
 }
 
-static bool lower_function(pw_compilation *compilation, pw_compiled_function *function,
-                           pw_error *error)
+static bool lower_function(pw_compilation *compilation, pw_program *program, pw_error *error)
 {
-    pw_program *program = function->program;
     pw_pass_options *options = PW_IR_NEW(program->ir, pw_pass_options);
     *options =
         (pw_pass_options){&compilation->tactics, .cublas = compilation->target == PW_COMPILE_CUBLAS,
                           .is_disabled = is_disabled, .observe = print_after, .state = compilation};
-    compilation->current = function;
     pw_program_reserve_sizes(program);
     print_after(compilation, "input", program);
-    if (compilation->target == PW_COMPILE_CROSSBAR) {
-        function->lowering = (pw_crossbar_lowering){program, &compilation->profile, options,
-                                                    compilation->offloads_only_gains};
-        return pw_lower_to_crossbar(&function->lowering, error);
-    }
+    if (compilation->target == PW_COMPILE_CROSSBAR)
+        return pw_lower_to_crossbar(
+            (pw_crossbar_lowering){program, &compilation->profile, options,
+                                   compilation->offloads_only_gains,
+                                   pw_program_unused_name(program, "crossbar")},
+            error);
     if (compilation->target == PW_COMPILE_MLIR) {
         options->matching = (pw_match_options){.any_type = true, .direct_only = true};
         return pw_run_passes(program, options, error);
@@ -68,9 +75,10 @@ bool pw_compilation_lower(pw_compilation *compilation, pw_error *error)
             : !pw_tactics_add_shipped(&compilation->tactics, error))
         return false;
     PW_EACH (function, &compilation->functions)
-        if (!lower_function(compilation, function, error))
+        if (!lower_function(compilation, function->program, error))
             return pw_fail_within(error, "%s: ", compilation->path);
-    return true;
+    return !compilation->wants_code || !pw_compilation_rewrites(compilation) ||
+           pw_compilation_rewrite(compilation, error);
 }
 
 static void write_preamble(pw_compilation *compilation, pw_buffer *out)
@@ -94,19 +102,35 @@ static void write_preamble(pw_compilation *compilation, pw_buffer *out)
     pw_array_free(&programs);
 }
 
-void pw_compilation_write(pw_compilation *compilation, pw_buffer *out)
+static void write_c_function(const pw_program *program, pw_buffer *out)
+{
+    pw_c_writer writer = {program->ir, out, .has_stdlib = true};
+    if (program->crossbar) {
+        writer.first_parameter =
+            pw_ir_format(program->ir, "pw_crossbar *%s", program->crossbar->device);
+        writer.write_named = pw_crossbar_write_product;
+    }
+    pw_c_write_function(&writer, program);
+}
+
+void pw_compilation_write_functions(pw_compilation *compilation, pw_buffer *out)
 {
     if (compilation->target != PW_COMPILE_MLIR)
         write_preamble(compilation, out);
     PW_EACH (function, &compilation->functions) {
-        pw_c_writer writer = {function->program->ir, out, .has_stdlib = true};
         pw_program_reserve_sizes(function->program);
         pw_buffer_add_text(out, out->size ? "\n" : "");
         if (compilation->target == PW_COMPILE_MLIR)
             pw_write_mlir_function(function->program, out);
-        else if (compilation->target == PW_COMPILE_CROSSBAR)
-            pw_crossbar_write_function(&function->lowering, writer);
         else
-            pw_c_write_function(&writer, function->program);
+            write_c_function(function->program, out);
     }
+}
+
+void pw_compilation_write(pw_compilation *compilation, pw_buffer *out)
+{
+    if (pw_compilation_rewrites(compilation))
+        pw_buffer_add(out, compilation->rewritten.bytes, compilation->rewritten.size);
+    else
+        pw_compilation_write_functions(compilation, out);
 }

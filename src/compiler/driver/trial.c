@@ -228,8 +228,9 @@ void pw_trial_compare(const pw_compilation *compilation, pw_trial_result *result
     PW_EACH (function, &compilation->functions) {
         for (const pw_tensor *tensor = function->program->tensors; tensor; tensor = tensor->next)
             has_reals |= pw_types[tensor->type].is_real;
-        PW_EACH (product, &function->lowering.products)
-            result->is_quantized |= product->held.step || product->input.step;
+        if (function->program->crossbar)
+            PW_EACH (product, &function->program->crossbar->products)
+                result->is_quantized |= product->held.step || product->input.step;
         PW_EACH (argument, &function->arguments)
             if (argument->is_output)
                 compare_output(argument, result);

@@ -14,6 +14,9 @@ typedef struct pw_symbol {
     bool is_int; /* its C type is int or narrower, where the default is long */
     bool has_hint;
     int64_t hint; /* its likely value: good for choosing what is fastest, never for correctness */
+    /* If set, it is no size of its own but this quotient, of which neither part is negative. */
+    const struct pw_poly *dividend;
+    int64_t divisor;
 } pw_symbol;
 
 typedef struct pw_ir {

@@ -141,10 +141,15 @@ typedef PW_ARRAY(const pw_symbol *) symbol_list;
 
 static void collect_poly(symbol_list *list, const pw_poly *poly)
 {
-    for (int at = 0; at < poly->count; at++)
-        for (int factor = 0; factor < poly->terms[at].degree; factor++)
-            if (!poly->terms[at].factors[factor]->is_index)
-                pw_array_push(list, poly->terms[at].factors[factor]);
+    for (int at = 0; at < poly->count; at++) {
+        for (int factor = 0; factor < poly->terms[at].degree; factor++) {
+            const pw_symbol *symbol = poly->terms[at].factors[factor];
+            if (symbol->dividend)
+                collect_poly(list, symbol->dividend);
+            else if (!symbol->is_index)
+                pw_array_push(list, symbol);
+        }
+    }
 }
 
 static void collect_access(symbol_list *list, const pw_ir_access *access)

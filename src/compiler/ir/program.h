@@ -77,6 +77,7 @@ typedef struct pw_named {
     const pw_ir_value *beta;
     struct pw_op *scaling; /* the generic operation that `beta` stands for, or NULL */
     struct pw_op *meaning; /* generic operations that do the rest, batch loops included */
+    const struct pw_crossbar_product *product; /* in place of a tactic, for crossbars */
 } pw_named;
 
 typedef enum pw_argument_kind {
@@ -152,6 +153,7 @@ typedef struct pw_program {
      * concerns the data, and optimise for the hints. */
     bool has_fallback;
     const char *epilogue; /* lines of C that leave counters as the loops would have; or NULL */
+    const struct pw_crossbar_lowering *crossbar; /* once it has been lowered to crossbars */
 } pw_program;
 
 pw_program *pw_program_create(pw_ir *ir, const char *name);

@@ -21,10 +21,43 @@ static bool add_scalar(pw_ir *ir, const pw_ir_value *value, pw_term *term)
     return true;
 }
 
+/* The read of a byte, seen through its promotion to int; or NULL. */
+static const pw_ir_value *byte_read(const pw_ir_value *value)
+{
+    if (value->kind == PW_IR_CAST && value->type == PW_TYPE_INT32)
+        value = value->operands[0];
+    return value->kind == PW_IR_READ && pw_types[value->type].bytes == 1 ? value : NULL;
+}
+
+/* A byte, or a product of two as int, is exact in every wider type. Gives how many; 0 if neither.
+ */
+static int bytes_of(const pw_ir_value *value, const pw_ir_value *reads[2])
+{
+    bool is_product = value->kind == PW_IR_MULTIPLY && value->type == PW_TYPE_INT32;
+    reads[0] = byte_read(is_product ? value->operands[0] : value);
+    reads[1] = is_product ? byte_read(value->operands[1]) : reads[0];
+    return reads[0] && reads[1] ? 1 + is_product : 0;
+}
+
+static bool add_factor(pw_ir *ir, const pw_ir_value *value, pw_term *term)
+{
+    if (pw_ir_value_is_invariant(value))
+        return add_scalar(ir, value, term);
+    if (term->factor_count == PW_MAX_FACTORS)
+        return false;
+    term->factors[term->factor_count++] = value;
+    return true;
+}
+
 static bool multiply_into(pw_ir *ir, const pw_ir_value *value, pw_term *term)
 {
     const pw_ir_value *const *operands = value->operands;
     if (is_as_wide(value->type, term->type)) {
+        const pw_ir_value *bytes[2];
+        bool widens = value->kind == PW_IR_CAST && value->type >= PW_TYPE_INT32;
+        int count = widens ? bytes_of(operands[0], bytes) : 0;
+        if (count)
+            return add_factor(ir, bytes[0], term) && (count == 1 || add_factor(ir, bytes[1], term));
         if (value->kind == PW_IR_CAST &&
             pw_types[term->type].is_real == pw_types[operands[0]->type].is_real)
             return multiply_into(ir, operands[0], term);
@@ -41,12 +74,7 @@ static bool multiply_into(pw_ir *ir, const pw_ir_value *value, pw_term *term)
                    multiply_into(ir, operands[0], term);
         }
     }
-    if (pw_ir_value_is_invariant(value))
-        return add_scalar(ir, value, term);
-    if (term->factor_count == PW_MAX_FACTORS)
-        return false;
-    term->factors[term->factor_count++] = value;
-    return true;
+    return add_factor(ir, value, term);
 }
 
 bool pw_term_of(pw_ir *ir, const pw_ir_value *value, pw_type type, pw_term *term)

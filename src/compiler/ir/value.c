@@ -125,9 +125,10 @@ const pw_ir_value *pw_ir_value_call(pw_ir *ir, const char *function, const pw_ir
 
 int pw_math_function_arity(const char *name)
 {
-    static const char *const unary[] = {"fabs", "sqrt",  "cbrt",  "exp",  "exp2",  "expm1", "log",
-                                        "log2", "log10", "log1p", "sin",  "cos",   "tan",   "atan",
-                                        "tanh", "erf",   "floor", "ceil", "round", "trunc"};
+    static const char *const unary[] = {"fabs",  "sqrt",  "cbrt",  "exp",   "exp2",  "expm1",
+                                        "log",   "log2",  "log10", "log1p", "sin",   "cos",
+                                        "tan",   "atan",  "tanh",  "erf",   "floor", "ceil",
+                                        "round", "trunc", "sinh",  "cosh",  "asin",  "acos"};
     static const char *const binary[] = {"pow", "fmax", "fmin", "atan2", "copysign"};
     for (size_t at = 0; at < PW_COUNT_OF(unary); at++)
         if (pw_equal(name, unary[at]))

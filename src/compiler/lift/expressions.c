@@ -95,7 +95,7 @@ void pw_lift_emit(pw_lifter *lifter, const pw_c_node *node, const pw_ir_access *
 {
     const pw_type_facts *type = &pw_types[output->tensor->type];
     if (!type->is_real && output->tensor->role == PW_TENSOR_ARGUMENT &&
-        !lifter->options->stands_alone)
+        !lifter->options->allows_integers)
         pw_lift_refuse(lifter, node, "%s stores integers, and BLAS has only float and double",
                        pw_lift_quote(lifter, node));
     if (lifter->probing)
@@ -287,6 +287,14 @@ static pw_operand evaluate_real(pw_lifter *lifter, const pw_c_node *node)
     return pw_data_operand(value);
 }
 
+static bool is_assertion(const pw_c_node *node)
+{
+    for (int at = 0; at < node->count; at++)
+        if (is_assertion(node->children[at]))
+            return true;
+    return node->kind == PW_C_CALL && pw_equal(node->name, "__assert_fail");
+}
+
 pw_operand pw_lift_evaluate(pw_lifter *lifter, const pw_c_node *node)
 {
     switch (node->kind) {
@@ -317,6 +325,9 @@ pw_operand pw_lift_evaluate(pw_lifter *lifter, const pw_c_node *node)
     case PW_C_EMPTY:
         return (pw_operand){0};
     default:
+        if (is_assertion(node))
+            pw_lift_refuse(lifter, node,
+                           "it holds an assert; add -DNDEBUG, or assert before the loop");
         pw_lift_refuse(lifter, node, "it holds %s; move that out of the loop",
                        node->name ? node->name
                                   : "a `continue` that is not the whole body of an `if`");

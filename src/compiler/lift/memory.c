@@ -406,7 +406,7 @@ pw_operand pw_lift_load(pw_lifter *lifter, const pw_c_node *node)
     if (type->kind == PW_C_POINTER && moves)
         return load_row(lifter, node, pointer);
     bool is_number = type->kind == PW_C_NUMBER;
-    if (!is_real && !moves && !(is_number && lifter->options->stands_alone)) {
+    if (!is_real && !moves && !(is_number && lifter->options->allows_integers)) {
         if (lifter->speculating && pointer.poly->count && !pw_poly_is_constant(pointer.poly, NULL))
             pw_lift_refuse(
                 lifter, node,

@@ -26,11 +26,11 @@ static const pw_poly *parse_extent(pw_tc_parser *parser, const char *tensor, int
                                    bool is_output, pw_tc_name **open)
 {
     pw_tc_token token = parser->token;
-    const char *next = token.end + strspn(token.end, " \t\n");
+    const char *next = token.end + strspn(token.end, " \t\r\n");
     if (token.kind == PW_TC_WORD && (*next == ',' || *next == ')')) {
         pw_tc_check_name(parser, token);
-        pw_tc_name *size = pw_tc_find(parser, token.text);
-        if (!size) {
+        pw_tc_name *size = pw_tc_find(parser, token.text, true);
+        if (!size || (!size->is_size && size->tensor->rank)) {
             size = pw_tc_declare_size(parser, token,
                                       pw_known_extent(parser->known, tensor, dimension));
             if (is_output && !pw_poly_is_constant(size->size, NULL))
@@ -78,19 +78,21 @@ static void parse_parameter(pw_tc_parser *parser, bool is_output)
     if (has_sizes)
         parse_extents(parser, is_output, &shape, open);
     pw_tc_token token = pw_tc_take_name(parser, "a name");
-    pw_tc_name *name = pw_tc_find(parser, token.text);
+    pw_tc_name *name = pw_tc_find(parser, token.text, false);
     if (name && is_output && name->is_input && !name->is_output && !has_type) {
         name->is_output = true;
         name->tensor->role = PW_TENSOR_ARGUMENT;
         return;
     }
     bool is_scalar = !is_output && !has_sizes;
+    if (is_scalar && name)
+        pw_tc_fail(parser, token, "'%s' is declared twice", token.text);
     if (is_scalar && !pw_types[shape.type].is_real && pw_known_size(parser->known, token.text)) {
         pw_tc_declare_size(parser, token, NULL);
         return;
     }
-    name = pw_tc_declare(parser, token);
-    name->has_type = has_type;
+    name = pw_tc_declare(parser, token, false);
+    name->has_type = name->declares_type = has_type;
     name->has_rank = has_sizes || is_scalar;
     name->is_input = !is_output;
     name->is_output = is_output;
@@ -115,10 +117,24 @@ static void parse_parameters(pw_tc_parser *parser, bool is_output)
         pw_tc_fail_expecting(parser, "',' or ')'");
 }
 
+static void finish_tensor(pw_tc_parser *parser, const pw_tc_name *name)
+{
+    const char *text = name->token.text;
+    if (name->is_output && !name->is_written)
+        pw_tc_fail(parser, name->token, "the output '%s' is never written", text);
+    pw_tc_require_sizes(parser, name);
+    if (!pw_tc_find(parser, text, true)->is_size)
+        return;
+    /* In the generated code the size keeps the name. */
+    name->tensor->address =
+        pw_program_unused_name(parser->program, pw_ir_format(parser->ir, "%s_data", text));
+}
+
 static void parse_definition(pw_tc_parser *parser, pw_tc_token title)
 {
     parser->program = pw_program_create(parser->ir, title.text);
     parser->names = NULL;
+    parser->quotients = NULL;
     parse_parameters(parser, false);
     pw_tc_expect(parser, "->");
     parse_parameters(parser, true);
@@ -131,8 +147,8 @@ static void parse_definition(pw_tc_parser *parser, pw_tc_token title)
         pw_tc_accept(parser, ";");
     }
     for (const pw_tc_name *name = parser->names; name; name = name->next)
-        if (name->is_output && !name->is_written)
-            pw_tc_fail(parser, name->token, "the output '%s' is never written", name->token.text);
+        if (!name->is_size)
+            finish_tensor(parser, name);
     if (parser->ir->overflowed)
         pw_tc_fail(parser, title, "the sizes of '%s' are too large", title.text);
 }

@@ -26,20 +26,34 @@ typedef struct pw_tc_token {
     double real;
 } pw_tc_token;
 
-/* A size, or else a tensor. */
+/* An assignment such as `C(i) = 0`, which covers whatever a later statement makes of the tensor. */
+typedef struct pw_tc_open_write {
+    struct pw_tc_open_write *next;
+    pw_op *op;
+    pw_tc_token index; /* one that has no range yet */
+} pw_tc_open_write;
+
+/* A size, or else a tensor. One of each may have the same name. */
 typedef struct pw_tc_name {
     struct pw_tc_name *next;
     pw_tc_token token;
     bool is_size;
     const pw_poly *size; /* NULL until the first write of the output that it measures */
     pw_tensor *tensor;
-    bool has_type;
+    bool declares_type;
+    bool has_type; /* declared, or inferred from all that is written before the first read */
     bool has_rank;
     bool is_input;
     bool is_output;
     bool is_written;
     struct pw_tc_name *open_sizes[PW_MAX_RANK]; /* of the extents that are still NULL */
+    pw_tc_open_write *open_writes;
 } pw_tc_name;
+
+typedef struct pw_tc_quotient {
+    struct pw_tc_quotient *next;
+    const pw_symbol *symbol;
+} pw_tc_quotient;
 
 typedef struct pw_tc_index {
     pw_tc_token token;
@@ -54,6 +68,8 @@ typedef struct pw_tc_bound {
     pw_tc_token token; /* the tensor's name */
     const pw_poly *subscript;
     const pw_poly *extent;
+    bool is_guarded_below; /* a `?:` around the read keeps the subscript from being negative */
+    bool is_guarded_above;
 } pw_tc_bound;
 
 typedef struct pw_tc_statement {
@@ -74,6 +90,7 @@ typedef struct pw_tc_parser {
     pw_known_sizes *known;
     pw_program *program;
     pw_tc_name *names;
+    pw_tc_quotient *quotients;
     pw_tc_statement *statement; /* NULL in a signature */
     int depth;
     pw_error *error;
@@ -95,8 +112,9 @@ void pw_tc_check_name(pw_tc_parser *parser, pw_tc_token name);
 void pw_tc_descend(pw_tc_parser *parser);
 bool pw_tc_type_named(const char *word, pw_type *type);
 
-pw_tc_name *pw_tc_find(const pw_tc_parser *parser, const char *name);
-pw_tc_name *pw_tc_declare(pw_tc_parser *parser, pw_tc_token token);
+/* The size or tensor of that name, or NULL. If there are both, `wants_size` chooses. */
+pw_tc_name *pw_tc_find(const pw_tc_parser *parser, const char *name, bool wants_size);
+pw_tc_name *pw_tc_declare(pw_tc_parser *parser, pw_tc_token token, bool is_size);
 /* Declares a size: its given value, or else `otherwise`, or if that is NULL a symbol. */
 pw_tc_name *pw_tc_declare_size(pw_tc_parser *parser, pw_tc_token token, const int64_t *otherwise);
 /* The statement's index of that name, made if it is new. */
@@ -104,14 +122,24 @@ pw_tc_index *pw_tc_index_named(pw_tc_parser *parser, pw_tc_token token);
 
 /* A size or a subscript. */
 const pw_poly *pw_tc_parse_poly(pw_tc_parser *parser);
-/* Rounds down; fails at `at` if that depends on a size that is not known. */
+/* Rounds down. A dividend that is not known must not be negative when the program runs. */
 const pw_poly *pw_tc_divide(pw_tc_parser *parser, pw_tc_token at, const pw_poly *poly,
                             const pw_poly *divisor);
 /* The bracketed subscripts after a tensor's name, if any. Returns how many. */
 int pw_tc_parse_subscripts(pw_tc_parser *parser, pw_ir_access *access);
 /* Checks the rank, and notes each subscript's bound. */
 void pw_tc_note_access(pw_tc_parser *parser, pw_tc_token at, const pw_ir_access *access, int rank);
+/* Notes what is sure of a subscript that is read only where `condition` has that truth. */
+void pw_tc_guard_bound(pw_ir *ir, pw_tc_bound *bound, const pw_ir_value *condition, bool truth);
+/* Turns a sum of `bounds ? x : 0` into a sum of x within those bounds. Says whether it did. */
+bool pw_tc_constrain_sum(pw_ir *ir, pw_op *op);
 const pw_ir_value *pw_tc_parse_value(pw_tc_parser *parser);
-/* Gives each index of the statement its range, and checks that no access is out of bounds. */
-void pw_tc_infer_ranges(pw_tc_parser *parser);
+/* Gives each index of the statement its range, and checks that no access is out of bounds. The
+ * first `may_stay_open` indices may be left with none, if no subscript depends on them. */
+void pw_tc_infer_ranges(pw_tc_parser *parser, int may_stay_open);
+_Noreturn void pw_tc_fail_for_range(pw_tc_parser *parser, pw_tc_token index);
+/* Fails if the tensor's sizes are still waiting for a statement to give them. */
+void pw_tc_require_sizes(pw_tc_parser *parser, const pw_tc_name *name);
+/* Fills in what the signature left open of the tensor that `op` writes. */
+void pw_tc_complete_tensor(pw_tc_parser *parser, pw_tc_token at, pw_tc_name *name, pw_op *op);
 void pw_tc_parse_statement(pw_tc_parser *parser);

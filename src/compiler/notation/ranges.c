@@ -70,12 +70,13 @@ static void narrow(pw_tc_parser *parser, const pw_tc_bound *bound, index_span *s
         spans[at].first = span.first;
 }
 
-static bool infer_round(pw_tc_parser *parser)
+static bool infer_round(pw_tc_parser *parser, bool uses_guarded)
 {
     pw_tc_statement *statement = parser->statement;
     index_span spans[PW_MAX_INDICES] = {0};
     for (const pw_tc_bound *bound = statement->bounds; bound; bound = bound->next)
-        narrow(parser, bound, spans);
+        if (uses_guarded || !(bound->is_guarded_below || bound->is_guarded_above))
+            narrow(parser, bound, spans);
     bool has_progressed = false;
     for (int at = 0; at < statement->index_count; at++) {
         if (!spans[at].end)
@@ -94,15 +95,29 @@ static bool require_nonnegative(pw_tc_parser *parser, const pw_poly *poly)
     return !is_below(parser->ir, poly, pw_poly_constant(parser->ir, 0));
 }
 
-static void check_index(pw_tc_parser *parser, const pw_tc_index *index)
+void pw_tc_fail_for_range(pw_tc_parser *parser, pw_tc_token index)
+{
+    pw_tc_fail(parser, index,
+               "'%s' is not declared, and has no range that can be inferred; add `where %s in 0:N`",
+               index.text, index.text);
+}
+
+static bool is_bounded(const pw_tc_statement *statement, const pw_tc_index *index)
+{
+    for (const pw_tc_bound *bound = statement->bounds; bound; bound = bound->next)
+        if (pw_poly_uses(bound->subscript, index->symbol))
+            return true;
+    return false;
+}
+
+static void check_index(pw_tc_parser *parser, const pw_tc_index *index, bool may_stay_open)
 {
     pw_ir *ir = parser->ir;
     const char *name = index->token.text;
+    if (!index->end && may_stay_open && !is_bounded(parser->statement, index))
+        return;
     if (!index->end)
-        pw_tc_fail(
-            parser, index->token,
-            "'%s' is not declared, and has no range that can be inferred; add `where %s in 0:N`",
-            name, name);
+        pw_tc_fail_for_range(parser, index->token);
     if (!require_nonnegative(parser,
                              pw_poly_plus(ir, pw_poly_subtract(ir, index->end, index->first), -1)))
         pw_tc_fail(parser, index->token, "the range of '%s', %s:%s, is empty", name,
@@ -115,22 +130,23 @@ static void check_bound(pw_tc_parser *parser, const pw_tc_bound *bound)
     const pw_poly *least;
     const pw_poly *greatest;
     subscript_reach(parser, bound->subscript, &least, &greatest);
-    if (!require_nonnegative(parser, least) ||
-        !require_nonnegative(parser,
-                             pw_poly_subtract(ir, pw_poly_plus(ir, bound->extent, -1), greatest)))
+    const pw_poly *room = pw_poly_subtract(ir, pw_poly_plus(ir, bound->extent, -1), greatest);
+    if (!(bound->is_guarded_below || require_nonnegative(parser, least)) ||
+        !(bound->is_guarded_above || require_nonnegative(parser, room)))
         pw_tc_fail(parser, bound->token,
                    "the subscript %s of '%s' runs from %s to %s, outside its size of %s",
                    pw_poly_text(ir, bound->subscript), bound->token.text, pw_poly_text(ir, least),
                    pw_poly_text(ir, greatest), pw_poly_text(ir, bound->extent));
 }
 
-void pw_tc_infer_ranges(pw_tc_parser *parser)
+void pw_tc_infer_ranges(pw_tc_parser *parser, int may_stay_open)
 {
     pw_tc_statement *statement = parser->statement;
-    while (infer_round(parser))
+    /* A guarded read may be meant to reach past its edges, so it is the last resort. */
+    while (infer_round(parser, false) || infer_round(parser, true))
         continue;
     for (int at = 0; at < statement->index_count; at++)
-        check_index(parser, &statement->indices[at]);
+        check_index(parser, &statement->indices[at], at < may_stay_open);
     for (const pw_tc_bound *bound = statement->bounds; bound; bound = bound->next)
         check_bound(parser, bound);
 }

@@ -68,6 +68,19 @@ static size_t sign_length(const char *text)
     return strchr("(){},;:?=!<>+-*/%", *text) != NULL;
 }
 
+/* Takes a sign as papers print it, and returns it as it is typed; or NULL. */
+static const char *take_printed_sign(pw_tc_parser *parser)
+{
+    static const char *const signs[][2] = {{"\u2192", "->"}, {"\u2217", "*"}, {"\u2212", "-"}};
+    for (size_t at = 0; at < PW_COUNT_OF(signs); at++) {
+        if (pw_starts_with(parser->cursor, signs[at][0])) {
+            parser->cursor += strlen(signs[at][0]);
+            return signs[at][1];
+        }
+    }
+    return NULL;
+}
+
 static void read_number(pw_tc_parser *parser, pw_tc_token *token, size_t length)
 {
     token->kind = strpbrk(token->text, ".eE") ? PW_TC_REAL : PW_TC_INTEGER;
@@ -76,7 +89,11 @@ static void read_number(pw_tc_parser *parser, pw_tc_token *token, size_t length)
             ? pw_parse_integer(token->text, length, &token->integer)
             : pw_parse_real(token->text, length - pw_ends_with(token->text, "f"), &token->real);
     if (!is_valid)
-        pw_tc_fail(parser, *token, "'%s' is not a number, or is too large", token->text);
+        pw_tc_fail(parser, *token,
+                   strpbrk(token->text, ".+-") || strspn(token->text, "0123456789") == length
+                       ? "'%s' is not a number, or is too large"
+                       : "'%s' is not a number, and a name cannot start with a digit",
+                   token->text);
 }
 
 pw_tc_token pw_tc_take(pw_tc_parser *parser)
@@ -85,7 +102,10 @@ pw_tc_token pw_tc_take(pw_tc_parser *parser)
     skip_blanks(parser);
     const char *start = parser->cursor;
     pw_tc_token token = {PW_TC_END, "", start, parser->line, (int)(start - parser->line_start) + 1};
-    if (*start) {
+    const char *sign = take_printed_sign(parser);
+    if (sign) {
+        token = (pw_tc_token){PW_TC_SIGN, sign, parser->cursor, token.line, token.column};
+    } else if (*start) {
         bool is_number = isdigit((unsigned char)start[*start == '.']);
         size_t length = word_length(start, is_number);
         token.kind = length ? PW_TC_WORD : PW_TC_SIGN;
@@ -165,20 +185,22 @@ pw_tc_token pw_tc_take_name(pw_tc_parser *parser, const char *what)
     return pw_tc_take(parser);
 }
 
-pw_tc_name *pw_tc_find(const pw_tc_parser *parser, const char *name)
+pw_tc_name *pw_tc_find(const pw_tc_parser *parser, const char *name, bool wants_size)
 {
-    pw_tc_name *found = parser->names;
-    while (found && !pw_equal(found->token.text, name))
-        found = found->next;
+    pw_tc_name *found = NULL;
+    for (pw_tc_name *known = parser->names; known; known = known->next)
+        if (pw_equal(known->token.text, name) && (!found || known->is_size == wants_size))
+            found = known;
     return found;
 }
 
-pw_tc_name *pw_tc_declare(pw_tc_parser *parser, pw_tc_token token)
+pw_tc_name *pw_tc_declare(pw_tc_parser *parser, pw_tc_token token, bool is_size)
 {
-    if (pw_tc_find(parser, token.text))
+    const pw_tc_name *earlier = pw_tc_find(parser, token.text, is_size);
+    if (earlier && earlier->is_size == is_size)
         pw_tc_fail(parser, token, "'%s' is declared twice", token.text);
     pw_tc_name *name = PW_IR_NEW(parser->ir, pw_tc_name);
-    *name = (pw_tc_name){parser->names, token};
+    *name = (pw_tc_name){parser->names, token, is_size};
     parser->names = name;
     return name;
 }

@@ -59,33 +59,6 @@ static void check_output_subscripts(pw_tc_parser *parser, pw_tc_token at,
         pw_tc_fail(parser, at, "the subscripts on the left must be plain indices, each used once");
 }
 
-/* Fills in what the signature left open, from the first statement that writes the tensor. */
-static void complete_tensor(pw_tc_parser *parser, pw_tc_name *name, const pw_op *op)
-{
-    pw_ir *ir = parser->ir;
-    pw_tensor *tensor = name->tensor;
-    if (!name->has_type)
-        tensor->type =
-            op->update == PW_UPDATE_SUM ? PW_MAX(op->value->type, PW_TYPE_INT32) : op->value->type;
-    const pw_poly *stride = pw_poly_constant(ir, 1);
-    for (int at = tensor->rank - 1; at >= 0; at--) {
-        if (!tensor->extents[at]) {
-            int position = pw_op_find_index(op, pw_poly_as_symbol(op->output.subscripts[at]));
-            const pw_poly *end = parser->statement->indices[position].end;
-            pw_tc_name *size = name->open_sizes[at];
-            if (size && size->size && !pw_poly_equal(size->size, end))
-                pw_tc_fail(parser, size->token, "'%s' would be both %s and %s", size->token.text,
-                           pw_poly_text(ir, size->size), pw_poly_text(ir, end));
-            if (size)
-                size->size = end;
-            tensor->extents[at] = end;
-        }
-        tensor->strides[at] = stride;
-        stride = pw_poly_multiply(ir, stride, tensor->extents[at]);
-    }
-    name->has_type = name->is_written = true;
-}
-
 /* The IR's indices start from zero. Returns whether any of the output's had to be moved. */
 static bool shift_indices(const pw_tc_parser *parser, pw_op *op)
 {
@@ -93,6 +66,8 @@ static bool shift_indices(const pw_tc_parser *parser, pw_op *op)
     bool leaves_gap = false;
     for (int at = 0; at < op->index_count; at++) {
         const pw_tc_index *index = &parser->statement->indices[at];
+        if (!index->first)
+            continue;
         const pw_poly *shifted = pw_poly_add(ir, pw_poly_symbol(ir, index->symbol), index->first);
         leaves_gap |= index->first->count && pw_access_uses(&op->output, index->symbol);
         pw_op_substitute(ir, op, 1, &index->symbol, &shifted);
@@ -100,8 +75,10 @@ static bool shift_indices(const pw_tc_parser *parser, pw_op *op)
     return leaves_gap;
 }
 
-static void clear_output(const pw_tc_parser *parser, const pw_op *op, pw_ir_access whole)
+static void clear_output(pw_tc_parser *parser, const pw_op *op, const pw_tc_name *name,
+                         pw_ir_access whole)
 {
+    pw_tc_require_sizes(parser, name);
     pw_op *clear = pw_op_create(parser->ir, op->line);
     for (int at = 0; at < whole.tensor->rank; at++)
         pw_op_add_index(parser->ir, clear, op->indices[at].symbol, whole.tensor->extents[at]);
@@ -133,7 +110,7 @@ static pw_tc_name *declare_temporary(pw_tc_parser *parser, pw_tc_token token, co
             pw_tc_fail(parser, token, "'%s' is both a tensor and an index", token.text);
     pw_tensor *tensor = pw_program_add_tensor(parser->program, token.text, PW_TENSOR_TEMPORARY,
                                               PW_TYPE_INT32, 0, NULL);
-    pw_tc_name *name = pw_tc_declare(parser, token);
+    pw_tc_name *name = pw_tc_declare(parser, token, false);
     name->tensor = tensor;
     return name;
 }
@@ -143,7 +120,7 @@ void pw_tc_parse_statement(pw_tc_parser *parser)
     pw_ir *ir = parser->ir;
     pw_tc_statement *statement = parser->statement = PW_IR_NEW(ir, pw_tc_statement);
     pw_tc_token token = pw_tc_take_name(parser, "a statement or '}'");
-    pw_tc_name *name = pw_tc_find(parser, token.text);
+    pw_tc_name *name = pw_tc_find(parser, token.text, false);
     if (name && (name->is_size || (name->is_input && !name->is_output)))
         pw_tc_fail(parser, token, "'%s' is %s, so it cannot be written", token.text,
                    name->is_size ? "a size" : "an input");
@@ -159,22 +136,27 @@ void pw_tc_parse_statement(pw_tc_parser *parser)
     op->value = pw_tc_parse_value(parser);
     if (pw_tc_accept(parser, "where"))
         parse_where(parser);
-    pw_tc_infer_ranges(parser);
+    pw_tc_infer_ranges(parser, op->update == PW_UPDATE_ASSIGN ? kept_count : 0);
     for (const pw_tc_index *index = statement->indices;
          index < statement->indices + statement->index_count; index++)
-        pw_op_add_index(ir, op, index->symbol, pw_poly_subtract(ir, index->end, index->first));
+        pw_op_add_index(ir, op, index->symbol,
+                        index->end ? pw_poly_subtract(ir, index->end, index->first) : NULL);
 
-    bool is_new = !name;
+    bool takes_sizes = !name || !name->has_rank;
     name = name ? name : declare_temporary(parser, token, op);
     name->has_rank = true;
     name->tensor->rank = rank;
     op->output.tensor = name->tensor;
-    complete_tensor(parser, name, op);
     check_meaning(parser, token, op, kept_count);
-    op->value = pw_ir_value_cast(ir, name->tensor->type, op->value);
+    pw_tc_complete_tensor(parser, token, name, op);
     pw_ir_access unshifted = op->output;
-    if (shift_indices(parser, op) && is_new)
-        clear_output(parser, op, unshifted);
+    if (shift_indices(parser, op) && takes_sizes)
+        clear_output(parser, op, name, unshifted);
+    pw_op *start = op->fresh ? pw_op_initializer(ir, op) : NULL;
+    if (pw_tc_constrain_sum(ir, op) && start) {
+        pw_program_insert(parser->program, NULL, start);
+        op->fresh = false;
+    }
     pw_program_insert(parser->program, NULL, op);
     parser->statement = NULL;
 }

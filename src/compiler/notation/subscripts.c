@@ -2,6 +2,10 @@
 #include "base/strings.h"
 #include "compiler/notation/parser.h"
 
+enum {
+    LONGEST_DIVIDEND = 400 /* in characters, since quotients of quotients are spelled out */
+};
+
 const int64_t *pw_known_size(pw_known_sizes *known, const char *name)
 {
     PW_EACH (size, &known->sizes) {
@@ -24,10 +28,9 @@ const int64_t *pw_known_extent(const pw_known_sizes *known, const char *tensor, 
 pw_tc_name *pw_tc_declare_size(pw_tc_parser *parser, pw_tc_token token, const int64_t *otherwise)
 {
     pw_ir *ir = parser->ir;
-    pw_tc_name *name = pw_tc_declare(parser, token);
+    pw_tc_name *name = pw_tc_declare(parser, token, true);
     const int64_t *value = pw_known_size(parser->known, token.text);
     value = value ? value : otherwise;
-    name->is_size = true;
     name->size = value ? pw_poly_constant(ir, *value)
                        : pw_poly_symbol(ir, pw_symbol_create(ir, token.text, false));
     return name;
@@ -39,7 +42,7 @@ pw_tc_index *pw_tc_index_named(pw_tc_parser *parser, pw_tc_token token)
     for (int at = 0; at < statement->index_count; at++)
         if (pw_equal(statement->indices[at].token.text, token.text))
             return &statement->indices[at];
-    if (pw_tc_find(parser, token.text))
+    if (pw_tc_find(parser, token.text, true))
         pw_tc_fail(parser, token, "'%s' is a size or a tensor, so it cannot be an index",
                    token.text);
     if (statement->index_count == PW_MAX_INDICES)
@@ -53,7 +56,9 @@ pw_tc_index *pw_tc_index_named(pw_tc_parser *parser, pw_tc_token token)
 static const pw_poly *parse_named(pw_tc_parser *parser)
 {
     pw_tc_token token = pw_tc_take_name(parser, "a size, an index or a whole number");
-    const pw_tc_name *name = pw_tc_find(parser, token.text);
+    const pw_tc_name *name = pw_tc_find(parser, token.text, true);
+    if (name && !name->is_size && name->tensor->rank && !parser->statement)
+        name = NULL;
     if (!name && parser->statement && pw_tc_at(parser, "("))
         pw_tc_fail(parser, token, "a subscript can hold only indices, sizes and whole numbers");
     if (!name && parser->statement)
@@ -87,6 +92,25 @@ static const pw_poly *parse_factor(pw_tc_parser *parser)
     return poly;
 }
 
+/* The same division always gives the same symbol, so that sizes can be compared. */
+static const pw_poly *open_quotient(pw_tc_parser *parser, const pw_poly *dividend, int64_t divisor)
+{
+    pw_ir *ir = parser->ir;
+    for (const pw_tc_quotient *old = parser->quotients; old; old = old->next)
+        if (old->symbol->divisor == divisor && pw_poly_equal(old->symbol->dividend, dividend))
+            return pw_poly_symbol(ir, old->symbol);
+    const char *name = pw_ir_format(ir, dividend->count > 1 ? "((%s) / %ld)" : "(%s / %ld)",
+                                    pw_poly_c(ir, dividend), (long)divisor);
+    pw_symbol *symbol = pw_symbol_create(ir, name, false);
+    symbol->dividend = dividend;
+    symbol->divisor = divisor;
+    pw_tc_quotient *quotient = PW_IR_NEW(ir, pw_tc_quotient);
+    *quotient = (pw_tc_quotient){parser->quotients, symbol};
+    parser->quotients = quotient;
+    pw_program_require(parser->program, dividend);
+    return pw_poly_symbol(ir, symbol);
+}
+
 const pw_poly *pw_tc_divide(pw_tc_parser *parser, pw_tc_token at, const pw_poly *poly,
                             const pw_poly *divisor)
 {
@@ -96,10 +120,15 @@ const pw_poly *pw_tc_divide(pw_tc_parser *parser, pw_tc_token at, const pw_poly 
         return poly;
     if (pw_poly_index_degree(poly) || pw_poly_index_degree(divisor))
         pw_tc_fail(parser, at, "an index cannot be divided; subscripts must be affine");
-    if (!pw_poly_is_constant(divisor, &by) || !pw_poly_is_constant(poly, &number))
+    bool is_known = pw_poly_is_constant(poly, &number);
+    if (!pw_poly_is_constant(divisor, &by) ||
+        (!is_known && (pw_poly_looks_negative(poly) ||
+                       strlen(pw_poly_text(parser->ir, poly)) > LONGEST_DIVIDEND)))
         pw_tc_fail(parser, at, "this needs a division of sizes, so give them with --shape");
     if (by <= 0)
         pw_tc_fail(parser, at, "a size can be divided only by a positive number");
+    if (!is_known)
+        return open_quotient(parser, poly, by);
     return pw_poly_constant(parser->ir, number / by - (number % by < 0));
 }
 

@@ -86,7 +86,7 @@ static int function_arity(const char *name)
     if (pw_equal(name, "min") || pw_equal(name, "max"))
         return 2;
     if (pw_equal(name, "relu") || pw_equal(name, "sigmoid") || pw_equal(name, "abs") ||
-        pw_tc_type_named(name, &type))
+        pw_equal(name, "rsqrt") || pw_tc_type_named(name, &type))
         return 1;
     return pw_math_function_arity(name);
 }
@@ -108,6 +108,9 @@ static const pw_ir_value *apply(pw_tc_parser *parser, pw_tc_token at, const char
         return pw_ir_value_cast(ir, type, a);
     if (pw_equal(name, "sigmoid"))
         return sigmoid(parser, at, as_real(parser, a));
+    if (pw_equal(name, "rsqrt"))
+        return combine(parser, at, PW_IR_DIVIDE, pw_ir_value_integer(ir, PW_TYPE_INT32, 1),
+                       pw_ir_value_call(ir, "sqrt", as_real(parser, a), NULL));
     if (pw_equal(name, "relu"))
         return combine(parser, at, PW_IR_MAXIMUM, a, pw_ir_value_integer(ir, a->type, 0));
     if (pw_equal(name, "abs")) {
@@ -153,7 +156,7 @@ static const pw_ir_value *parse_word(pw_tc_parser *parser)
 {
     pw_ir *ir = parser->ir;
     pw_tc_token token = pw_tc_take(parser);
-    const pw_tc_name *name = pw_tc_find(parser, token.text);
+    pw_tc_name *name = pw_tc_find(parser, token.text, !pw_tc_at(parser, "("));
     if (!name && pw_tc_at(parser, "("))
         return parse_call(parser, token);
     if (!name || name->is_size) {
@@ -165,6 +168,8 @@ static const pw_ir_value *parse_word(pw_tc_parser *parser)
     }
     if (!name->is_input && !name->is_written)
         pw_tc_fail(parser, token, "'%s' is read before it is written", token.text);
+    pw_tc_require_sizes(parser, name);
+    name->has_type = true;
     pw_ir_access access = {name->tensor};
     int rank = pw_tc_parse_subscripts(parser, &access);
     pw_tc_note_access(parser, token, &access, rank);
@@ -216,6 +221,24 @@ static const pw_ir_value *parse_binary(pw_tc_parser *parser, int weakest)
     }
 }
 
+static const pw_ir_value *parse_branch(pw_tc_parser *parser, const pw_ir_value *condition,
+                                       bool is_taken_if)
+{
+    const pw_tc_bound *earlier = parser->statement->bounds;
+    const pw_ir_value *value = pw_tc_parse_value(parser);
+    for (pw_tc_bound *bound = parser->statement->bounds; bound != earlier; bound = bound->next)
+        pw_tc_guard_bound(parser->ir, bound, condition, is_taken_if);
+    return value;
+}
+
+/* Padding with zeros keeps the type of the data, so that bytes stay bytes. */
+static pw_type choice_type(const pw_tc_parser *parser, const pw_ir_value *a, const pw_ir_value *b)
+{
+    if (!is_real(a) && !is_real(b) && (pw_ir_value_is(a, 0) || pw_ir_value_is(b, 0)))
+        return pw_ir_value_is(a, 0) ? b->type : a->type;
+    return promoted(parser, common_type(a, b));
+}
+
 const pw_ir_value *pw_tc_parse_value(pw_tc_parser *parser)
 {
     pw_ir *ir = parser->ir;
@@ -223,11 +246,11 @@ const pw_ir_value *pw_tc_parse_value(pw_tc_parser *parser)
     if (!pw_tc_accept(parser, "?"))
         return condition;
     pw_tc_descend(parser);
-    const pw_ir_value *then = pw_tc_parse_value(parser);
+    const pw_ir_value *then = parse_branch(parser, condition, true);
     pw_tc_expect(parser, ":");
-    const pw_ir_value *otherwise = pw_tc_parse_value(parser);
+    const pw_ir_value *otherwise = parse_branch(parser, condition, false);
     parser->depth--;
-    pw_type type = promoted(parser, common_type(then, otherwise));
+    pw_type type = choice_type(parser, then, otherwise);
     return pw_ir_value_select(ir, condition, pw_ir_value_cast(ir, type, then),
                               pw_ir_value_cast(ir, type, otherwise));
 }

@@ -55,7 +55,9 @@ static const pw_ir_value *forward_leaf(pw_ir *ir, const pw_ir_value *leaf, void 
     const pw_poly *values[PW_MAX_INDICES];
     bool is_repeated =
         pw_op_access_mask(state->reader, leaf->access) != pw_op_full_mask(state->reader);
-    if ((is_repeated && !is_cheap(ir, writer)) ||
+    /* Bytes that were worked out for a product are what integer hardware wants. */
+    bool is_operand = pw_op_reduces(state->reader) && pw_types[leaf->type].bytes == 1;
+    if (((is_repeated || is_operand) && !is_cheap(ir, writer)) ||
         !pw_domain_solve(ir, writer, &writer->output, leaf->access, values) ||
         !require_covered(state, values)) {
         state->failed = true;

@@ -3,7 +3,7 @@
  *     pw_pass_options options = {.tactics = &tactics};
  *     pw_run_passes(program, &options, &error);   // generic to named, where a tactic fits
  *     pw_lower_to_calls(program, &options, &error);
- *     pw_write_c_file(program, &out);             // compiler/backends/c.h */
+ *     pw_c_write_function(&writer, program);      // compiler/backends/c.h */
 #pragma once
 
 #include "compiler/tactics/match.h"

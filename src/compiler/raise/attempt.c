@@ -66,8 +66,18 @@ static bool starts_printing(pw_attempt *attempt, const char *pass)
 static void observe(void *state, const char *pass, const pw_program *program)
 {
     pw_attempt *attempt = state;
-    if (starts_printing(attempt, pass))
-        pw_program_print(program, &attempt->printed);
+    const pw_raise_backend *backend = attempt->raising->options.backend;
+    if (!starts_printing(attempt, pass))
+        return;
+    pw_program_print(program, &attempt->printed);
+    if (backend)
+        backend->print_plan(program, &attempt->printed);
+}
+
+static bool is_disabled(void *state, const char *pass)
+{
+    const pw_raise_options *options = &((const pw_attempt *)state)->raising->options;
+    return options->is_disabled && options->is_disabled(options->state, pass);
 }
 
 static const char *internal_failure(pw_attempt *attempt, const pw_error *error)
@@ -92,8 +102,12 @@ static bool lift(pw_attempt *attempt, pw_affine *affine, unsigned decisions)
 {
     const pw_raise_options *options = &attempt->raising->options;
     bool stands_alone = options->target == PW_RAISE_TENSORS;
-    pw_lift_options lifting = {options->strict, stands_alone, attempt->raising->source.flags.wraps,
-                               decisions, stands_alone ? NULL : is_macro};
+    pw_lift_options lifting = {options->strict,
+                               stands_alone,
+                               attempt->raising->source.flags.wraps,
+                               decisions,
+                               stands_alone ? NULL : is_macro,
+                               .allows_integers = stands_alone || options->backend};
     affine->program = pw_program_create(&attempt->ir, attempt->region.function->name);
     affine->program->has_fallback = !stands_alone;
     attempt->ir.overflowed = false;
@@ -145,12 +159,25 @@ static void note_memory(pw_attempt *attempt, const pw_affine *affine)
                                   !pw_program_reads(affine->program, note->tensor);
 }
 
+static const char *lower_by_backend(pw_attempt *attempt, pw_program *program,
+                                    pw_pass_options *passes)
+{
+    const pw_raise_options *options = &attempt->raising->options;
+    if (attempt->raising->source.flags.is_c89)
+        return "the code for this target is C99; compile the file with -std=c99 or later";
+    pw_require_disjoint(program);
+    const char *reason = options->backend->lower(options->state, program, passes);
+    return reason ? reason : check_conditions(program);
+}
+
 /* From generic operations to calls. Returns why not, or NULL. */
 static const char *optimize(pw_attempt *attempt, const pw_affine *affine, pw_pass_options *passes)
 {
     const pw_raise_options *options = &attempt->raising->options;
     pw_program *program = affine->program;
     pw_error error;
+    if (options->backend)
+        return lower_by_backend(attempt, program, passes);
     pw_op *before = NULL;
     for (const pw_op *op = program->ops; op; op = op->next)
         if (pw_op_reduces(op) && (!before || op->index_count > before->index_count))
@@ -180,9 +207,13 @@ static int add_versions(pw_attempt *attempt, unsigned decisions)
     const pw_raise_options *options = &attempt->raising->options;
     pw_affine affine = {0};
     for (int choice = 0, choice_count = 1; choice < choice_count; choice++) {
-        pw_pass_options passes = {options->tactics,   {.defines_function = defines_function},
-                                  options->strict,    options->target == PW_RAISE_CUBLAS,
-                                  .observe = observe, .state = attempt,
+        pw_pass_options passes = {options->tactics,
+                                  {.defines_function = defines_function},
+                                  options->strict,
+                                  options->target == PW_RAISE_CUBLAS,
+                                  .is_disabled = is_disabled,
+                                  .observe = observe,
+                                  .state = attempt,
                                   .choice = choice};
         bool is_lifted = lift(attempt, &affine, decisions);
         const char *reason = is_lifted ? optimize(attempt, &affine, &passes) : affine.reason;

@@ -48,12 +48,16 @@ void pw_raising_keep_original(pw_raising *raising, size_t position)
 
 static void gather_edits(const pw_raising *raising, const pw_nest *only, edit_list *list)
 {
-    bool needs_cublas = false;
+    const pw_raise_backend *backend = raising->options.backend;
+    bool needs_preamble = false;
     PW_EACH (nest, &raising->nests)
-        needs_cublas |= nest->replacement && (!only || nest == only) &&
-                        strstr(nest->replacement, "pw_cublas()");
-    if (needs_cublas) {
-        pw_c_write_cublas_preamble(&(pw_c_writer){.out = &list->preamble});
+        needs_preamble |= nest->replacement && (!only || nest == only) &&
+                          (backend || strstr(nest->replacement, "pw_cublas()"));
+    if (needs_preamble) {
+        if (backend)
+            pw_buffer_add_text(&list->preamble, backend->preamble);
+        else
+            pw_c_write_cublas_preamble(&(pw_c_writer){.out = &list->preamble});
         size_t offset = preamble_offset(&raising->source);
         pw_array_push(&list->edits, (edit){offset, offset, pw_buffer_text(&list->preamble)});
     }

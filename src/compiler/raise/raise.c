@@ -68,7 +68,8 @@ static pw_nest *nest_to_blame(const pw_raising *raising, size_t offset)
 /* The last defence against names and macros that mean something else where the new code stands. */
 static void undo_what_does_not_compile(pw_raising *raising)
 {
-    while (raising->options.target == PW_RAISE_BLAS && nest_to_blame(raising, 0)) {
+    while (raising->options.target == PW_RAISE_BLAS && !raising->options.backend &&
+           nest_to_blame(raising, 0)) {
         pw_buffer text = {0};
         size_t offset;
         pw_raising_write_source(raising, NULL, &text);

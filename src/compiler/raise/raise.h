@@ -7,7 +7,8 @@
  *     pw_raising_destroy(raising); */
 #pragma once
 
-#include "compiler/tactics/tactic.h"
+#include "compiler/backends/c.h"
+#include "compiler/passes/passes.h"
 
 typedef enum pw_raise_target {
     PW_RAISE_BLAS,
@@ -17,6 +18,16 @@ typedef enum pw_raise_target {
     PW_RAISE_TENSORS,
 } pw_raise_target;
 
+/* Takes the place of tactics and BLAS in rewritten C. It is given integers too, and writes C99. */
+typedef struct pw_raise_backend {
+    const char *summary;  /* for the comment on each replacement */
+    const char *preamble; /* for the top of the file */
+    /* Takes a generic program to the named level. Returns why it cannot, or NULL. */
+    const char *(*lower)(void *state, pw_program *program, pw_pass_options *passes);
+    void (*print_plan)(const pw_program *program, pw_buffer *out);
+    void (*write_named)(pw_c_writer *writer, const pw_op *op);
+} pw_raise_backend;
+
 typedef struct pw_raise_options {
     const char *path;
     const char *const *flags; /* a compiler's, ending with NULL; or NULL to look for a database */
@@ -24,13 +35,15 @@ typedef struct pw_raise_options {
     const char *database;     /* compile_commands.json or its folder; NULL to look near the file */
     const pw_tactic_set *tactics; /* NULL for the shipped ones */
     pw_raise_target target;
-    bool strict;            /* change no bit of any result */
+    const pw_raise_backend *backend; /* optional, in place of PW_RAISE_BLAS */
+    bool strict;                     /* change no bit of any result */
     int64_t minimum_work;   /* multiplications below which loops stay; 0 for each tactic's own */
     const char *function;   /* only this one; NULL for all */
     int line;               /* only nests around this line; 0 for all */
     pw_buffer *diagnostics; /* optional: receives clang's own, if the file does not compile */
     /* Optional: says after which passes to append the IR of each nest to `printed`. */
     bool (*should_print)(void *state, const char *pass);
+    bool (*is_disabled)(void *state, const char *pass); /* optional */
     void *state;
     pw_buffer *printed;
 } pw_raise_options;
@@ -97,6 +110,9 @@ void pw_raising_write_diff(const pw_raising *raising, const pw_nest *only, const
 /* One YAML document for `accel predict`. Fails if nothing was raised. */
 bool pw_raising_write_workload(const pw_raising *raising, const pw_nest *only, pw_buffer *out,
                                pw_error *error);
+
+/* An identifier for a C expression: `m->rows` gives m_rows. */
+const char *pw_identifier_for(pw_ir *ir, const char *text);
 
 /* The passes that `should_print` is asked about, in order; NULL past the last. */
 const char *pw_raise_pass_name(size_t position);

@@ -54,6 +54,4 @@ void pw_describe_operations(pw_nest *nest);
 void pw_write_workload(const pw_nest_list *nests, const char *name, pw_buffer *out);
 
 /* stand_alone.c */
-/* An identifier for a C expression: `m->rows` gives m_rows. */
-const char *pw_identifier_for(pw_ir *ir, const char *text);
 void pw_make_stand_alone(pw_program *program);

@@ -64,7 +64,9 @@ const char *pw_write_replacement(pw_attempt *attempt, const pw_nest *nest)
                           first_end && first_end > text && first_end[-1] == '\r' ? "\r\n" : "\n",
                           1,
                           source->flags.is_c89};
-    const char *names = "";
+    const pw_raise_backend *backend = attempt->raising->options.backend;
+    writer.write_named = backend ? backend->write_named : NULL;
+    const char *names = backend ? backend->summary : "";
     for (int at = 0; at < nest->operation_count; at++)
         names = pw_ir_join(ir, names, ", ", nest->operations[at].operation);
     pw_buffer_printf(&out, "%s{%s", line_start(text, extent->start) == extent->start ? margin : "",

@@ -53,7 +53,8 @@ static void accept(const search *state, pw_attempt *attempt, const pw_c_region *
         nest.start = attempt->extent.start;
         nest.end = attempt->extent.end;
         nest.reorders_sums = !raising->options.strict;
-        pw_describe_operations(&nest);
+        if (!raising->options.backend)
+            pw_describe_operations(&nest);
         nest.replacement = pw_write_replacement(attempt, &nest);
     }
     keep_printed(state, attempt);

@@ -1,5 +1,7 @@
 /* Loops that look like linear algebra and are not, or not quite. Above each case are words of the
  * reason that its outermost loop must be given; "any" where only the results matter. */
+#include <assert.h>
+
 #include "case.h"
 
 #define FOR(i, n) for (int i = 0; i < (n); i++)
@@ -207,3 +209,23 @@ void divides_by_zero(PARAMETERS) { NEST C[i * n + j] += A[i * p + k] * B[k * n +
 
 /* whole elements */
 void partly_cleared(PARAMETERS) { FOR(i, m) { memset(C + i * n, 0, 4 * n); FOR(j, n) FOR(k, p) C[i * n + j] += A[i * p + k] * B[k * n + j]; } }
+
+typedef struct small { double cells[8]; } small;
+static void set_in_copy(small copy, int i, double value) { copy.cells[i] = value; }
+static void set_parameter(double target, double value) { target = value; }
+
+/* a call to set_in_copy */
+void stores_in_a_copy(PARAMETERS) {
+    small s = {{0}};
+    FOR(i, m) FOR(k, p) set_in_copy(s, i, s.cells[i] + A[i * p + k] * B[k]);
+    out[0] = s.cells[0];
+}
+
+/* a call to set_parameter */
+void stores_in_a_parameter(PARAMETERS) { FOR(i, m) FOR(k, p) set_parameter(C[i], C[i] + A[i * p + k] * B[k]); }
+
+/* elements of one type */
+void copies_bits(PARAMETERS) { FOR(i, m) { memcpy(H + i, D, sizeof *H); FOR(k, p) H[i] += F[i * p + k] * G[k]; } }
+
+/* -DNDEBUG */
+void asserts(PARAMETERS) { NEST { assert(A != out); C[i * n + j] += A[i * p + k] * B[k * n + j]; } }
