@@ -109,8 +109,8 @@ static int run_separate_command(const char *name, char **words)
     pw_error error;
     if (errno == ENOENT)
         pw_error_set(&error, PW_ERROR_UNSUPPORTED,
-                     "this build has no '%s' command: a library that it needs was absent at build "
-                     "time; 'make packages' installs them",
+                     "this build has no '%s' command, for want of a library: use the full archive "
+                     "(make dist-full), or build again after 'make packages'",
                      name);
     else
         pw_error_set_errno(&error, "cannot run %s", path);
