@@ -10,8 +10,14 @@ enum {
     DRAW_LIMIT = 1000000,         /* tries at an allowed one, in a space too large to list */
     CANDIDATES = 2000,            /* that the model judges for each trial */
     NEIGHBOURS = 600,
+    FIRST_SWEEPS = 4, /* over a new model's settings */
     RANDOM_START = 5, /* good trials before the model has anything to go on */
 };
+
+/* Promise is weighed by this power of the chance of a good trial. Costs often fall towards a limit
+ * past which trials fail, and with a lower power most trials land beyond it. */
+static const double CAUTION = 4;
+static const double LEAST_CHANCE = 0.01;
 
 struct pw_search {
     const pw_history *history;
@@ -21,7 +27,8 @@ struct pw_search {
     bool listed;
     PW_ARRAY(uint32_t) allowed; /* as positions in the walk of the space; shuffled if need be */
     size_t next_allowed;        /* those before it have had trials */
-    pw_model *model;
+    pw_model *model;            /* of the cost */
+    pw_model *risk;             /* of the chance of a bad trial; NULL until there has been one */
     bool fitted;
 };
 
@@ -95,6 +102,7 @@ void pw_search_destroy(pw_search *search)
         return;
     pw_array_free(&search->allowed);
     pw_model_destroy(search->model);
+    pw_model_destroy(search->risk);
     free(search);
 }
 
@@ -120,6 +128,10 @@ static bool next_unguided(pw_search *search, pw_level *levels)
         if (pw_space_allows(search->space, levels) && is_untried(search, levels))
             return true;
     }
+    if (!search->listed)
+        pw_warn("the constraints allow so few of the %.3g configurations that %d draws found no "
+                "new one, so the search ends early; narrow the ranges, or list their values",
+                pw_space_size(search->space), DRAW_LIMIT);
     return false;
 }
 
@@ -129,9 +141,8 @@ static int compare_costs(const void *left, const void *right)
 }
 
 /* A few very bad configurations would drown the differences among the good ones, which are the
- * ones that matter. So costs are squeezed the more the further they are from the best, and a
- * configuration that failed counts as the worst that did not. */
-static void squeeze(pw_observation *sorted, size_t good_count, size_t count)
+ * ones that matter. So costs are squeezed the more the further they are from the best. */
+static void squeeze(pw_observation *sorted, size_t good_count)
 {
     double best = sorted[0].cost;
     double scale = sorted[good_count / 2].cost - best;
@@ -139,17 +150,19 @@ static void squeeze(pw_observation *sorted, size_t good_count, size_t count)
         scale = sorted[good_count - 1].cost > best ? sorted[good_count - 1].cost - best : 1;
     for (size_t i = 0; i < good_count; i++)
         sorted[i].cost = log1p((sorted[i].cost - best) / scale);
-    for (size_t i = good_count; i < count; i++)
-        sorted[i].cost = fmax(sorted[good_count - 1].cost, M_LN2);
 }
 
-/* Keeps the best half of what fits, and an even spread of the rest. */
-static size_t thin(pw_observation *sorted, size_t count)
+/* Of too many, keeps the best half of what fits, and an even spread of the rest. */
+static void fit(pw_model *model, const pw_observation *sorted, size_t count, int sweeps)
 {
     const size_t half = PW_MODEL_POINT_LIMIT / 2;
-    for (size_t i = 0; count > PW_MODEL_POINT_LIMIT && i < half; i++)
-        sorted[half + i] = sorted[half + i * (count - half) / half];
-    return PW_MIN(count, (size_t)PW_MODEL_POINT_LIMIT);
+    pw_observation kept[PW_MODEL_POINT_LIMIT];
+    size_t kept_count = PW_MIN(count, (size_t)PW_MODEL_POINT_LIMIT);
+    for (size_t i = 0; i < kept_count; i++) {
+        bool is_spread = i >= half && count > kept_count;
+        kept[i] = sorted[is_spread ? half + (i - half) * (count - half) / half : i];
+    }
+    pw_model_fit(model, kept, kept_count, sweeps);
 }
 
 typedef PW_ARRAY(pw_observation) observation_list;
@@ -168,6 +181,34 @@ static size_t observe(const pw_history *history, observation_list *observations)
     return good_count;
 }
 
+/* A bad trial says nothing of the costs around it, so it goes to a model of its own. In the model
+ * of the cost it has what that predicts, and only removes the doubt that would draw trials there.
+ */
+static void fit_bad_trials(pw_search *search, observation_list *sorted, size_t good_count,
+                           int sweeps)
+{
+    for (size_t i = good_count; i < sorted->count; i++)
+        sorted->items[i].cost =
+            fmax(pw_model_predict(search->model, sorted->items[i].levels, NULL), 0);
+    fit(search->model, sorted->items, sorted->count, 0);
+
+    pw_observation *outcomes = PW_NEW(pw_observation, sorted->count);
+    for (size_t i = 0; i < sorted->count; i++)
+        outcomes[i] = (pw_observation){sorted->items[i].levels, i >= good_count};
+    if (!search->risk) {
+        search->risk = pw_model_create(search->space);
+        sweeps = FIRST_SWEEPS;
+    }
+    fit(search->risk, outcomes, sorted->count, sweeps);
+    free(outcomes);
+}
+
+static double chance_of_good_trial(const pw_search *search, const pw_level *levels)
+{
+    double risk = search->risk ? pw_model_predict(search->risk, levels, NULL) : 0;
+    return fmin(fmax(1 - risk, LEAST_CHANCE), 1);
+}
+
 /* By expected improvement. */
 static void consider(contest *state, const pw_level *levels)
 {
@@ -177,6 +218,8 @@ static void consider(contest *state, const pw_level *levels)
     double lead = state->cost_to_beat - pw_model_predict(state->search->model, levels, &deviation);
     double z = lead / deviation;
     double gain = lead * erfc(-z / M_SQRT2) / 2 + deviation * exp(-z * z / 2) / sqrt(2 * M_PI);
+    if (gain > state->best_gain)
+        gain *= pow(chance_of_good_trial(state->search, levels), CAUTION);
     if (gain > state->best_gain) {
         state->best_gain = gain;
         memcpy(state->best, levels, state->search->space->parameters.count * sizeof *levels);
@@ -228,11 +271,12 @@ static void improve(pw_search *search, pw_level *levels)
     observation_list observations = {0};
     size_t good_count = observe(search->history, &observations);
     if (good_count >= RANDOM_START) {
-        squeeze(observations.items, good_count, observations.count);
-        size_t count = thin(observations.items, observations.count);
+        squeeze(observations.items, good_count);
         int sweeps = observations.count < 50 || observations.count % 5 == 0;
-        pw_model_fit(search->model, observations.items, count, search->fitted ? sweeps : 4);
+        fit(search->model, observations.items, good_count, search->fitted ? sweeps : FIRST_SWEEPS);
         search->fitted = true;
+        if (good_count < observations.count)
+            fit_bad_trials(search, &observations, good_count, sweeps);
         contest state = {search, INFINITY, 0, levels};
         for (size_t i = 0; i < RANDOM_START; i++) {
             double cost = pw_model_predict(search->model, observations.items[i].levels, NULL);

@@ -298,17 +298,21 @@ static void run_and_measure(attempt *state)
     bool ran = run_step(state, STEP_RUN, &bench->spec->run, &result);
     trial->seconds = (double)(result.profile.end_ns - result.profile.start_ns) / 1e9;
     char *output = read_tail(bench->output, ran ? OUTPUT_LIMIT_BYTES : 0);
+    const pw_objective *objective = &bench->spec->objective;
+    bool is_elsewhere = ran && objective->printed && !strstr(output, objective->printed);
+    char *errors = is_elsewhere ? read_tail(bench->errors, OUTPUT_LIMIT_BYTES) : NULL;
     double value = 0;
     pw_error error;
     if (ran && check(state, output)) {
-        if (pw_objective_measure(&bench->spec->objective, &bench->names, &result.profile, output,
-                                 &value, &error)) {
+        if (pw_objective_measure(objective, &bench->names, &result.profile,
+                                 errors ? errors : output, &value, &error)) {
             trial->objective = value;
             pw_bench_recall(bench, trial->seconds);
         } else {
             conclude(state, PW_TRIAL_NO_VALUE, "%s", error.message);
         }
     }
+    free(errors);
     free(output);
     pw_profile_free(&result.profile);
 }

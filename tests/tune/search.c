@@ -89,6 +89,25 @@ TEST(the_model_finds_a_narrow_valley_in_a_space_too_large_to_list)
     pw_space_free(&space);
 }
 
+TEST(bad_values_do_not_wall_off_the_best)
+{
+    pw_space space = read_space("parameters: {x: {min: 0, max: 20}, y: {min: 0, max: 50}}");
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        pw_history history = {.space = &space};
+        pw_search *search = pw_search_create(&history, PW_STRATEGY_MODEL, seed, NULL);
+        double cost = NAN;
+        for (pw_level levels[2]; !(cost < 10.5) && pw_search_next(search, levels);) {
+            bool is_bad = levels[0] == 10 || levels[0] == 12 || levels[0] % 4 == 1;
+            cost = is_bad ? NAN : 10 + pow(levels[0] - 11.0, 2) + pow(levels[1] - 20.0, 2) / 14;
+            pw_history_add(&history, levels, cost);
+        }
+        assert_in_range(history.configurations.count, 1, 40);
+        pw_search_destroy(search);
+        pw_history_free(&history);
+    }
+    pw_space_free(&space);
+}
+
 TEST(the_interval_holds_the_true_gain_nineteen_times_in_twenty)
 {
     pw_space space = read_space("parameters: {x: [1, 2]}");
@@ -113,6 +132,7 @@ int main(void)
         cmocka_unit_test(ranges_spell_out_as_people_would_write_them),
         cmocka_unit_test(every_strategy_visits_each_allowed_configuration_once),
         cmocka_unit_test(the_model_finds_a_narrow_valley_in_a_space_too_large_to_list),
+        cmocka_unit_test(bad_values_do_not_wall_off_the_best),
         cmocka_unit_test(the_interval_holds_the_true_gain_nineteen_times_in_twenty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

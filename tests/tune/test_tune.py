@@ -50,6 +50,11 @@ def test_the_best_comes_with_its_gain_and_what_mattered(tune, tmp_path, search):
     assert len(logged(tmp_path)) == result["trials"] <= 12 + 4, "no noise, so few repeats"
 
 
+def test_a_printed_objective_may_be_on_standard_error(tune):
+    result = tune(SPEC + "check: 'true'\n", "echo result; exec >&2\n" + BOWL)
+    assert result["best"] == {"parameters": {"x": 3, "y": 5}, "objective": 100}
+
+
 def test_the_run_holds_the_trials_and_the_verdict(perfwright, tune):
     result = tune()
     rows = perfwright("results", "spec.pwr", "trials", "--csv").stdout.splitlines()
