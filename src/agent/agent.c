@@ -247,6 +247,10 @@ __attribute__((destructor)) static void on_unload(void)
 PW_AGENT_EXPORT void _exit(int status) /* NOLINT(bugprone-reserved-identifier) */
 {
     if (pw_agent_is_own_process()) {
+        void (*hook)(void) = atomic_load(&pw_agent.exit_hook); /* pairs with on_immediate_exit() */
+        if (hook != NULL) {
+            hook();
+        }
         settle_all_threads();
     }
     PW_AGENT_NEXT(_exit)(status);

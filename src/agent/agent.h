@@ -82,6 +82,7 @@ typedef struct pw_agent_state {
     _Atomic uint32_t unloads_begun;
     _Atomic uint32_t unloads_ended;
     _Atomic(pw_agent_thread *) threads;
+    _Atomic(void (*)(void)) exit_hook;
 } pw_agent_state;
 
 extern pw_agent_state pw_agent;

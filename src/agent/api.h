@@ -61,6 +61,10 @@ typedef struct pw_agent_api {
 
     /* Stops sampling the calling thread, which works for the profiler and not for the program. */
     void (*ignore_thread)(void);
+
+    /* Has `hook` called when the process leaves by _exit(), which runs no atexit() handlers. That
+     * may be in a signal handler. There is room for one hook. */
+    void (*on_immediate_exit)(void (*hook)(void));
 } pw_agent_api;
 
 /* The table, or NULL if this process is not being recorded. Call it once and keep the result. */

@@ -190,6 +190,11 @@ static void ignore_thread(void)
     errno = saved_errno;
 }
 
+static void on_immediate_exit(void (*hook)(void))
+{
+    atomic_store(&pw_agent.exit_hook, hook); /* pairs with the load in _exit() */
+}
+
 void pw_events_end_thread(void)
 {
     pw_channel_close_ring(&events);
@@ -208,7 +213,8 @@ const pw_agent_api *pw_agent_get(uint32_t version)
 #define TABLE(cycles)                                                                              \
     {                                                                                              \
         PW_AGENT_API_VERSION, sizeof(pw_agent_api), cycles, reserve, commit, send_whole,           \
-            capture_stack, pause_sampling, resume_sampling, is_recording, warn, ignore_thread      \
+            capture_stack, pause_sampling, resume_sampling, is_recording, warn, ignore_thread,     \
+            on_immediate_exit                                                                      \
     }
     static const pw_agent_api tables[] = {TABLE(false), TABLE(true)};
     if (!pw_agent.attached || version != PW_AGENT_API_VERSION) {

@@ -136,6 +136,7 @@ struct pw_recording {
     pw_map cpu_ns_at_exec; /* by pid */
     pw_code_module *program;
     struct pw_openmp_regions *openmp_regions;
+    struct pw_autograd *autograd; /* NULL until a GPU is used */
     pw_intern_table warnings;
     pw_arena storage;
     pw_sample_metrics metrics;

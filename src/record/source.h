@@ -68,10 +68,19 @@ bool pw_recording_in_window(const pw_recording *recording, int64_t time_ns);
  */
 pw_id pw_recording_stack_context(pw_recording *recording, uint64_t stack_id);
 
-/* The same, less its innermost frames for as long as `is_noise` says so of their module's path,
- * which is NULL for a Python frame. */
-pw_id pw_recording_trimmed_context(pw_recording *recording, uint64_t stack_id,
-                                   bool (*is_noise)(const char *module));
+/* A call to a GPU's driver. */
+typedef struct pw_driver_call {
+    int64_t time_ns;
+    uint64_t stack_id;
+    /* Says of a module's path whether to leave out its frames at the inner end of the stack. */
+    bool (*is_noise)(const char *module);
+    const pw_id *labels; /* frames to add beneath the stack */
+    size_t label_count;
+} pw_driver_call;
+
+/* The context from which it was made. A thread's calls must be given in order. */
+pw_id pw_recording_caller_context(pw_recording *recording, const pw_origin *origin,
+                                  const pw_driver_call *call);
 
 /* The frame of the function that holds `address` in the origin's process, such as a task's body or
  * a return address less one. It needs a module that was loaded at the start, or is still. */

@@ -5,14 +5,22 @@ if(NOT TARGET pw_module_cuda)
   return()
 endif()
 
-# A stand-in for the driver and CUPTI, under CUPTI's name, and a program that plays scenes on it.
+# A stand-in for the driver and CUPTI, under their names, and a program that plays scenes on it.
+add_library(gpu_stand_in_devices SHARED replay/devices.c)
+set_target_properties(gpu_stand_in_devices PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_include_directories(gpu_stand_in_devices SYSTEM PUBLIC "${PW_CUDA_INCLUDE}" "${PW_CUPTI_INCLUDE}")
 add_library(gpu_stand_in SHARED replay/driver.c replay/sampling.c)
 set_target_properties(gpu_stand_in PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
-target_include_directories(gpu_stand_in SYSTEM PUBLIC "${PW_CUDA_INCLUDE}" "${PW_CUPTI_INCLUDE}")
-target_link_libraries(gpu_stand_in PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gpu_stand_in PUBLIC gpu_stand_in_devices Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(gpu_scenes replay/scenes.c)
 target_compile_options(gpu_scenes PRIVATE -g -O1 -fno-inline)
 target_link_libraries(gpu_scenes PRIVATE gpu_stand_in)
+
+add_library(gpu_autograd MODULE replay/autograd.c)
+target_link_libraries(gpu_autograd PRIVATE gpu_stand_in)
+add_library(gpu_capture MODULE replay/capture.c)
+add_executable(gpu_play replay/play.c)
+target_link_libraries(gpu_play PRIVATE ${CMAKE_DL_LIBS})
 
 pw_add_scenarios(gpu_replay FILES test_replay.py)
 

@@ -1,5 +1,7 @@
-/* The pure parts of GPU profiling: kernels' names, occupancy, and gaps between intervals. */
+/* The pure parts of GPU profiling: kernels' names, occupancy, loops, and gaps between intervals. */
+#include "base/hash.h"
 #include "base/intervals.h"
+#include "record/sources/cuda/control_flow.h"
 #include "record/sources/cuda/kernel_name.h"
 #include "record/sources/cuda/occupancy.h"
 #include "support/test.h"
@@ -18,6 +20,7 @@ TEST(kernels_are_named_after_the_users_code)
          "a3std3__45tupleIJN6thrust23THRUST_300001_SM_900_NS6detail15normal_iteratorINSA_10device_"
          "ptrIfEEEEEEEE10policy1000Ei6squareSF_JPfEEEvT0_iT1_T2_DpNS2_10kernel_argIT3_EE",
          "cub::transform_kernel<square>"},
+        {"_ZN37_INTERNAL_7fab9f10_7_hard_cu_9af1c8d99atomicCASEPiii", "atomicCAS"},
         {"triton_poi_fused_add_0", "triton_poi_fused_add_0"},
         {"void Kokkos::Impl::cuda_parallel_launch_local_memory<Kokkos::Impl::ParallelFor<solve(int)"
          "::{lambda(int)#2}, Kokkos::RangePolicy<Kokkos::Cuda>, Kokkos::Cuda> >(int)",
@@ -79,11 +82,38 @@ TEST(only_time_between_intervals_is_a_gap)
     pw_array_free(&set);
 }
 
+TEST(any_bytes_are_accepted_as_machine_code)
+{
+    enum {
+        COUNT = 500
+    };
+    static unsigned __int128 code[COUNT];
+    uint64_t random_bits = 1;
+    size_t looped_count = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        random_bits = pw_hash_integer(random_bits);
+        /* A conditional branch to anywhere near, as Ampere encodes it. */
+        uint64_t words = (random_bits % 64 * 4 - 128) & ((UINT64_C(1) << 48) - 1);
+        code[i] = random_bits >> 62 ? random_bits : (unsigned __int128)words << 34 | 0x947;
+    }
+    pw_gpu_flow *flow = pw_gpu_flow_create(code, sizeof code - 1, 80);
+    for (uint64_t offset = 0; offset < sizeof code + 64; offset += 16) {
+        pw_gpu_loops loops = pw_gpu_flow_loops(flow, offset);
+        PW_EACH (loop, &loops)
+            assert_true(loop->head < sizeof code && loop->tail < sizeof code);
+        looped_count += loops.count > 0;
+        pw_array_free(&loops);
+    }
+    assert_true(looped_count > 0);
+    pw_gpu_flow_destroy(flow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_are_named_after_the_users_code),
         cmocka_unit_test(occupancy_is_set_by_the_scarcest_resource),
+        cmocka_unit_test(any_bytes_are_accepted_as_machine_code),
         cmocka_unit_test(only_time_between_intervals_is_a_gap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,10 @@
 """The real module and recorder, on a STAND-IN for the driver and CUPTI (replay/stand_in.h)."""
 
+import functools
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -96,17 +98,47 @@ def test_samples_add_up_beneath_their_launches(play, mode):
     notes = " ".join(row["text"] for row in run.rows("SELECT text FROM notes"))
     assert ("are shared" in notes) == (mode == "continuous")
     stall = run.findings()["gpu_stall"]
-    assert (stall["file"], stall["line"]) == ("/source/kernels.cu", 42)
+    assert stall["function"] == "scale"
     assert "75.0%" in stall["summary"]
 
 
-def test_inlined_calls_in_a_real_gpu_binary(play, tmp_path):
+@pytest.fixture(scope="module")
+def cubin(tmp_path_factory):
+    """Compiles replay/inlined.cu to a real GPU binary."""
     nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
     if not nvcc:
         pytest.skip("nvcc is absent")
-    source, binary = Path(__file__).parent / "replay/inlined.cu", tmp_path / "inlined.cubin"
-    subprocess.run([nvcc, "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", binary], check=True)
-    run = play("inlined", "--pc-sampling", STAND_IN_BINARY=str(binary))
+
+    @functools.cache
+    def build(*flags):
+        binary = tmp_path_factory.mktemp("cubin") / "inlined.cubin"
+        source = Path(__file__).parent / "replay/inlined.cu"
+        subprocess.run([nvcc, "-cubin", "-lineinfo", *flags, source, "-o", binary], check=True)
+        return str(binary)
+
+    return build
+
+
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+def test_loops_and_calls_in_a_real_gpu_binary(play, cubin, architecture):
+    run = play("loops", "--pc-sampling", STAND_IN_BINARY=cubin(f"-arch={architecture}"))
+    samples = run.paths("gpu_samples")
+    assert sum(samples.values()) == (1024 + 384) / 16
+    outer = "loops;cuLaunchKernel;looped;looped;loop at inlined.cu:34"
+    assert samples[f"{outer};long_scoreboard"] >= 3
+    assert samples[f"{outer};row_sum;loop at inlined.cu:26;long_scoreboard"] >= 4
+    assert samples["loops;cuLaunchKernel;calling;calling;apart;long_scoreboard"] >= 2
+
+
+@pytest.mark.parametrize("mode", ["continuous", "serialized"])
+def test_a_function_compiled_separately_lies_beneath_the_kernel_that_calls_it(play, cubin, mode):
+    binary = cubin("-arch=sm_90", "-rdc=true")
+    run = play("separate", "--pc-sampling-mode", mode, STAND_IN_BINARY=binary)
+    assert run.paths("gpu_samples")["separate;cuLaunchKernel;calling;apart;long_scoreboard"] == 3000
+
+
+def test_inlined_calls_in_a_real_gpu_binary(play, cubin):
+    run = play("inlined", "--pc-sampling", STAND_IN_BINARY=cubin("-arch=sm_90"))
     assert (
         run.paths("gpu_samples")["inlined;cuLaunchKernel;nested;nested;outer;inner;long_scoreboard"]
         == 3000
@@ -138,26 +170,111 @@ def test_labels_of_nvtx_and_kokkos(play):
         "labels;kokkos_loop;axpy;cuLaunchKernel;scale": 1,
     }
     regions = run.rows("SELECT name FROM slices WHERE kind = 'region' ORDER BY name")
-    assert [row["name"] for row in regions] == ["axpy", "epoch", "layer", "step"]
+    assert [row["name"] for row in regions] == ["axpy", "checkpoint", "epoch", "layer", "step"]
+
+
+PYTHON_GPU = """
+import ctypes, struct, sys
+gpu = ctypes.CDLL(sys.argv[1])
+ctypes.pythonapi.strdup.restype = ctypes.c_void_p
+def kernel(name):
+    return struct.pack("PIIIIIP", ctypes.pythonapi.strdup(name), 1000, 1, 0, 0, 0, 0)
+gpu.stand_in_start()
+"""
+
+
+def run_python(perfwright, build_dir, program):
+    library = build_dir / "tests/gpu/libgpu_autograd.so"  # which brings the stand-in
+    return Run(perfwright, [sys.executable, "-c", PYTHON_GPU + program, library], [], {})
 
 
 def test_python_frames_lead_to_the_kernel(perfwright, build_dir):
-    program = f"""
-import ctypes, struct
-gpu = ctypes.CDLL({str(build_dir / "tests/gpu/libcupti.so.13")!r})
-name = ctypes.create_string_buffer(b"add")
-def train():
-    gpu.stand_in_launch(struct.pack("PIIII", ctypes.addressof(name), 1000, 1, 0, 0), 1)
-gpu.stand_in_start()
-train()
-ctypes.pythonapi.Py_IncRef(ctypes.py_object(name))
-"""
-    [path] = Run(perfwright, [sys.executable, "-c", program], [], {}).paths("gpu_launches")
+    program = "def train(): gpu.stand_in_launch(kernel(b'add'), 1)\ntrain()"
+    [path] = run_python(perfwright, build_dir, program).paths("gpu_launches")
     assert ";train;" in path and path.endswith(";cuLaunchKernel;add")
+
+
+def test_a_backward_thread_works_beneath_the_caller_of_backward(perfwright, build_dir):
+    program = """
+exec(compile('''
+def backward(name):
+    gpu.stand_in_launch(kernel(b"fill"), 1)
+    gpu.run_backward(kernel(name))
+''', "torch/autograd/__init__.py", "exec"))
+def train_critic(): backward(b"critic")
+def train_actor(): backward(b"actor")
+for _ in range(2):
+    train_critic()
+    train_actor()
+gpu.stand_in_launch(kernel(b"update"), 1)
+gpu.run_backward(kernel(b"stray"))
+"""
+    run = run_python(perfwright, build_dir, program)
+    launches = run.paths("gpu_launches")
+    for name in ("critic", "actor"):
+        inside = f";train_{name};torch::autograd::Engine::thread_main"
+        assert [
+            n for path, n in launches.items() if path.endswith(f"{inside};cuLaunchKernel;{name}")
+        ] == [2]
+        assert any(inside in path for path in run.paths("cpu_time"))
+    assert not any("train_" in path for path in launches if path.endswith("stray"))
+
+
+KERNEL_RECORD, SAMPLES_RECORD = 0x405, 0x409
+
+
+def check_replay(perfwright, build_dir, stream):
+    """All kernels and samples of a captured stream reach the run, beneath their launches."""
+    data, kernels, samples = stream.read_bytes(), 0, 0
+    position = 0
+    while position < len(data):
+        _, kind, size = struct.unpack_from("QII", data, position)
+        kernels += kind == KERNEL_RECORD
+        if kind == SAMPLES_RECORD:
+            samples += struct.unpack_from("QQI", data, position + 16)[2]
+        position += 16 + size
+    options = ["--pc-sampling"] if samples else []
+    run = Run(perfwright, [build_dir / "tests/gpu/gpu_play", stream], options, {})
+    assert run.warnings == []
+    for metric, count in (("gpu_launches", kernels), ("gpu_samples", samples)):
+        placed = [n for path, n in run.paths(metric).items() if "Launch" in path]
+        assert sum(placed) == pytest.approx(count)
+    return kernels, samples
+
+
+def test_a_stream_is_captured_and_replayed(perfwright, build_dir, tmp_path):
+    variables = {
+        "GPU_STREAM": tmp_path / "mixed.stream",
+        "LD_PRELOAD": build_dir / "tests/gpu/libgpu_capture.so",
+        "CUDA_INJECTION64_PATH": build_dir / "lib/perfwright/cuda.so",
+        "PERFWRIGHT_PC_SAMPLING": "continuous",
+    }
+    subprocess.run([build_dir / "tests/gpu/gpu_scenes", "mixed"], env=variables, check=True)
+    assert check_replay(perfwright, build_dir, variables["GPU_STREAM"]) == (9, 1800)
+
+
+@pytest.mark.parametrize("stream", sorted(Path(__file__).parent.glob("inputs/*.stream")), ids=str)
+def test_a_stream_from_a_real_gpu(perfwright, build_dir, stream):
+    """`make test-gpu` leaves such streams behind."""
+    assert check_replay(perfwright, build_dir, stream)[0] > 0
 
 
 def test_a_fork_repeats_nothing(play):
     assert sum(play("forks").paths("gpu_launches").values()) == 4
+
+
+def test_a_worker_that_leaves_by_exit_keeps_its_kernels_and_samples(play):
+    run = play("abrupt", "--pc-sampling")
+    assert sum(run.paths("gpu_launches").values()) == 3
+    assert sum(run.paths("gpu_samples").values()) == 1200
+
+
+def test_the_launches_that_a_killed_job_loses_are_counted(play):
+    run = play("busy", status=None)
+    [warning] = run.warnings
+    kept = sum(run.paths("gpu_launches").values())
+    assert kept > 0
+    assert f"the last {1000 - kept:.0f} launches" in warning
 
 
 def test_a_killed_job_keeps_its_kernels(play):
@@ -173,7 +290,7 @@ def test_work_started_before_the_delay_is_left_out(play):
 @pytest.mark.parametrize(
     "variables, reason",
     [
-        ({"STAND_IN_FAULT": "old"}, "CUPTI has version 12"),
+        ({"STAND_IN_VERSION": "12"}, "CUPTI has version 12"),
         ({"STAND_IN_FAULT": "subscribed"}, "another tool"),
         ({"PERFWRIGHT_CUPTI": "/absent.so"}, "names no usable library"),
         ({"PERFWRIGHT_CUPTI": "libm.so.6"}, "cuptiGetVersion"),
@@ -188,10 +305,14 @@ def test_a_fault_costs_one_message(play, variables, reason):
     assert run.rows("SELECT complete FROM runs") == [{"complete": 1}]
 
 
-def test_tracing_goes_on_when_sampling_is_refused(play):
-    run = play("mixed", "--pc-sampling", STAND_IN_FAULT="refused")
+@pytest.mark.parametrize(
+    "variables, reason",
+    [({"STAND_IN_FAULT": "refused"}, "administrators"), ({"STAND_IN_VERSION": "21"}, "CUDA 12.4")],
+)
+def test_tracing_goes_on_when_sampling_is_refused(play, variables, reason):
+    run = play("mixed", "--pc-sampling", **variables)
     [warning] = run.warnings
-    assert "administrators" in warning
+    assert reason in warning
     assert sum(run.paths("gpu_launches").values()) == 9
 
 

@@ -1,13 +1,9 @@
 /* Turns CUPTI's records of kernels, copies and sets into the recorder's. */
 #if __has_include(<cupti.h>)
-#include <stdatomic.h>
-#include <stdlib.h>
-
 #include "agent/cuda/module.h"
 #include "base/clock.h"
 
 enum {
-    BUFFER_BYTES = 4 * 1024 * 1024,
     CLOCK_READINGS = 8
 };
 
@@ -15,54 +11,8 @@ enum {
 #define LIES_ALIKE(a, b, field) _Static_assert(offsetof(a, field) == offsetof(b, field), #a)
 LIES_ALIKE(CUpti_ActivityKernel9, CUpti_ActivityKernel10, graphId);
 LIES_ALIKE(CUpti_ActivityMemcpy5, CUpti_ActivityMemcpy6, graphId);
-LIES_ALIKE(CUpti_ActivityDevice4, CUpti_ActivityDevice5, name);
 
-typedef struct buffer {
-    struct buffer *next;
-    size_t used;
-    uint8_t bytes[];
-} buffer;
-
-/* Newest first. CUPTI may hand a buffer back on one of the program's threads, which must not wait
- * for the recorder. */
-static _Atomic(buffer *) filled;
 static uint64_t clock_offset_ns; /* added to CUPTI's time, it gives the monotonic clock's */
-
-static void give_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
-{
-    buffer *fresh = malloc(sizeof *fresh + BUFFER_BYTES);
-    *bytes = fresh ? fresh->bytes : NULL;
-    *size = fresh ? BUFFER_BYTES : 0;
-    *most_records = 0;
-}
-
-static void take_buffer(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
-                        size_t used)
-{
-    (void)context, (void)stream, (void)size;
-    if (!bytes)
-        return;
-    buffer *done = (buffer *)(bytes - offsetof(buffer, bytes));
-    done->used = used;
-    done->next = NULL;
-    /* Pairs with the exchange in take_filled(). */
-    while (!atomic_compare_exchange_weak(&filled, &done->next, done))
-        continue;
-}
-
-/* Oldest first. */
-static buffer *take_filled(void)
-{
-    buffer *oldest = NULL;
-    buffer *rest = atomic_exchange(&filled, NULL); /* pairs with take_buffer() */
-    while (rest) {
-        buffer *moved = rest;
-        rest = moved->next;
-        moved->next = oldest;
-        oldest = moved;
-    }
-    return oldest;
-}
 
 /* Of several readings, the one that took the least time is the most exact. */
 static void compare_clocks(void)
@@ -82,12 +32,13 @@ static void compare_clocks(void)
 
 CUptiResult pw_cuda_activity_start(void)
 {
-    CUptiResult result = pw_cupti.ActivityRegisterCallbacks(give_buffer, take_buffer);
+    CUptiResult result =
+        pw_cupti.ActivityRegisterCallbacks(pw_cuda_buffer_give, pw_cuda_buffer_take);
     if (result == CUPTI_SUCCESS)
         result = pw_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     if (result != CUPTI_SUCCESS)
         return result;
-    pw_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
+    pw_cuda_devices_start();
     if (pw_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) != CUPTI_SUCCESS ||
         pw_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET) != CUPTI_SUCCESS ||
         pw_cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2) != CUPTI_SUCCESS)
@@ -108,6 +59,7 @@ static uint64_t monotonic_ns(uint64_t theirs_ns)
 
 static void send_kernel(const CUpti_ActivityKernel10 *record)
 {
+    pw_cuda_send_device(record->deviceId);
     pw_cuda_kernel kernel = {
         .work = WORK_OF(record),
         .name = pw_cuda_send_name(record->name),
@@ -121,23 +73,6 @@ static void send_kernel(const CUpti_ActivityKernel10 *record)
     pw_cuda_agent->send(PW_CUDA_KERNEL, &kernel, sizeof kernel);
 }
 
-static void send_device(const CUpti_ActivityDevice5 *record)
-{
-    if (!record->isCudaVisible)
-        return;
-    pw_cuda_device device = {
-        .name = pw_cuda_send_name(record->name),
-        .number = record->id,
-        .multiprocessors = record->numMultiprocessors,
-        .most_warps = record->maxWarpsPerMultiprocessor,
-        .most_blocks = record->maxBlocksPerMultiprocessor,
-        .registers = record->maxRegistersPerMultiprocessor,
-        .shared_bytes = record->maxSharedMemoryPerMultiprocessor,
-        .major_version = record->computeCapabilityMajor,
-    };
-    pw_cuda_agent->send(PW_CUDA_DEVICE, &device, sizeof device);
-}
-
 static void send_transfer(pw_cuda_transfer transfer)
 {
     pw_cuda_agent->send(PW_CUDA_TRANSFER, &transfer, sizeof transfer);
@@ -148,8 +83,6 @@ static void send_record(const CUpti_Activity *record)
     if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
         record->kind == CUPTI_ACTIVITY_KIND_KERNEL) {
         send_kernel((const void *)record);
-    } else if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) {
-        send_device((const void *)record);
     } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
         const CUpti_ActivityMemcpy6 *copy = (const void *)record;
         send_transfer((pw_cuda_transfer){WORK_OF(copy), copy->bytes, false, copy->copyKind,
@@ -170,13 +103,13 @@ void pw_cuda_activity_drain(bool is_last)
     pw_cupti.ActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     if (!clock_offset_ns)
         compare_clocks();
-    for (buffer *next = take_filled(); next;) {
-        buffer *done = next;
+    for (pw_cuda_buffer *next = pw_cuda_buffers_filled(); next;) {
+        pw_cuda_buffer *done = next;
         CUpti_Activity *record = NULL;
         while (pw_cupti.ActivityGetNextRecord(done->bytes, done->used, &record) == CUPTI_SUCCESS)
             send_record(record);
         next = done->next;
-        free(done);
+        pw_cuda_buffer_release(done);
     }
     size_t dropped = 0;
     pw_cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);

@@ -1,7 +1,7 @@
-/* Finds the source lines of sampled instructions, in copies of the binaries that the GPU loaded. */
+/* Describes sampled instructions, and sends the binaries that hold them. The recorder reads those,
+ * since CUPTI gives an instruction's line, but not its inlined calls or its loops. */
 #if __has_include(<cupti.h>)
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,31 +48,12 @@ static binary *find_binary(uint64_t checksum)
     return NULL;
 }
 
-static void find_line(const CUpti_PCSamplingPCData *sampled, pw_cuda_instruction *instruction)
+static void send_binary(uint64_t checksum)
 {
-    binary *kept = find_binary(sampled->cubinCrc);
-    if (!kept || !sampled->functionName)
-        return;
-    if (!kept->is_sent)
-        pw_cuda_agent->send(PW_CUDA_BINARY, &kept->checksum, sizeof(pw_cuda_binary) + kept->size);
-    kept->is_sent = true;
-    CUpti_GetSassToSourceCorrelationParams place = {.size =
-                                                        CUpti_GetSassToSourceCorrelationParamsSize,
-                                                    .cubin = kept->bytes,
-                                                    .cubinSize = kept->size,
-                                                    .functionName = sampled->functionName,
-                                                    .pcOffset = sampled->pcOffset};
-    if (pw_cupti.GetSassToSourceCorrelation(&place) != CUPTI_SUCCESS)
-        return;
-    bool is_relative = place.fileName && *place.fileName != '/' && place.dirName && *place.dirName;
-    char *path = NULL;
-    if (is_relative && asprintf(&path, "%s/%s", place.dirName, place.fileName) < 0)
-        path = NULL;
-    instruction->file = pw_cuda_send_name(path ? path : place.fileName);
-    instruction->line = place.lineNumber;
-    free(path);
-    free(place.fileName);
-    free(place.dirName);
+    binary *kept = find_binary(checksum);
+    if (kept && !kept->is_sent)
+        kept->is_sent = pw_cuda_agent->send(PW_CUDA_BINARY, &kept->checksum,
+                                            sizeof(pw_cuda_binary) + kept->size);
 }
 
 uint64_t pw_cuda_send_instruction(const CUpti_PCSamplingPCData *sampled)
@@ -83,9 +64,8 @@ uint64_t pw_cuda_send_instruction(const CUpti_PCSamplingPCData *sampled)
     uint64_t key = pw_hash_bytes(identity, sizeof identity);
     if (sent[key % REMEMBERED_INSTRUCTIONS] == key)
         return key;
-    pw_cuda_instruction instruction = {key, function, sampled->cubinCrc,
-                                       .offset = sampled->pcOffset};
-    find_line(sampled, &instruction);
+    pw_cuda_instruction instruction = {key, function, sampled->cubinCrc, sampled->pcOffset};
+    send_binary(sampled->cubinCrc);
     if (pw_cuda_agent->send(PW_CUDA_INSTRUCTION, &instruction, sizeof instruction))
         sent[key % REMEMBERED_INSTRUCTIONS] = key;
     return key;

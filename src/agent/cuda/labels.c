@@ -1,5 +1,5 @@
-/* Takes the program's NVTX ranges and Kokkos labels. Both libraries load this module themselves,
- * so neither needs CUPTI or a GPU. */
+/* Takes the program's NVTX ranges and marks, and its Kokkos labels. Both libraries load this module
+ * themselves, so neither needs CUPTI or a GPU. */
 #if __has_include(<cupti.h>)
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -69,6 +69,12 @@ static const char *register_text(uintptr_t domain, const char *text)
     return text ? strdup(text) : NULL;
 }
 
+static const char *register_wide(uintptr_t domain, const wchar_t *text)
+{
+    narrow_text room;
+    return register_text(domain, narrow(text, &room));
+}
+
 static uintptr_t create_domain(const char *name)
 {
     return name ? pw_hash_bytes(name, strlen(name)) : DEFAULT_DOMAIN;
@@ -117,6 +123,12 @@ static nvtxRangeId_t start_text(const char *text)
     return id;
 }
 
+static nvtxRangeId_t start_wide(const wchar_t *text)
+{
+    narrow_text room;
+    return start_text(narrow(text, &room));
+}
+
 static nvtxRangeId_t start(const nvtxEventAttributes_t *event)
 {
     narrow_text room;
@@ -140,6 +152,29 @@ static void end_in(uintptr_t domain, nvtxRangeId_t id)
     end(id);
 }
 
+static void mark_text(const char *text)
+{
+    note(PW_CUDA_MARK, DEFAULT_DOMAIN, text);
+}
+
+static void mark_wide(const wchar_t *text)
+{
+    narrow_text room;
+    mark_text(narrow(text, &room));
+}
+
+static void mark(const nvtxEventAttributes_t *event)
+{
+    narrow_text room;
+    mark_text(message_of(event, &room));
+}
+
+static void mark_in(uintptr_t domain, const nvtxEventAttributes_t *event)
+{
+    (void)domain;
+    mark(event);
+}
+
 #define HOOK(module, name, function)                                                               \
     {                                                                                              \
         NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##name, (void (*)(void))(function)           \
@@ -155,8 +190,14 @@ static const struct hook {
     HOOK(CORE, RangePushEx, push),
     HOOK(CORE, RangePop, pop),
     HOOK(CORE, RangeStartA, start_text),
+    HOOK(CORE, RangeStartW, start_wide),
     HOOK(CORE, RangeStartEx, start),
     HOOK(CORE, RangeEnd, end),
+    HOOK(CORE, MarkA, mark_text),
+    HOOK(CORE, MarkW, mark_wide),
+    HOOK(CORE, MarkEx, mark),
+    HOOK(CORE2, DomainMarkEx, mark_in),
+    HOOK(CORE2, DomainRegisterStringW, register_wide),
     HOOK(CORE2, DomainCreateA, create_domain),
     HOOK(CORE2, DomainRegisterStringA, register_text),
     HOOK(CORE2, DomainRangePushEx, push_in),

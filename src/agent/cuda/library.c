@@ -13,33 +13,57 @@
 
 enum {
     VERSION_OF_CUDA_12 = 18,
+    VERSION_OF_CUDA_12_4 = 22,
     VERSION_OF_CUDA_14 = 140000
 };
 
 pw_cupti_functions pw_cupti;
 
-static const char *const file_names[] = {"libcupti.so.13", "libcupti.so.12"};
+static uint32_t version;
 
-static void *open_by_name(const char *prefix, const char *folder, int flags)
+static const int majors[] = {13, 12};
+
+static void *open_in(const char *prefix, const char *folder, const char *name, int major, int flags)
 {
-    for (size_t i = 0; prefix && i < PW_COUNT_OF(file_names); i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s%s%s", prefix, folder, file_names[i]);
-        void *library = dlopen(path, RTLD_LAZY | flags);
-        if (library)
-            return library;
-    }
-    return NULL;
+    char path[PATH_MAX];
+    int size = snprintf(path, sizeof path, "%s%slib%s.so.%d", prefix, folder, name, major);
+    return size < PATH_MAX ? dlopen(path, RTLD_LAZY | flags) : NULL;
+}
+
+static void *open_any_version(const char *prefix, const char *folder, int flags)
+{
+    void *library = NULL;
+    for (size_t i = 0; prefix && !library && i < PW_COUNT_OF(majors); i++)
+        library = open_in(prefix, folder, "cupti", majors[i], flags);
+    return library;
+}
+
+/* As conda, pip's packages of CUDA 13 and of CUDA 12, and the toolkit lay them out. */
+static void *open_beside_runtime(int major)
+{
+    static const char *const folders[] = {"/", "/../../cuda_cupti/lib/", "/../extras/CUPTI/lib64/"};
+    void *runtime = open_in("", "", "cudart", major, RTLD_NOLOAD);
+    char origin[PATH_MAX];
+    if (!runtime || dlinfo(runtime, RTLD_DI_ORIGIN, origin) != 0)
+        return NULL;
+    void *library = NULL;
+    for (size_t i = 0; !library && i < PW_COUNT_OF(folders); i++)
+        library = open_in(origin, folders[i], "cupti", major, 0);
+    return library;
 }
 
 static void *find_library(void)
 {
-    void *library = open_by_name("", "", RTLD_NOLOAD);
-    library = library ? library : open_by_name("", "", 0);
-    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-    for (size_t i = 0; !library && i < PW_COUNT_OF(toolkits); i++) {
-        library = open_by_name(toolkits[i], "/lib64/", 0);
-        library = library ? library : open_by_name(toolkits[i], "/extras/CUPTI/lib64/", 0);
+    void *library = open_any_version("", "", RTLD_NOLOAD);
+    for (size_t i = 0; !library && i < PW_COUNT_OF(majors); i++)
+        library = open_beside_runtime(majors[i]);
+    library = library ? library : open_any_version("", "", 0);
+    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
+                              "/usr/local/cuda"};
+    static const char *const folders[] = {"/lib64/", "/extras/CUPTI/lib64/", "/lib/"};
+    for (size_t i = 0; i < PW_COUNT_OF(toolkits); i++) {
+        for (size_t j = 0; !library && j < PW_COUNT_OF(folders); j++)
+            library = open_any_version(toolkits[i], folders[j], 0);
     }
     return library;
 }
@@ -76,7 +100,6 @@ bool pw_cupti_load(void)
             return false;
         }
     }
-    uint32_t version = 0;
     pw_cupti.GetVersion(&version);
     if (version >= VERSION_OF_CUDA_12 && version < VERSION_OF_CUDA_14)
         return true;
@@ -84,6 +107,15 @@ bool pw_cupti_load(void)
                             " to the libcupti of CUDA 12 or 13",
                  version);
     return false;
+}
+
+/* Before CUDA 12.4 a sample's record was shorter, and CUPTI would misread an array of ours. */
+bool pw_cupti_can_sample(void)
+{
+    if (version < VERSION_OF_CUDA_12_4)
+        pw_cuda_warn("GPU kernels are traced, but --pc-sampling needs the CUPTI of CUDA 12.4 or "
+                     "later; set " PATH_VARIABLE " to its path");
+    return version >= VERSION_OF_CUDA_12_4;
 }
 
 const char *pw_cupti_explain(CUptiResult result)

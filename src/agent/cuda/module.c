@@ -12,12 +12,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 enum {
     NS_PER_SECOND = 1000 * 1000 * 1000,
     DRAIN_PERIOD_NS = 100 * 1000 * 1000, /* about what a killed process loses */
     LONGEST_EXIT_SECONDS = 120,
+    LONGEST_IMMEDIATE_EXIT_SECONDS = 5, /* the leaving thread may hold a lock of the driver's */
     MOST_CALLBACK_IDS = 2048,
 };
 
@@ -25,8 +27,9 @@ static struct {
     bool is_sampling;
     bool is_serialized;
     _Atomic pid_t monitored_pid; /* 0 unless the monitor runs */
-    pthread_t monitor;
+    atomic_bool has_context;
     sem_t stop;
+    sem_t stopped;
 } state;
 
 static bool starts_with(const char *text, const char *prefix)
@@ -34,67 +37,92 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_launch(const char *name)
-{
-    return starts_with(name, "cuLaunch") || starts_with(name, "cuGraphLaunch");
-}
-
 /* Whether the driver's function starts work on a GPU, or waits for some. */
 static bool is_traced(const char *name)
 {
-    return is_launch(name) || starts_with(name, "cuMemcpy") || starts_with(name, "cuMemset") ||
-           strstr(name, "Synchronize");
+    return pw_cuda_launches_kernels(name) || starts_with(name, "cuMemcpy") ||
+           starts_with(name, "cuMemset") || strstr(name, "Synchronize");
 }
 
-static bool wait_for_stop(void)
+/* False if the time ran out. */
+static bool wait_for(sem_t *event, int64_t longest_ns)
 {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_nsec += DRAIN_PERIOD_NS;
-    deadline.tv_sec += deadline.tv_nsec / NS_PER_SECOND;
-    deadline.tv_nsec %= NS_PER_SECOND;
-    return sem_clockwait(&state.stop, CLOCK_MONOTONIC, &deadline) == 0;
+    int64_t end_ns = pw_now_ns() + longest_ns;
+    struct timespec deadline = {end_ns / NS_PER_SECOND, end_ns % NS_PER_SECOND};
+    while (sem_clockwait(event, CLOCK_MONOTONIC, &deadline) != 0) {
+        if (errno != EINTR)
+            return false;
+    }
+    return true;
 }
 
 static void *monitor(void *unused)
 {
     pw_cuda_agent->ignore_thread();
-    while (!wait_for_stop()) {
+    for (bool is_last = false; !is_last;) {
+        is_last = wait_for(&state.stop, DRAIN_PERIOD_NS);
+        /* Until there is a context, the driver may still be starting. Pairs with note_resource().
+         */
+        if (!atomic_load(&state.has_context))
+            continue;
+        if (is_last)
+            pw_cuda_sampling_stop(NULL);
         pw_cuda_sampling_drain();
-        pw_cuda_activity_drain(false);
+        pw_cuda_activity_drain(is_last);
     }
-    pw_cuda_activity_drain(true);
+    sem_post(&state.stopped);
     return unused;
 }
 
-/* A forked child inherits this handler, but neither the monitor nor a usable CUDA. */
-static void finish(void)
+/* True once. A forked child inherits the handlers, but neither the monitor nor a usable CUDA. */
+static bool claim_finishing(void)
 {
     pid_t self = getpid();
     /* Pairs with the store in start_monitor(). */
-    if (!atomic_compare_exchange_strong(&state.monitored_pid, &self, 0))
+    return atomic_compare_exchange_strong(&state.monitored_pid, &self, 0);
+}
+
+static void stop_monitor(int64_t longest_seconds)
+{
+    sem_post(&state.stop);
+    wait_for(&state.stopped, longest_seconds * NS_PER_SECOND);
+}
+
+static void finish(void)
+{
+    if (!claim_finishing())
         return;
     pw_cuda_sampling_stop(NULL);
-    sem_post(&state.stop);
-    struct timespec deadline = {.tv_sec = time(NULL) + LONGEST_EXIT_SECONDS};
-    pthread_timedjoin_np(state.monitor, NULL, &deadline);
+    stop_monitor(LONGEST_EXIT_SECONDS);
+}
+
+/* Python's forked workers leave this way. It is safe in a signal handler. */
+static void finish_immediately(void)
+{
+    if (claim_finishing())
+        stop_monitor(LONGEST_IMMEDIATE_EXIT_SECONDS);
 }
 
 static bool start_monitor(void)
 {
     sem_init(&state.stop, 0, 0);
+    sem_init(&state.stopped, 0, 0);
     sigset_t all;
     sigset_t before;
     sigfillset(&all); /* so that none of the program's signals lands there */
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&state.monitor, NULL, monitor, NULL);
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, monitor, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure) {
         pw_cuda_warn("GPU work is not traced: cannot start a thread: %s", strerror(failure));
         return false;
     }
-    atomic_store(&state.monitored_pid, getpid()); /* pairs with finish() */
+    pthread_setname_np(thread, "perfwright-gpu");
+    pthread_detach(thread);
+    atomic_store(&state.monitored_pid, getpid()); /* pairs with claim_finishing() */
     atexit(finish);
+    pw_cuda_agent->on_immediate_exit(finish_immediately);
     return true;
 }
 
@@ -118,7 +146,7 @@ static void note_return(const CUpti_CallbackData *data)
         *ticks = pw_agent_ticks(pw_cuda_agent);
         pw_cuda_agent->commit();
     }
-    if (state.is_serialized && is_launch(data->functionName))
+    if (state.is_serialized && pw_cuda_launches_kernels(data->functionName))
         pw_cuda_sampling_drain();
 }
 
@@ -127,6 +155,7 @@ static void note_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
         /* Handlers run last first, and this one must come before those that the driver added. */
         atexit(finish);
+        atomic_store(&state.has_context, true); /* pairs with the monitor's load */
         if (state.is_sampling)
             pw_cuda_sampling_start(data->context, state.is_serialized);
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && state.is_sampling) {
@@ -175,8 +204,8 @@ static void start(void)
     if (!pw_cuda_connect() || !pw_cupti_load())
         return;
     const char *mode = getenv(PW_CUDA_SAMPLING_VARIABLE);
-    state.is_sampling = mode && *mode;
-    state.is_serialized = mode && strcmp(mode, "serialized") == 0;
+    state.is_sampling = mode && *mode && pw_cupti_can_sample();
+    state.is_serialized = state.is_sampling && strcmp(mode, "serialized") == 0;
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = pw_cupti.Subscribe(&subscriber, on_callback, NULL);
     bool has_subscribed = result == CUPTI_SUCCESS;

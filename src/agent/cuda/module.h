@@ -22,7 +22,6 @@
     X(ActivityGetNextRecord)                                                                       \
     X(ActivityGetNumDroppedRecords)                                                                \
     X(GetCubinCrc)                                                                                 \
-    X(GetSassToSourceCorrelation)                                                                  \
     X(PCSamplingEnable)                                                                            \
     X(PCSamplingDisable)                                                                           \
     X(PCSamplingGetNumStallReasons)                                                                \
@@ -50,7 +49,30 @@ uint64_t pw_cuda_send_name(const char *text);
 
 /* Fills pw_cupti, or else warns. */
 bool pw_cupti_load(void);
+/* Warns if it cannot. */
+bool pw_cupti_can_sample(void);
 const char *pw_cupti_explain(CUptiResult result);
+
+/* buffers.c */
+
+typedef struct pw_cuda_buffer {
+    struct pw_cuda_buffer *next;
+    size_t used;
+    uint8_t bytes[];
+} pw_cuda_buffer;
+
+/* CUPTI's two callbacks. */
+void pw_cuda_buffer_give(uint8_t **bytes, size_t *size, size_t *most_records);
+void pw_cuda_buffer_take(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
+                         size_t used);
+/* Those that came back, oldest first. The monitor calls it once a period. */
+pw_cuda_buffer *pw_cuda_buffers_filled(void);
+void pw_cuda_buffer_release(pw_cuda_buffer *buffer);
+
+/* devices.c */
+void pw_cuda_devices_start(void);
+/* Does nothing after the first time. For the monitor thread alone. */
+void pw_cuda_send_device(uint32_t number);
 
 /* activity.c */
 CUptiResult pw_cuda_activity_start(void);

@@ -1,6 +1,8 @@
 /* What the CUDA module tells the recorder. Nothing here depends on NVIDIA's headers. */
 #pragma once
 
+#include <string.h>
+
 #include "agent/api.h"
 
 #define PW_CUDA_SAMPLING_VARIABLE "PERFWRIGHT_PC_SAMPLING" /* "continuous" or "serialized" */
@@ -35,11 +37,17 @@ typedef struct pw_cuda_call {
     char name[PW_CUDA_CALL_NAME_BYTES];
 } pw_cuda_call;
 
+static inline bool pw_cuda_launches_kernels(const char *name)
+{
+    return strstr(name, "Launch") && !strstr(name, "HostFunc");
+}
+
 typedef enum pw_cuda_label_action {
     PW_CUDA_PUSH,
     PW_CUDA_POP,
     PW_CUDA_START,
     PW_CUDA_END,
+    PW_CUDA_MARK,
 } pw_cuda_label_action;
 
 typedef struct pw_cuda_label {
@@ -107,9 +115,7 @@ typedef struct pw_cuda_instruction {
     uint64_t key;
     uint64_t function;
     uint64_t binary; /* its checksum */
-    uint64_t file;   /* 0 if unknown */
     uint64_t offset;
-    uint32_t line;
 } pw_cuda_instruction;
 
 typedef struct pw_cuda_samples {

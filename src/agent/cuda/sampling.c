@@ -1,7 +1,8 @@
-/* PC sampling in each CUDA context. The program's threads take the lock only to make or destroy a
+/* PC sampling in each CUDA context. The program's threads take the lock only to destroy a
  * context, and after each launch in the serialised mode, where they wait for the kernel anyway. */
 #if __has_include(<cupti.h>)
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,8 +14,8 @@
 
 enum {
     MOST_STALLS = 128,
-    BUFFER_INSTRUCTIONS = 8192,
-    PERIOD_POWER = 16, /* each multiprocessor is sampled once in 2^this cycles */
+    BUFFER_INSTRUCTIONS = 32768, /* what does not fit at the end is lost */
+    PERIOD_POWER = 16,           /* each multiprocessor is sampled once in 2^this cycles */
     MOST_READS = 4096,
 };
 
@@ -29,12 +30,14 @@ typedef struct sampler {
     CUcontext context;
     size_t stall_count;
     uint32_t stall_indexes[MOST_STALLS];
+    char stall_texts[MOST_STALLS][CUPTI_STALL_REASON_STRING_SIZE];
     uint64_t stall_names[MOST_STALLS]; /* 0 for a figure that would count samples twice */
     sample_buffer configured;          /* CUPTI's own, which holds the rest at the end */
     sample_buffer read;
 } sampler;
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static _Atomic(sampler *) started; /* not yet among the samplers, to which the lock belongs */
 static sampler *samplers;
 
 static void prepare_buffer(sample_buffer *buffer, size_t stall_count)
@@ -64,10 +67,9 @@ static CUptiResult find_stalls(sampler *one)
     if (result != CUPTI_SUCCESS)
         return result;
     one->stall_count = PW_MIN(one->stall_count, MOST_STALLS);
-    static char texts[MOST_STALLS][CUPTI_STALL_REASON_STRING_SIZE];
     char *names[MOST_STALLS];
     for (size_t i = 0; i < MOST_STALLS; i++)
-        names[i] = texts[i];
+        names[i] = one->stall_texts[i];
     result = pw_cupti.PCSamplingGetStallReasons(&(CUpti_PCSamplingGetStallReasonsParams){
         CUpti_PCSamplingGetStallReasonsParamsSize, NULL, one->context, one->stall_count,
         one->stall_indexes, names});
@@ -120,20 +122,19 @@ void pw_cuda_sampling_start(CUcontext context, bool is_serialized)
 {
     sampler *one = calloc(1, sizeof *one);
     CUptiResult result = CUPTI_ERROR_OUT_OF_MEMORY;
-    pthread_mutex_lock(&lock);
     if (one) {
         one->context = context;
-        one->next = samplers;
         result = enable(one, is_serialized);
     }
-    if (result == CUPTI_SUCCESS) {
-        samplers = one;
-    } else {
+    if (result != CUPTI_SUCCESS) {
         pw_cuda_warn("GPU kernels are traced, but their instructions cannot be sampled: %s",
                      pw_cupti_explain(result));
         free(one);
+        return;
     }
-    pthread_mutex_unlock(&lock);
+    /* Pairs with lock_samplers(). */
+    while (!atomic_compare_exchange_weak(&started, &one->next, one))
+        continue;
 }
 
 static uint64_t name_of_stall(const sampler *one, uint32_t index)
@@ -171,18 +172,33 @@ static void drain(sampler *one)
         CUptiResult result = pw_cupti.PCSamplingGetData(&(CUpti_PCSamplingGetDataParams){
             CUpti_PCSamplingGetDataParamsSize, NULL, one->context, data});
         if (result != CUPTI_SUCCESS) {
-            pw_cuda_warn("some PC samples could not be read: %s", pw_cupti_explain(result));
+            pw_cuda_warn("some PC samples could not be read: %s",
+                         result == CUPTI_ERROR_OUT_OF_MEMORY ? "the GPU's buffer was full"
+                                                             : pw_cupti_explain(result));
             return;
         }
         send_samples(one, data);
-        if (data->remainingNumPcs == 0)
+        /* One read may give only one launch's samples, and count no others as remaining. */
+        if (data->totalNumPcs == 0 && data->remainingNumPcs == 0)
             return;
+    }
+}
+
+static void lock_samplers(void)
+{
+    pthread_mutex_lock(&lock);
+    /* Pairs with pw_cuda_sampling_start(). */
+    for (sampler *rest = atomic_exchange(&started, NULL); rest;) {
+        sampler *one = rest;
+        rest = one->next;
+        one->next = samplers;
+        samplers = one;
     }
 }
 
 void pw_cuda_sampling_drain(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_samplers();
     for (sampler *one = samplers; one; one = one->next)
         drain(one);
     pthread_mutex_unlock(&lock);
@@ -190,7 +206,7 @@ void pw_cuda_sampling_drain(void)
 
 void pw_cuda_sampling_stop(CUcontext context)
 {
-    pthread_mutex_lock(&lock);
+    lock_samplers();
     for (sampler **link = &samplers; *link;) {
         sampler *one = *link;
         if (context && one->context != context) {

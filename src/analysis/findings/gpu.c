@@ -47,16 +47,48 @@ static bool is_library_file(const char *file)
 {
     return strstr(file, "-packages/") || pw_starts_with(file, "/usr/") ||
            strstr(file, "/include/") || pw_starts_with(file, "./") ||
-           pw_starts_with(file, "../sysdeps") || *file == '<';
+           pw_starts_with(file, "../sysdeps") || *file == '<' || pw_ends_with(file, ".stub.c");
+}
+
+/* These are often built from a copy among the user's files. */
+static bool is_library_function(const char *name)
+{
+    return pw_starts_with(name, "Kokkos::") || pw_starts_with(name, "RAJA::") ||
+           pw_starts_with(name, "thrust::") || pw_starts_with(name, "cub::");
+}
+
+/* nvcc gives a kernel a function on the CPU, at the kernel's own line, which calls a stub. */
+static bool is_stub(const pw_function *function)
+{
+    return strstr(function->name, "__device_stub_");
+}
+
+static bool is_users(const pw_run *run, pw_id context)
+{
+    const char *file = pw_run_frame(run, pw_run_context(run, context)->frame)->file;
+    return file && !is_library_file(file) &&
+           !is_library_function(pw_run_context_function(run, context)->name);
 }
 
 /* The innermost frame on the CPU with a source line of the user's, or else the context itself. */
 static pw_id users_code(const pw_run *run, pw_id context)
 {
+    bool calls_stub = false;
     for (pw_id at = context; at; at = pw_run_context(run, at)->parent) {
-        const pw_frame *frame = pw_run_frame(run, pw_run_context(run, at)->frame);
-        pw_function_kind kind = pw_run_context_function(run, at)->kind;
-        if (kind <= PW_FUNCTION_PYTHON && frame->file && !is_library_file(frame->file))
+        const pw_function *function = pw_run_context_function(run, at);
+        if (function->kind <= PW_FUNCTION_PYTHON && !calls_stub && is_users(run, at))
+            return at;
+        calls_stub = is_stub(function);
+    }
+    return context;
+}
+
+/* The same within a kernel. */
+static pw_id users_gpu_code(const pw_run *run, pw_id context)
+{
+    for (pw_id at = context; at && pw_run_context_function(run, at)->kind != PW_FUNCTION_GPU_KERNEL;
+         at = pw_run_context(run, at)->parent) {
+        if (is_users(run, at))
             return at;
     }
     return context;
@@ -226,7 +258,7 @@ static bool find_dominant_stall(search *work, pw_error *error)
         return true;
     const char *name = pw_run_context_function(work->run, worst.context)->name;
     const pw_stall_reason *reason = pw_stall_reason_of(name);
-    pw_id instruction = pw_run_context(work->run, worst.context)->parent;
+    pw_id instruction = users_gpu_code(work->run, pw_run_context(work->run, worst.context)->parent);
     const char *summary = SAY(
         work, "In %s of the GPU's samples the warps %s (%s); the worst instruction is in %s.",
         pw_format_share(worst.sum / total).text, reason->meaning, name, name_of(work, instruction));

@@ -1,6 +1,7 @@
 /* Reads batches. Rings are emptied one after another, so a record may arrive a round before a
  * definition that another thread made earlier. Each batch's definitions are therefore read at
  * once, and the rest of it only after the next batch's definitions. */
+#include "record/decode/autograd.h"
 #include "record/decode/openmp.h"
 #include "record/recording.h"
 
@@ -126,6 +127,17 @@ static void read_cpu_time(pw_recording *recording, const pw_thread_state *sender
                record->time_ns, record->cpu_ns);
 }
 
+/* A worker's stack hangs under the code that it works for. */
+static pw_id place_sample(pw_recording *recording, pw_thread_state *thread,
+                          const pw_last_stack *stack, uint64_t time_ns, pw_id context)
+{
+    const pw_autograd_event event = {&(pw_origin){.process = thread->image->id},
+                                     pw_recording_monotonic_to_ns(recording, time_ns),
+                                     stack->levels.items, stack->levels.count};
+    pw_id placed = pw_autograd_place(recording, &event);
+    return placed ? placed : pw_openmp_place_sample(recording, thread, stack, time_ns, context);
+}
+
 static void read_sampler_record(pw_recording *recording, const pw_segment *segment,
                                 pw_stream_state *stream, const pw_record_header *header)
 {
@@ -142,9 +154,8 @@ static void read_sampler_record(pw_recording *recording, const pw_segment *segme
     if (header->type == PW_RECORD_SAMPLE && (segment->stream != 0 || !thread->image->paused)) {
         const pw_stack_record *sample = payload;
         pw_id context = pw_decode_stack(recording, &stream->stack, sample, header->size);
-        context =
-            pw_openmp_place_sample(recording, thread, &stream->stack, sample->time_ns, context);
-        pw_add_sample(recording, thread, sample, context);
+        pw_add_sample(recording, thread, sample,
+                      place_sample(recording, thread, &stream->stack, sample->time_ns, context));
     } else if (header->type == PW_RECORD_THREAD) {
         read_thread(recording, segment, thread, payload);
     } else if (header->type == PW_RECORD_CPU_TIME) {
@@ -240,6 +251,7 @@ void pw_decode_free(pw_recording *recording)
     pw_map_free(&recording->owners_by_identity);
     pw_map_free(&recording->captures_by_id);
     pw_openmp_regions_free(recording->openmp_regions);
+    pw_autograd_free(recording->autograd);
     pw_map_free(&recording->cpu_ns_at_exec);
     pw_arena_free(&recording->storage);
 }

@@ -1,5 +1,6 @@
 /* From stacks of code locations to calling contexts. */
 #include "base/strings.h"
+#include "record/decode/autograd.h"
 #include "record/decode/python_lines.h"
 #include "record/recording.h"
 #include "symbols/binary.h"
@@ -156,22 +157,39 @@ void pw_define_capture(pw_recording *recording, pw_last_stack *last, const pw_st
     pw_array_push(&recording->captures, captured);
 }
 
-pw_id pw_recording_trimmed_context(pw_recording *recording, uint64_t stack_id,
-                                   bool (*is_noise)(const char *module))
+static pw_captured_stack find_capture(pw_recording *recording, uint64_t stack_id)
 {
     const uint64_t *index = pw_map_find(&recording->captures_by_id, stack_id);
-    if (!index)
-        return pw_marker_context(recording, 0, PW_MARKER_INCOMPLETE);
-    const pw_captured_stack *stack = &recording->captures.items[*index];
-    for (size_t count = stack->count; count > 0; count--) {
-        const pw_stack_level *level = &stack->levels[count - 1];
-        if (!is_noise || !is_noise(level->module ? pw_code_module_path(level->module) : NULL))
-            return level->context;
-    }
-    return stack->root;
+    if (index)
+        return recording->captures.items[*index];
+    return (pw_captured_stack){.root = pw_marker_context(recording, 0, PW_MARKER_INCOMPLETE)};
+}
+
+static pw_id innermost_context(const pw_captured_stack *stack)
+{
+    return stack->count ? stack->levels[stack->count - 1].context : stack->root;
 }
 
 pw_id pw_recording_stack_context(pw_recording *recording, uint64_t stack_id)
 {
-    return pw_recording_trimmed_context(recording, stack_id, NULL);
+    pw_captured_stack stack = find_capture(recording, stack_id);
+    return innermost_context(&stack);
+}
+
+pw_id pw_recording_caller_context(pw_recording *recording, const pw_origin *origin,
+                                  const pw_driver_call *call)
+{
+    pw_captured_stack stack = find_capture(recording, call->stack_id);
+    for (; stack.count > 0; stack.count--) {
+        const pw_code_module *module = stack.levels[stack.count - 1].module;
+        if (!module || !call->is_noise(pw_code_module_path(module)))
+            break;
+    }
+    const pw_autograd_event event = {origin, call->time_ns, stack.levels, stack.count};
+    pw_autograd_note_call(recording, &event, call->labels, call->label_count);
+    pw_id placed = pw_autograd_place(recording, &event);
+    pw_id context = placed ? placed : innermost_context(&stack);
+    for (size_t i = 0; i < call->label_count; i++)
+        context = pw_writer_context(recording->writer, context, call->labels[i]);
+    return context;
 }

@@ -90,9 +90,11 @@ static void record(void *state, const pw_origin *origin, uint16_t type, const vo
     if (origin->thread >= source->callers.count)
         pw_array_resize(&source->callers, origin->thread + 1);
     if (type == PW_CUDA_CALL) {
-        pw_gpu_begin_call(source, process, origin->thread, payload);
+        pw_gpu_begin_call(source, process, origin, payload);
     } else if (type == PW_CUDA_RETURN) {
         pw_gpu_end_call(source, origin->thread, *(const uint64_t *)payload);
+    } else if (type == PW_CUDA_LABEL && ((const pw_cuda_label *)payload)->action == PW_CUDA_MARK) {
+        pw_gpu_add_mark(source, origin->thread, payload);
     } else if (type == PW_CUDA_LABEL) {
         pw_gpu_add_label(source, process, origin->thread, payload);
     } else if (type == PW_CUDA_NAME) {
@@ -158,6 +160,12 @@ static void explain_gaps(const pw_gpu_source *source)
                           "%" PRIu64 " GPU kernels or copies are left out, because they had not "
                           "ended or CUPTI dropped them",
                           source->lost_count);
+    if (source->unanswered_count)
+        pw_recording_warn(
+            recording,
+            "the GPU work of the last %" PRIu64 " launches is left out: it failed, "
+            "its process was killed, or a tool such as torch.profiler took CUPTI over",
+            source->unanswered_count);
     if (source->unmatched_count)
         pw_recording_warn(recording,
                           "%" PRIu64 " GPU kernels or copies are under " PW_MARKER_INCOMPLETE
@@ -211,6 +219,7 @@ static void finish(void *state)
         if (*process) {
             pw_gpu_end_interval(source, *process, true);
             pw_gpu_blame_idle_time(source, *process);
+            source->unanswered_count += (*process)->launch_count - (*process)->answered_count;
             free_process(*process);
         }
     }
@@ -232,6 +241,11 @@ static void finish(void *state)
         pw_gpu_binary_close(*binary);
     pw_array_free(&source->binaries);
     pw_map_free(&source->binaries_by_checksum);
+    PW_EACH (names, &source->kernel_lists)
+        pw_array_free(names);
+    pw_array_free(&source->kernel_lists);
+    pw_map_free(&source->kernels_by_function);
+    pw_map_free(&source->functions_by_symbol);
     pw_map_free(&source->sample_counts);
     free(source);
 }

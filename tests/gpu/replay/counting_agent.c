@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/cuda/records.h"
+#include "plain_agent.h"
 
 static _Atomic long counts[PW_CUDA_INTERVAL - PW_FAMILY_CUDA + 1];
 
@@ -23,20 +24,6 @@ static void *reserve(uint16_t type, uint32_t size)
     return room;
 }
 
-static void do_nothing(void)
-{
-}
-
-static uint64_t capture_stack(unsigned skip)
-{
-    return skip + 1;
-}
-
-static bool is_recording(void)
-{
-    return true;
-}
-
 static void warn(const char *message)
 {
     fprintf(stderr, "%s\n", message);
@@ -45,13 +32,11 @@ static void warn(const char *message)
 
 const pw_agent_api *pw_agent_get(uint32_t version)
 {
-    static const pw_agent_api table = {.reserve = reserve,
-                                       .commit = do_nothing,
-                                       .send = count,
-                                       .capture_stack = capture_stack,
-                                       .is_recording = is_recording,
-                                       .warn = warn,
-                                       .ignore_thread = do_nothing};
+    static pw_agent_api table;
+    table = plain_agent();
+    table.reserve = reserve;
+    table.send = count;
+    table.warn = warn;
     return version == PW_AGENT_API_VERSION ? &table : NULL;
 }
 

@@ -70,6 +70,7 @@ static void add_record(const void *record, size_t size)
     if (request && used + SLOT_BYTES > capacity) {
         hand_back();
         request(&buffer, &capacity, &(size_t){0});
+        memset(buffer, 0, capacity);
     }
     if (buffer) {
         memcpy(buffer + used, record, size);
@@ -109,7 +110,7 @@ static uint32_t enter(int call)
 
 static CUpti_ModuleResourceData read_binary(void)
 {
-    static char bytes[64 * 1024] = "\177ELF, but no more of one";
+    static char bytes[1024 * 1024] = "\177ELF, but no more of one";
     const char *path = getenv("STAND_IN_BINARY");
     FILE *file = path ? fopen(path, "rb") : NULL;
     size_t size = file ? fread(bytes, 1, sizeof bytes, file) : sizeof bytes;
@@ -120,24 +121,12 @@ static CUpti_ModuleResourceData read_binary(void)
 
 void stand_in_start(void)
 {
+    cuDeviceGet(&(CUdevice){0}, 0); /* so that the driver's library is loaded */
     const char *path = getenv("CUDA_INJECTION64_PATH");
     void *module = path ? dlopen(path, RTLD_NOW) : NULL;
     int (*initialize)(void) = module ? (int (*)(void))dlsym(module, "InitializeInjection") : NULL;
     if (initialize && initialize() != 1)
         abort();
-    for (uint32_t id = 0; id < DEVICES; id++) {
-        CUpti_ActivityDevice5 device = {CUPTI_ACTIVITY_KIND_DEVICE,
-                                        .numMultiprocessors = 132,
-                                        .maxWarpsPerMultiprocessor = 64,
-                                        .maxBlocksPerMultiprocessor = 32,
-                                        .maxSharedMemoryPerMultiprocessor = 233472,
-                                        .maxRegistersPerMultiprocessor = 65536,
-                                        .computeCapabilityMajor = 9,
-                                        .id = id,
-                                        .name = "Stand-in",
-                                        .isCudaVisible = 1};
-        add_record(&device, sizeof device);
-    }
     CUpti_ModuleResourceData binary = read_binary();
     CUpti_ResourceData resource = {(CUcontext)&lock, .resourceDescriptor = &binary};
     if (subscriber) {
@@ -214,7 +203,8 @@ void stand_in_synchronize(void)
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-    *version = stand_in_has_fault("old") ? 12 : CUPTI_API_VERSION;
+    const char *chosen = getenv("STAND_IN_VERSION");
+    *version = chosen ? (uint32_t)strtoul(chosen, NULL, 10) : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 
@@ -277,11 +267,12 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     return kind ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
 }
 
+/* As CUPTI does, it keeps a buffer whose work has not all ended. */
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
-    (void)flag;
     pthread_mutex_lock(&lock);
-    hand_back();
+    if (flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || now_ns() >= all_free_at_ns)
+        hand_back();
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }

@@ -1,6 +1,6 @@
 /* The stand-in's PC sampling. Each microsecond of a kernel gives three samples stalled on memory
- * at line 42, and one that issues at line 43. As a GPU was seen to, it keeps some samples back
- * until sampling is disabled. */
+ * at its second instruction, and one that issues at its third. As a GPU was seen to, it keeps some
+ * samples back until sampling is disabled. */
 #if __has_include(<cupti.h>)
 #include <cupti_pcsampling.h>
 #include <pthread.h>
@@ -11,6 +11,7 @@
 enum {
     MOST_KERNELS = 4096,
     KERNELS_A_READ = 2,
+    INSTRUCTION_BYTES = 16,
     STALLS = 4,
     FIRST_INDEX = 10,
     CHECKSUM = 77
@@ -41,20 +42,29 @@ void stand_in_sample(const stand_in_kernel *kernel, uint32_t correlation)
     pthread_mutex_unlock(&lock);
 }
 
+static void add_samples(CUpti_PCSamplingData *data, uint64_t offset, uint32_t count, bool waits)
+{
+    const stand_in_kernel *kernel = &kernels[read_count];
+    CUpti_PCSamplingPCData *place = &data->pPcData[data->totalNumPcs++];
+    place->cubinCrc = CHECKSUM;
+    place->pcOffset = offset;
+    place->functionName =
+        (char *)(kernel->sampled_symbol ? kernel->sampled_symbol : kernel->symbol);
+    place->correlationId = correlations[read_count];
+    place->stallReasonCount = waits ? 3 : 2;
+    place->stallReason[0] = (CUpti_PCSamplingStallReason){FIRST_INDEX, count};
+    place->stallReason[1] = (CUpti_PCSamplingStallReason){FIRST_INDEX + (waits ? 1 : 3), count};
+    place->stallReason[2] = (CUpti_PCSamplingStallReason){FIRST_INDEX + 2, count};
+}
+
 static void read_kernel(CUpti_PCSamplingData *data)
 {
     const stand_in_kernel *kernel = &kernels[read_count];
-    for (uint32_t line = 0; line < 2; line++) {
-        CUpti_PCSamplingPCData *place = &data->pPcData[data->totalNumPcs++];
-        uint32_t count = kernel->duration_ns / 1000 * (line ? 1 : 3);
-        place->cubinCrc = CHECKSUM;
-        place->pcOffset = 16 * (line + 1);
-        place->functionName = (char *)kernel->symbol;
-        place->correlationId = correlations[read_count];
-        place->stallReasonCount = line ? 2 : 3;
-        place->stallReason[0] = (CUpti_PCSamplingStallReason){FIRST_INDEX, count};
-        place->stallReason[1] = (CUpti_PCSamplingStallReason){FIRST_INDEX + (line ? 3 : 1), count};
-        place->stallReason[2] = (CUpti_PCSamplingStallReason){FIRST_INDEX + 2, count};
+    for (uint32_t offset = 0; offset < kernel->sampled_bytes; offset += INSTRUCTION_BYTES)
+        add_samples(data, offset, 1, true);
+    if (!kernel->sampled_bytes) {
+        add_samples(data, INSTRUCTION_BYTES, kernel->duration_ns / 1000 * 3, true);
+        add_samples(data, 2 * INSTRUCTION_BYTES, kernel->duration_ns / 1000, false);
     }
     read_count++;
 }
@@ -66,7 +76,7 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *request)
     data->totalNumPcs = 0;
     for (int i = 0; i < KERNELS_A_READ && read_count + 1 < kernel_count; i++)
         read_kernel(data);
-    data->remainingNumPcs = read_count + 1 < kernel_count;
+    data->remainingNumPcs = !is_serialized && read_count + 1 < kernel_count;
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
@@ -121,14 +131,6 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
 CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *request)
 {
     request->cubinCrc = memcmp(request->cubin, "\177ELF", 4) == 0 ? CHECKSUM : 0;
-    return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *request)
-{
-    request->lineNumber = 41 + request->pcOffset / 16;
-    request->fileName = strdup("kernels.cu");
-    request->dirName = strdup("/source");
     return CUPTI_SUCCESS;
 }
 #endif

@@ -118,6 +118,7 @@ static void labels(void)
     event.message.registered = nvtxDomainRegisterStringA(domain, "layer");
     nvtxDomainRangePushEx(domain, &event);
     forward();
+    nvtxMarkA("checkpoint");
     nvtxRangePop();
     backward();
     nvtxDomainRangePop(domain);
@@ -130,6 +131,56 @@ static void inlined(void)
 {
     stand_in_launch(&(stand_in_kernel){"nested", MILLISECOND, MANY_BLOCKS}, 1);
     stand_in_launch(&(stand_in_kernel){"flat", MICROSECOND, MANY_BLOCKS}, 1);
+}
+
+static void loops(void)
+{
+    stand_in_launch(&(stand_in_kernel){"looped", MILLISECOND, .sampled_bytes = 1024}, 1);
+    stand_in_launch(&(stand_in_kernel){"calling", MILLISECOND, .sampled_bytes = 384}, 1);
+}
+
+/* The samples are in a function that was compiled separately. */
+static void separate(void)
+{
+    stand_in_launch(&(stand_in_kernel){"calling", MILLISECOND, .sampled_symbol = "_Z5apartf"}, 1);
+    stand_in_launch(&(stand_in_kernel){"flat", MILLISECOND}, 1);
+}
+
+/* The cost of a launch beneath 16 frames, as in a plain CUDA program. */
+static void launch_deeply(int depth)
+{
+    if (depth > 0)
+        launch_deeply(depth - 1);
+    else
+        stand_in_launch(&(stand_in_kernel){"tiny", 1, 1}, 1);
+}
+
+static void cost(void)
+{
+    int64_t start_ns = pw_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (long i = 0; i < count; i++) {
+        launch_deeply(6);
+        if (i % 1000 == 0)
+            usleep(5000);
+    }
+    printf("%ld ns a launch\n", (pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / count);
+}
+
+static void abrupt(void)
+{
+    forward();
+    _exit(0);
+}
+
+/* The GPU is never idle, and the process dies. */
+static void busy(void)
+{
+    for (int i = 0; i < 1000; i++) {
+        stand_in_launch(&(stand_in_kernel){"long", 100 * MILLISECOND, MANY_BLOCKS}, 1);
+        usleep(200);
+    }
+    usleep(300 * 1000);
+    raise(SIGKILL);
 }
 
 static void forks(void)
@@ -153,9 +204,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"mixed", mixed},     {"threads", threads}, {"paced", paced},
-                  {"starved", starved}, {"labels", labels},   {"forks", forks},
-                  {"inlined", inlined}, {"killed", killed}};
+    } scenes[] = {{"mixed", mixed},       {"threads", threads}, {"paced", paced},
+                  {"starved", starved},   {"labels", labels},   {"forks", forks},
+                  {"inlined", inlined},   {"killed", killed},   {"loops", loops},
+                  {"separate", separate}, {"abrupt", abrupt},   {"busy", busy},
+                  {"cost", cost}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
     stand_in_start();
     for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++) {

@@ -1,7 +1,7 @@
 /* A STAND-IN for NVIDIA's driver and CUPTI. It gives the real module made-up events in CUPTI's own
  * structs, so it shows what becomes of them, but not that a GPU sends them so.
- * STAND_IN_FAULT may be "old", "subscribed" or "refused". STAND_IN_BINARY may name a cubin to load.
- */
+ * STAND_IN_FAULT may be "subscribed" or "refused", and STAND_IN_VERSION is CUPTI's.
+ * STAND_IN_BINARY may name a cubin to load. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,9 @@ typedef struct stand_in_kernel {
     uint32_t blocks;
     uint32_t device;
     uint32_t stream;
+    /* If not 0, each instruction in that many bytes gets one sample. */
+    uint32_t sampled_bytes;
+    const char *sampled_symbol; /* if it is not the kernel's */
 } stand_in_kernel;
 
 /* Loads the injected module, and makes a context and a module, as the first CUDA call does. */

@@ -1,123 +1,82 @@
-/* Reads a cubin's line table with libdw. Every function's code starts at address 0 there, so each
- * section is first given addresses of its own. */
+/* Joins a cubin's symbols, lines and loops. A device function that is not inlined has a section of
+ * its own if it was compiled separately. Otherwise each kernel has a copy at the end of its code,
+ * named "$kernel$function", and samples in that name the kernel. */
 #include "record/sources/cuda/binary.h"
 
-#include <elfutils/libdw.h>
-#include <gelf.h>
 #include <string.h>
 
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/strings.h"
-
-#define NO_CALLER SIZE_MAX
+#include "record/sources/cuda/control_flow.h"
+#include "record/sources/cuda/line_table.h"
 
 enum {
-    SECTION_SHIFT = 32
+    SYMBOL_IS_KERNEL = 0x10, /* in st_other */
+    ABI_OF_SHIFTED_FLAGS = 8,
+    DEEPEST_CALLS = 16,
 };
 
-typedef struct row {
-    uint64_t address;
-    pw_gpu_line place; /* with a symbol only if it is inlined */
-    size_t caller;     /* an earlier row */
-    bool ends_sequence;
-} row;
+typedef struct function {
+    const char *name; /* NULL for a symbol of another kind */
+    GElf_Sym symbol;
+    pw_gpu_flow *flow; /* of its section, once that is needed */
+    PW_ARRAY(uint32_t) callers;
+    PW_ARRAY(uint32_t) copies; /* the functions inside it */
+} function;
 
 struct pw_gpu_binary {
     char *bytes;
     Elf *elf;
-    Dwarf *dwarf;
-    Elf_Data *symbols;
-    pw_map bases; /* by section */
-    pw_intern_table function_names;
-    PW_ARRAY(uint64_t) function_addresses; /* by their names' numbers */
-    PW_ARRAY(row) rows;                    /* by address */
+    unsigned architecture;
+    pw_gpu_line_table *lines;
+    PW_ARRAY(function) functions; /* by their symbols' numbers */
+    pw_intern_table names;
+    pw_map functions_by_name;
 };
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (gelf_getshdr(section, header) &&
-            pw_equal(elf_strptr(elf, names, header->sh_name), name))
-            return section;
-    }
-    return NULL;
-}
-
-static Elf_Data *section_data(Elf *elf, const char *name)
-{
-    return elf_getdata(find_section(elf, name, &(GElf_Shdr){0}), NULL);
-}
-
-static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
-{
-    if (data->d_type == ELF_T_RELA)
-        return gelf_getrela(data, index, relocation);
-    GElf_Rel plain;
-    if (!gelf_getrel(data, index, &plain))
-        return false;
-    *relocation = (GElf_Rela){plain.r_offset, plain.r_info};
-    return true;
-}
-
-/* A section's base grows with its place in the table, so libdw's sorting keeps the rows' order. */
-static void relocate(pw_gpu_binary *binary, Elf_Data *table, Elf_Data *relocations)
-{
-    GElf_Rela relocation;
-    for (int i = 0; relocations && read_relocation(relocations, i, &relocation); i++) {
-        GElf_Sym symbol;
-        uint64_t address;
-        if (!gelf_getsym(binary->symbols, (int)GELF_R_SYM(relocation.r_info), &symbol) ||
-            GELF_ST_TYPE(symbol.st_info) != STT_FUNC || table->d_size < sizeof address ||
-            relocation.r_offset > table->d_size - sizeof address)
-            continue;
-        uint64_t *base = pw_map_slot(&binary->bases, symbol.st_shndx, NULL);
-        *base = *base ? *base : (relocation.r_offset + 1) << SECTION_SHIFT;
-        char *place = (char *)table->d_buf + relocation.r_offset;
-        memcpy(&address, place, sizeof address);
-        address = relocations->d_type == ELF_T_RELA ? (uint64_t)relocation.r_addend : address;
-        address += *base + symbol.st_value;
-        memcpy(place, &address, sizeof address);
-    }
-}
-
-static void read_functions(pw_gpu_binary *binary, size_t names)
+static void read_functions(pw_gpu_binary *binary, Elf_Data *symbols, size_t names)
 {
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(binary->symbols, i, &symbol); i++) {
-        const char *name = elf_strptr(binary->elf, names, symbol.st_name);
-        uint64_t base = pw_map_get(&binary->bases, symbol.st_shndx, 0);
-        if (name && base && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-            pw_intern(&binary->function_names, name) == binary->function_addresses.count)
-            pw_array_push(&binary->function_addresses, base + symbol.st_value);
+    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+        bool is_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF;
+        const char *name = is_function ? elf_strptr(binary->elf, names, symbol.st_name) : NULL;
+        pw_array_push(&binary->functions, (function){name, symbol});
+        if (name)
+            pw_map_put(&binary->functions_by_name, pw_intern(&binary->names, name), (uint64_t)i);
     }
 }
 
-/* nvcc numbers a row's caller within its sequence, but libdw takes the number as the table's. */
-static void read_rows(pw_gpu_binary *binary, Dwarf_Lines *lines, size_t count)
+static void find_copies(pw_gpu_binary *binary)
 {
-    pw_map numbers = {0};
-    size_t sequence_start = binary->rows.count;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *line = dwarf_onesrcline(lines, i);
-        pw_map_put(&numbers, (uintptr_t)line, i);
-        row read = {.place.file = dwarf_linesrc(line, NULL, NULL), .caller = NO_CALLER};
-        int number = 0;
-        dwarf_lineno(line, &number);
-        dwarf_lineaddr(line, &read.address);
-        dwarf_lineendsequence(line, &read.ends_sequence);
-        read.place.line = (uint32_t)number;
-        const uint64_t *caller = pw_map_find(&numbers, (uintptr_t)dwarf_linecontext(lines, line));
-        if (caller && sequence_start + *caller < binary->rows.count) {
-            read.caller = sequence_start + *caller;
-            read.place.symbol = dwarf_linefunctionname(binary->dwarf, line);
-        }
-        pw_array_push(&binary->rows, read);
-        sequence_start = read.ends_sequence ? binary->rows.count : sequence_start;
+    pw_map owners = {0}; /* by section */
+    function *functions = binary->functions.items;
+    for (uint32_t i = 0; i < binary->functions.count; i++) {
+        if (functions[i].name && functions[i].symbol.st_value == 0)
+            pw_map_put(&owners, functions[i].symbol.st_shndx, i);
     }
-    pw_map_free(&numbers);
+    for (uint32_t i = 0; i < binary->functions.count; i++) {
+        const uint64_t *owner = pw_map_find(&owners, functions[i].symbol.st_shndx);
+        if (functions[i].name && functions[i].symbol.st_value != 0 && owner) {
+            pw_array_push(&functions[*owner].copies, i);
+            pw_array_push(&functions[i].callers, (uint32_t)*owner);
+        }
+    }
+    pw_map_free(&owners);
+}
+
+/* Pairs of a caller's and a callee's symbol. Rows of symbol 0 divide the table, and the first part
+ * has the direct calls. */
+static void read_calls(pw_gpu_binary *binary)
+{
+    const Elf_Data *graph = pw_gpu_section(binary->elf, ".nv.callgraph", &(GElf_Shdr){0});
+    uint32_t pair[2];
+    for (size_t at = sizeof pair; graph && at + sizeof pair <= graph->d_size; at += sizeof pair) {
+        memcpy(pair, (const char *)graph->d_buf + at, sizeof pair);
+        if (pair[0] == 0 || PW_MAX(pair[0], pair[1]) >= binary->functions.count)
+            return;
+        pw_array_push(&binary->functions.items[pair[1]].callers, pair[0]);
+    }
 }
 
 pw_gpu_binary *pw_gpu_binary_open(const void *bytes, size_t size)
@@ -126,63 +85,174 @@ pw_gpu_binary *pw_gpu_binary_open(const void *bytes, size_t size)
     binary->bytes = memcpy(PW_NEW(char, size + 1), bytes, size);
     elf_version(EV_CURRENT);
     binary->elf = elf_memory(binary->bytes, size);
-    GElf_Shdr symbols = {0};
-    binary->symbols = elf_getdata(find_section(binary->elf, ".symtab", &symbols), NULL);
-    Elf_Data *table = section_data(binary->elf, ".debug_line");
-    if (!binary->symbols || !table || !table->d_buf)
-        return binary;
-    relocate(binary, table, section_data(binary->elf, ".rel.debug_line"));
-    relocate(binary, table, section_data(binary->elf, ".rela.debug_line"));
-    read_functions(binary, symbols.sh_link);
-    binary->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-    Dwarf_CU *unit = NULL;
-    Dwarf_Lines *lines = NULL;
-    size_t count = 0;
-    for (Dwarf_Off at = 0;
-         dwarf_next_lines(binary->dwarf, at, &at, &unit, NULL, NULL, &lines, &count) == 0;)
-        read_rows(binary, lines, count);
+    GElf_Ehdr file = {0};
+    gelf_getehdr(binary->elf, &file);
+    binary->architecture =
+        (uint8_t)(file.e_flags >> (file.e_ident[EI_ABIVERSION] >= ABI_OF_SHIFTED_FLAGS ? 8 : 0));
+    GElf_Shdr header = {0};
+    Elf_Data *symbols = pw_gpu_section(binary->elf, ".symtab", &header);
+    read_functions(binary, symbols, header.sh_link);
+    find_copies(binary);
+    read_calls(binary);
+    binary->lines = pw_gpu_line_table_open(binary->elf, symbols);
     return binary;
 }
 
 void pw_gpu_binary_close(pw_gpu_binary *binary)
 {
-    dwarf_end(binary->dwarf);
+    PW_EACH (one, &binary->functions) {
+        pw_gpu_flow_destroy(one->flow);
+        pw_array_free(&one->callers);
+        pw_array_free(&one->copies);
+    }
+    pw_array_free(&binary->functions);
+    pw_intern_free(&binary->names);
+    pw_map_free(&binary->functions_by_name);
+    pw_gpu_line_table_close(binary->lines);
     elf_end(binary->elf);
     free(binary->bytes);
-    pw_map_free(&binary->bases);
-    pw_intern_free(&binary->function_names);
-    pw_array_free(&binary->function_addresses);
-    pw_array_free(&binary->rows);
     free(binary);
 }
 
-static size_t count_rows_up_to(const pw_gpu_binary *binary, uint64_t address)
+static function *find_function(const pw_gpu_binary *binary, const char *symbol)
 {
-    size_t low = 0;
-    size_t high = binary->rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (binary->rows.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const uint64_t *index =
+        pw_map_find(&binary->functions_by_name, pw_intern_find(&binary->names, symbol));
+    return index ? &binary->functions.items[*index] : NULL;
 }
 
-pw_gpu_lines pw_gpu_binary_lines(const pw_gpu_binary *binary, const char *symbol, uint64_t offset)
+pw_gpu_symbols pw_gpu_binary_kernels(const pw_gpu_binary *binary, const char *symbol)
 {
-    pw_gpu_lines lines = {0};
-    uint32_t function = pw_intern_find(&binary->function_names, symbol);
-    if (function == PW_NOT_INTERNED)
-        return lines;
-    size_t count = count_rows_up_to(binary, binary->function_addresses.items[function] + offset);
-    if (count == 0 || binary->rows.items[count - 1].ends_sequence)
-        return lines;
-    for (size_t at = count - 1; at != NO_CALLER; at = binary->rows.items[at].caller) {
-        pw_gpu_line place = binary->rows.items[at].place;
-        place.symbol = place.symbol ? place.symbol : symbol;
-        pw_array_push(&lines, place);
+    pw_gpu_symbols kernels = {0};
+    const function *first = find_function(binary, symbol);
+    if (!first)
+        return kernels;
+    bool *is_seen = PW_NEW(bool, binary->functions.count);
+    PW_ARRAY(uint32_t) waiting = {0};
+    pw_array_push(&waiting, (uint32_t)(first - binary->functions.items));
+    while (waiting.count) {
+        uint32_t index = pw_array_pop(&waiting);
+        const function *one = &binary->functions.items[index];
+        if (is_seen[index] || !one->name)
+            continue;
+        is_seen[index] = true;
+        if (one->symbol.st_other & SYMBOL_IS_KERNEL)
+            pw_array_push(&kernels, one->name);
+        PW_EACH (caller, &one->callers)
+            pw_array_push(&waiting, *caller);
     }
-    return lines;
+    pw_array_free(&waiting);
+    free(is_seen);
+    bool takes_all = kernels.count == 0;
+    PW_EACH (one, &binary->functions) {
+        if (takes_all && one->name && one->symbol.st_other & SYMBOL_IS_KERNEL)
+            pw_array_push(&kernels, one->name);
+    }
+    return kernels;
+}
+
+/* The places of one instruction, as they are being listed. */
+typedef struct descent {
+    const pw_gpu_binary *binary;
+    const function *owner; /* of the section */
+    pw_gpu_places places;
+    pw_gpu_lines latest; /* the lines that lead to the last place */
+} descent;
+
+static pw_gpu_lines lines_at(const descent *path, uint64_t offset)
+{
+    return pw_gpu_line_table_find(path->binary->lines, path->owner->symbol.st_shndx, offset);
+}
+
+/* How many inlined calls the two have in common. */
+static size_t shared_depth(const pw_gpu_lines *a, const pw_gpu_lines *b)
+{
+    size_t depth = 0;
+    while (depth + 1 < PW_MIN(a->count, b->count) && a->items[depth].line == b->items[depth].line &&
+           pw_equal(a->items[depth + 1].symbol, b->items[depth + 1].symbol))
+        depth++;
+    return depth;
+}
+
+/* Gives the last place its line, and adds the inlined calls that lead on to `lines`. Takes those.
+ */
+static void descend(descent *path, pw_gpu_lines lines)
+{
+    size_t depth = shared_depth(&path->latest, &lines);
+    for (size_t i = depth; i < lines.count; i++) {
+        const char *symbol = lines.items[i].symbol ? lines.items[i].symbol : "[unknown]";
+        if (i > depth)
+            pw_array_push(&path->places, (pw_gpu_place){symbol, .is_inlined = true});
+        pw_array_last(&path->places).file = lines.items[i].file;
+        pw_array_last(&path->places).line = lines.items[i].line;
+    }
+    pw_array_free(&path->latest);
+    path->latest = lines;
+}
+
+/* A loop belongs to the innermost function that has both its ends, at the line of its tail. */
+static void enter_loop(descent *path, const pw_gpu_loop *loop)
+{
+    pw_gpu_lines head = lines_at(path, loop->head);
+    pw_gpu_lines tail = lines_at(path, loop->tail);
+    tail.count = PW_MIN(tail.count, shared_depth(&head, &tail) + 1);
+    pw_array_free(&head);
+    descend(path, tail);
+    pw_array_push(&path->places, (pw_gpu_place){.is_inlined = true, .loop_offset = loop->head});
+}
+
+static const function *function_at(const descent *path, uint64_t offset)
+{
+    PW_EACH (index, &path->owner->copies) {
+        const function *copy = &path->binary->functions.items[*index];
+        if (offset - copy->symbol.st_value < copy->symbol.st_size)
+            return copy;
+    }
+    return path->owner;
+}
+
+static void enter_function(descent *path, uint64_t offset)
+{
+    const function *entered = function_at(path, offset);
+    bool is_copy = entered != path->owner;
+    const char *last_part = is_copy ? strrchr(entered->name, '$') : NULL;
+    pw_array_push(&path->places, (pw_gpu_place){last_part ? last_part + 1 : entered->name});
+    pw_array_free(&path->latest);
+    /* The compiler's own routines, such as that for division, have no source. */
+    bool has_source = !pw_starts_with(entered->name, "$__internal");
+    pw_gpu_loops loops = pw_gpu_flow_loops(path->owner->flow, offset);
+    while (has_source && loops.count)
+        enter_loop(path, &pw_array_pop(&loops));
+    pw_array_free(&loops);
+    if (has_source)
+        descend(path, lines_at(path, offset));
+}
+
+pw_gpu_places pw_gpu_binary_places(pw_gpu_binary *binary, const char *symbol, uint64_t offset)
+{
+    function *owner = find_function(binary, symbol);
+    descent path = {binary, owner};
+    if (!owner)
+        return path.places;
+    if (!owner->flow) {
+        const Elf_Data *code = elf_getdata(elf_getscn(binary->elf, owner->symbol.st_shndx), NULL);
+        bool has_code = code && code->d_buf;
+        owner->flow = pw_gpu_flow_create(has_code ? code->d_buf : NULL, has_code ? code->d_size : 0,
+                                         binary->architecture);
+    }
+    /* The instruction, and the calls that lead to it for as long as there is no choice. */
+    uint64_t offsets[DEEPEST_CALLS] = {owner->symbol.st_value + offset};
+    size_t count = 1;
+    for (const function *inner; (inner = function_at(&path, offsets[count - 1])) != owner;) {
+        uint64_t call = pw_gpu_flow_only_call(owner->flow, inner->symbol.st_value);
+        if (call == PW_GPU_NOWHERE || count == DEEPEST_CALLS) {
+            pw_array_push(&path.places, (pw_gpu_place){owner->name});
+            break;
+        }
+        offsets[count++] = call;
+    }
+    while (count)
+        enter_function(&path, offsets[--count]);
+    pw_array_free(&path.latest);
+    return path.places;
 }

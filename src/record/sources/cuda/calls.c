@@ -11,7 +11,7 @@ enum {
 /* The frames between a call to the driver and the capture of its stack. */
 static bool is_noise(const char *module)
 {
-    const char *name = module ? pw_base_name(module) : "";
+    const char *name = pw_base_name(module);
     return pw_starts_with(name, "libcuda.so") || pw_starts_with(name, "libcupti") ||
            pw_equal(name, "cuda.so");
 }
@@ -53,10 +53,11 @@ static pw_id call_frame(pw_writer *writer, const pw_cuda_call *call)
     return pw_writer_named_frame(writer, PW_FUNCTION_NATIVE, name);
 }
 
-void pw_gpu_begin_call(pw_gpu_source *source, pw_gpu_process *process, pw_id thread,
+void pw_gpu_begin_call(pw_gpu_source *source, pw_gpu_process *process, const pw_origin *origin,
                        const pw_cuda_call *call)
 {
     pw_writer *writer = source->writer;
+    pw_id thread = origin->thread;
     pw_gpu_caller *caller = &source->callers.items[thread];
     caller->call.frame = 0;
     if (call->is_paused) {
@@ -66,14 +67,17 @@ void pw_gpu_begin_call(pw_gpu_source *source, pw_gpu_process *process, pw_id thr
     if (!caller->call_track)
         caller->call_track = add_timed_track(
             writer, (pw_track){thread, PW_TRACK_SPANS, "CUDA calls"}, "gpu_call_time", "gpu_calls");
-    pw_id parent = pw_recording_trimmed_context(source->recording, call->stack, is_noise);
-    PW_EACH (label, &caller->labels)
-        parent = pw_writer_context(writer, parent, label->frame);
-    caller->call = (pw_slice){.start_ns = pw_recording_ticks_to_ns(source->recording, call->ticks),
-                              .frame = call_frame(writer, call),
-                              .parent = parent};
+    pw_id labels[MOST_OPEN_LABELS];
+    for (size_t i = 0; i < caller->labels.count; i++)
+        labels[i] = caller->labels.items[i].frame;
+    const pw_driver_call made = {pw_recording_ticks_to_ns(source->recording, call->ticks),
+                                 call->stack, is_noise, labels, caller->labels.count};
+    pw_id parent = pw_recording_caller_context(source->recording, origin, &made);
+    caller->call =
+        (pw_slice){.start_ns = made.time_ns, .frame = call_frame(writer, call), .parent = parent};
+    process->launch_count += pw_cuda_launches_kernels(call->name);
     keep_launch(process, call->correlation,
-                (pw_gpu_launch){caller->call.start_ns, caller->call_track,
+                (pw_gpu_launch){caller->call.start_ns, process->launch_count, caller->call_track,
                                 pw_writer_context(writer, parent, caller->call.frame)});
 }
 
@@ -107,6 +111,24 @@ static void write_label(pw_gpu_source *source, const pw_gpu_label *label, bool n
                     &(pw_slice){label->start_ns, end_ns - label->start_ns, label->frame});
 }
 
+static pw_id label_frame(pw_gpu_source *source, const pw_cuda_label *label)
+{
+    return pw_writer_named_frame(source->writer, PW_FUNCTION_REGION,
+                                 *label->text ? label->text : "[unnamed]");
+}
+
+void pw_gpu_add_mark(pw_gpu_source *source, pw_id thread, const pw_cuda_label *mark)
+{
+    int64_t time_ns = pw_recording_ticks_to_ns(source->recording, mark->ticks);
+    if (!pw_recording_in_window(source->recording, time_ns))
+        return;
+    pw_id *track = &source->callers.items[thread].mark_track;
+    if (!*track)
+        *track =
+            pw_writer_add_track(source->writer, &(pw_track){thread, PW_TRACK_SPANS, "NVTX marks"});
+    pw_writer_slice(source->writer, *track, &(pw_slice){time_ns, 0, label_frame(source, mark)});
+}
+
 void pw_gpu_add_label(pw_gpu_source *source, pw_gpu_process *process, pw_id thread,
                       const pw_cuda_label *label)
 {
@@ -121,8 +143,7 @@ void pw_gpu_add_label(pw_gpu_source *source, pw_gpu_process *process, pw_id thre
                               MOST_OPEN_LABELS);
             return;
         }
-        pw_id frame = pw_writer_named_frame(source->writer, PW_FUNCTION_REGION,
-                                            *label->text ? label->text : "[unnamed]");
+        pw_id frame = label_frame(source, label);
         pw_array_push(open, (pw_gpu_label){label->key, time_ns, frame, thread});
         return;
     }

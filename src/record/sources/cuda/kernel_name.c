@@ -161,9 +161,18 @@ static char *library_name(const char *signature)
     return name;
 }
 
+/* nvcc puts a file's static functions in a namespace with a made-up name. */
+static void drop_file_scope(char *name)
+{
+    const char *end = strstr(name, "::");
+    if (end && pw_starts_with(name, "_INTERNAL_"))
+        memmove(name, end + 2, strlen(end + 2) + 1);
+}
+
 pw_demangled pw_kernel_name(const char *symbol)
 {
     pw_demangled names = pw_demangle(symbol);
+    drop_file_scope(names.name);
     char *shorter = library_name(names.full_name ? names.full_name : names.name);
     if (!shorter)
         return names;

@@ -1,6 +1,6 @@
 /* Places PC samples beneath their kernels: frames for the instruction, and one for the stall. A
  * serialised sample names its launch. A continuous one names only its function, and is shared
- * among the contexts that last launched that, by their GPU time. */
+ * among the contexts that last launched that, or a kernel that calls it, by their GPU time. */
 #include "base/hash.h"
 #include "record/sources/cuda/state.h"
 
@@ -9,7 +9,7 @@ typedef union stored_count {
     double value;
 } stored_count;
 
-void pw_gpu_note_share(pw_gpu_process *process, uint64_t name, pw_gpu_share share)
+void pw_gpu_note_share(pw_gpu_process *process, uint32_t name, pw_gpu_share share)
 {
     bool added = false;
     uint64_t *index = pw_map_slot(&process->shares_by_name, name, &added);
@@ -61,6 +61,59 @@ static void count_under(pw_gpu_source *source, pw_gpu_share kernel,
     *slot = sum.bits;
 }
 
+static const pw_gpu_shares *shares_of(const pw_gpu_process *process, uint32_t name)
+{
+    const uint64_t *index = pw_map_find(&process->shares_by_name, name);
+    return index ? &process->shares.items[*index] : NULL;
+}
+
+/* Of the kernels that may have run an instruction, those that ran most lately. */
+typedef struct candidates {
+    PW_ARRAY(const pw_gpu_shares *) list;
+    double time_ns;
+} candidates;
+
+static candidates find_candidates(const pw_gpu_process *process, const pw_gpu_names *kernels)
+{
+    uint64_t latest = 0;
+    PW_EACH (name, kernels) {
+        const pw_gpu_shares *shares = shares_of(process, *name);
+        latest = shares ? PW_MAX(latest, shares->interval) : latest;
+    }
+    candidates found = {0};
+    PW_EACH (name, kernels) {
+        const pw_gpu_shares *shares = shares_of(process, *name);
+        if (shares && shares->interval == latest) {
+            pw_array_push(&found.list, shares);
+            found.time_ns += shares->time_ns;
+        }
+    }
+    return found;
+}
+
+static bool share_out(pw_gpu_source *source, const pw_gpu_process *process,
+                      const pw_cuda_instruction *instruction, const char *stall, double count)
+{
+    candidates found = find_candidates(process, pw_gpu_kernels_of(source, instruction));
+    PW_EACH (shares, &found.list) {
+        PW_EACH (share, &(*shares)->list)
+            count_under(source, *share, instruction, stall, count * share->time_ns / found.time_ns);
+    }
+    pw_array_free(&found.list);
+    return found.time_ns > 0;
+}
+
+/* The frame of the launch's kernel that ran the instruction; 0 if that is not certain. */
+static pw_id exact_kernel(pw_gpu_source *source, const pw_gpu_launch *launch,
+                          const pw_cuda_instruction *instruction)
+{
+    if (launch->kernel_frame)
+        return launch->kernel_frame;
+    const pw_gpu_names *kernels = pw_gpu_kernels_of(source, instruction);
+    return launch->stream && kernels->count == 1 ? pw_gpu_kernel_frame(source, kernels->items[0])
+                                                 : 0;
+}
+
 static bool place(pw_gpu_source *source, pw_gpu_process *process, const pw_cuda_samples *samples,
                   bool is_last)
 {
@@ -71,24 +124,23 @@ static bool place(pw_gpu_source *source, pw_gpu_process *process, const pw_cuda_
         samples->correlation ? pw_gpu_find_launch(process, samples->correlation) : NULL;
     if (launch && !launch->context)
         return true;
-    const uint64_t *kernel = pw_map_find(&process->shares_by_name, instruction->function);
-    if (!is_last && (launch ? !launch->kernel_context : !kernel))
+    if (launch && !launch->stream && !is_last)
         return false;
     const char *stall = pw_gpu_text(source, samples->stall, "unknown");
-    if (launch && launch->kernel_context) {
-        count_under(source, (pw_gpu_share){launch->kernel_context, launch->stream}, instruction,
-                    stall, samples->count);
-    } else if (kernel) {
-        const pw_gpu_shares *shares = &process->shares.items[*kernel];
-        PW_EACH (share, &shares->list)
-            count_under(source, *share, instruction, stall,
-                        samples->count * share->time_ns / shares->time_ns);
-    } else {
-        pw_id marker =
-            pw_writer_named_frame(source->writer, PW_FUNCTION_MARKER, "[unknown kernel]");
-        count_under(source, (pw_gpu_share){pw_writer_context(source->writer, 0, marker)},
-                    instruction, stall, samples->count);
-    }
+    pw_id frame = launch ? exact_kernel(source, launch, instruction) : 0;
+    pw_gpu_share kernel = {0};
+    if (frame)
+        kernel = (pw_gpu_share){pw_writer_context(source->writer, launch->context, frame),
+                                launch->stream};
+    else if (share_out(source, process, instruction, stall, samples->count))
+        return true;
+    else if (!is_last)
+        return false;
+    else
+        kernel.context = pw_writer_context(
+            source->writer, 0,
+            pw_writer_named_frame(source->writer, PW_FUNCTION_MARKER, "[unknown kernel]"));
+    count_under(source, kernel, instruction, stall, samples->count);
     return true;
 }
 

@@ -12,16 +12,19 @@
 /* A call to the driver, kept for the work that it started. */
 typedef struct pw_gpu_launch {
     int64_t time_ns;
+    uint32_t launch_count; /* of its process, until then */
     pw_id track;
-    pw_id context;        /* 0 if recording was paused */
-    pw_id kernel_context; /* of its latest kernel; 0 until one has ended */
-    pw_id stream;         /* the thread on which that ran */
+    pw_id context;      /* 0 if recording was paused */
+    pw_id stream;       /* the thread of its latest kernel; 0 until one has ended */
+    pw_id kernel_frame; /* of its only kernel; 0 for a graph's */
 } pw_gpu_launch;
 
 typedef struct pw_gpu_launches {
     pw_map by_correlation;
     PW_ARRAY(pw_gpu_launch) list;
 } pw_gpu_launches;
+
+typedef PW_ARRAY(uint32_t) pw_gpu_names; /* their numbers among the texts */
 
 typedef struct pw_gpu_label {
     uint64_t key;
@@ -37,6 +40,7 @@ typedef struct pw_gpu_caller {
     pw_id call_track;
     pw_id label_track;
     pw_id range_track;
+    pw_id mark_track;
     pw_slice call; /* under way, if it has a frame */
     pw_gpu_labels labels;
 } pw_gpu_caller;
@@ -72,6 +76,8 @@ typedef struct pw_gpu_process {
     /* The newer takes the older's place when it is full, which bounds memory. */
     pw_gpu_launches newer;
     pw_gpu_launches older;
+    uint32_t launch_count;
+    uint32_t answered_count; /* up to the latest launch whose work was reported */
     PW_ARRAY(pw_cuda_device) devices;
     PW_ARRAY(pw_gpu_stream) streams;
     pw_map streams_by_number;
@@ -114,8 +120,12 @@ typedef struct pw_gpu_source {
     pw_map frames_by_instruction;
     PW_ARRAY(pw_gpu_binary *) binaries;
     pw_map binaries_by_checksum;
-    pw_map sample_counts; /* doubles, by context and stream */
+    PW_ARRAY(pw_gpu_names) kernel_lists;
+    pw_map kernels_by_function; /* indexes of those */
+    pw_map functions_by_symbol; /* and by their kind */
+    pw_map sample_counts;       /* doubles, by context and stream */
     uint64_t lost_count;
+    uint64_t unanswered_count;
     uint64_t unmatched_count;
 } pw_gpu_source;
 
@@ -127,12 +137,20 @@ static inline const char *pw_gpu_text(const pw_gpu_source *source, uint64_t key,
     return number ? pw_intern_text(&source->texts, (uint32_t)*number) : otherwise;
 }
 
+/* Its number among the texts, by which kernels and functions are known. */
+static inline uint32_t pw_gpu_text_number(pw_gpu_source *source, uint64_t key)
+{
+    const uint64_t *number = pw_map_find(&source->texts_by_key, key);
+    return number ? (uint32_t)*number : pw_intern(&source->texts, "[unknown]");
+}
+
 /* calls.c */
-void pw_gpu_begin_call(pw_gpu_source *source, pw_gpu_process *process, pw_id thread,
+void pw_gpu_begin_call(pw_gpu_source *source, pw_gpu_process *process, const pw_origin *origin,
                        const pw_cuda_call *call);
 void pw_gpu_end_call(pw_gpu_source *source, pw_id thread, uint64_t ticks);
 void pw_gpu_add_label(pw_gpu_source *source, pw_gpu_process *process, pw_id thread,
                       const pw_cuda_label *label);
+void pw_gpu_add_mark(pw_gpu_source *source, pw_id thread, const pw_cuda_label *mark);
 /* Ends the labels that are still open. */
 void pw_gpu_end_labels(pw_gpu_source *source);
 pw_gpu_launch *pw_gpu_find_launch(pw_gpu_process *process, uint32_t correlation);
@@ -144,10 +162,14 @@ void pw_gpu_add_kernel(pw_gpu_source *source, pw_gpu_process *process,
                        const pw_cuda_kernel *kernel);
 void pw_gpu_add_transfer(pw_gpu_source *source, pw_gpu_process *process,
                          const pw_cuda_transfer *transfer);
+pw_id pw_gpu_kernel_frame(pw_gpu_source *source, uint32_t name);
 pw_id pw_gpu_function(pw_gpu_source *source, pw_function_kind kind, const char *symbol);
 
 /* instructions.c */
 void pw_gpu_add_binary(pw_gpu_source *source, const pw_cuda_binary *binary, size_t size);
+/* The kernels that may have run the instruction. It lasts until the next call. */
+const pw_gpu_names *pw_gpu_kernels_of(pw_gpu_source *source,
+                                      const pw_cuda_instruction *instruction);
 /* The context, beneath `kernel`, of one stall reason at the instruction. */
 pw_id pw_gpu_stall_context(pw_gpu_source *source, pw_id kernel,
                            const pw_cuda_instruction *instruction, const char *stall);
@@ -157,7 +179,7 @@ void pw_gpu_keep_sample(pw_gpu_source *source, const pw_origin *origin, pw_gpu_c
 void pw_gpu_blame_idle_time(pw_gpu_source *source, pw_gpu_process *process);
 
 /* samples.c */
-void pw_gpu_note_share(pw_gpu_process *process, uint64_t name, pw_gpu_share share);
+void pw_gpu_note_share(pw_gpu_process *process, uint32_t name, pw_gpu_share share);
 void pw_gpu_add_samples(pw_gpu_process *process, const pw_cuda_samples *samples);
 /* Places the samples whose kernels are known by now; all of them if `is_last`. */
 void pw_gpu_end_interval(pw_gpu_source *source, pw_gpu_process *process, bool is_last);

@@ -59,6 +59,8 @@ static pw_gpu_share write_work(pw_gpu_source *source, pw_gpu_process *process,
     bool has_times =
         work->start_ns && work->end_ns >= work->start_ns && work->end_ns < INT64_MAX / 2;
     pw_gpu_share share = {.time_ns = has_times ? (double)(work->end_ns - work->start_ns) : 0};
+    if (launch)
+        process->answered_count = PW_MAX(process->answered_count, launch->launch_count);
     if (launch && !launch->context)
         return share;
     source->lost_count += !has_times;
@@ -77,7 +79,8 @@ static pw_gpu_share write_work(pw_gpu_source *source, pw_gpu_process *process,
     if (launch)
         pw_writer_flow(writer, &(pw_flow){launch->track, launch->time_ns, track, slice.start_ns});
     if (launch && is_kernel) {
-        launch->kernel_context = share.context;
+        bool is_only = !launch->stream && !work->graph;
+        launch->kernel_frame = is_only ? slice.frame : 0;
         launch->stream = share.stream;
     }
     return share;
@@ -85,20 +88,24 @@ static pw_gpu_share write_work(pw_gpu_source *source, pw_gpu_process *process,
 
 pw_id pw_gpu_function(pw_gpu_source *source, pw_function_kind kind, const char *symbol)
 {
+    uint64_t identity = pw_map_pair(kind, pw_intern(&source->texts, symbol));
+    uint64_t *function = pw_map_slot(&source->functions_by_symbol, identity, NULL);
+    if (*function)
+        return (pw_id)*function;
     pw_demangled names = pw_kernel_name(symbol);
-    pw_id function =
+    *function =
         pw_writer_function(source->writer, &(pw_function){kind, names.name, names.full_name});
     pw_demangled_free(&names);
-    return function;
+    return (pw_id)*function;
 }
 
-static pw_id kernel_frame(pw_gpu_source *source, uint64_t name)
+pw_id pw_gpu_kernel_frame(pw_gpu_source *source, uint32_t name)
 {
     uint64_t *frame = pw_map_slot(&source->kernels_by_name, name, NULL);
     if (!*frame)
         *frame = pw_writer_frame(
             source->writer, &(pw_frame){pw_gpu_function(source, PW_FUNCTION_GPU_KERNEL,
-                                                        pw_gpu_text(source, name, "[unknown]"))});
+                                                        pw_intern_text(&source->texts, name))});
     return (pw_id)*frame;
 }
 
@@ -136,11 +143,12 @@ void pw_gpu_add_kernel(pw_gpu_source *source, pw_gpu_process *process, const pw_
         attributes[count++] =
             (pw_attribute){"theoreticalOccupancy", pw_real(pw_occupancy(device, kernel))};
     }
-    pw_slice slice = {.frame = kernel_frame(source, kernel->name),
+    uint32_t name = pw_gpu_text_number(source, kernel->name);
+    pw_slice slice = {.frame = pw_gpu_kernel_frame(source, name),
                       .attributes = {attributes, count}};
     pw_gpu_share share = write_work(source, process, &kernel->work, true, slice);
     if (pw_recording_options(source->recording)->pc_sampling != PW_PC_SAMPLING_OFF)
-        pw_gpu_note_share(process, kernel->name, share);
+        pw_gpu_note_share(process, name, share);
 }
 
 static const char *memory_name(uint8_t kind)
