@@ -319,21 +319,22 @@ static bool passes_through_python(const pw_stack *stack)
     return false;
 }
 
-void pw_python_merge_frames(pw_stack_sender *sender)
+bool pw_python_merge_frames(pw_stack_sender *sender)
 {
     pw_stack *stack = &sender->stack;
     /* Pairs with the store in pw_python_notice_module(). */
     reader state = {.sender = sender, .layout = atomic_load(&python.layout)};
     if (state.layout == NULL || !passes_through_python(stack)) {
-        return;
+        return false;
     }
     /* It only reads a thread-specific value. */
     void *thread_state = python.this_thread_state();
     if (thread_state == NULL) {
-        return;
+        return true;
     }
     merge_groups(&state, (uintptr_t)thread_state);
     append_native_frames(&state, stack->count);
     memcpy(stack->frames, sender->merged_frames, state.count * sizeof *stack->frames);
     stack->count = state.count;
+    return true;
 }

@@ -6,5 +6,6 @@
 /* Looks at a module that a walk has found, in case it is the interpreter. */
 void pw_python_notice_module(pw_stack_sender *sender, const pw_image *image, uint64_t identity);
 
-/* Replaces each native frame of the interpreter's loop by the Python frames that it is running. */
-void pw_python_merge_frames(pw_stack_sender *sender);
+/* Replaces each native frame of the interpreter's loop by the Python frames that it is running.
+ * False if the stack does not pass through the interpreter. */
+bool pw_python_merge_frames(pw_stack_sender *sender);

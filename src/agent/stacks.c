@@ -109,6 +109,7 @@ void pw_stack_sender_restart(pw_stack_sender *sender)
         return;
     }
     sender->last_count = 0;
+    sender->recent_count = 0;
     sender->local.space.generation++; /* so that each module is found, and sent, again */
     memset(sender->sent_owners, 0, sizeof sender->sent_owners);
     if (sender->has_sent_stacks) {
@@ -144,6 +145,7 @@ static bool walk(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *regi
     if (atomic_load(&pw_agent.unloads_begun) != sender->unloads_seen || sender->lost_owner) {
         sender->local.space.generation++;
         sender->unloads_seen = ended;
+        sender->recent_count = 0;
     }
     sender->ring = ring;
     sender->lost_owner = false;
@@ -151,7 +153,7 @@ static bool walk(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *regi
     pw_walk_stack(&sender->walker, &sender->local.space, registers, &sender->stack);
     pw_stack_remove_owner(&sender->stack, pw_agent.identity);
     skip_frames(&sender->stack, skip);
-    pw_python_merge_frames(sender);
+    sender->was_in_python = pw_python_merge_frames(sender);
     return !sender->lost_owner;
 }
 
@@ -189,8 +191,24 @@ bool pw_send_sample(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *r
     return walk(sender, ring, registers, 0) && send_stack(sender, PW_RECORD_SAMPLE, record);
 }
 
-uint64_t pw_send_capture(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
-                         unsigned skip)
+static uint64_t find_recent(const pw_stack_sender *sender, const pw_registers *registers,
+                            unsigned skip)
+{
+    /* Pairs with the increment before dlclose(). */
+    if (atomic_load(&pw_agent.unloads_begun) != sender->unloads_seen) {
+        return 0;
+    }
+    for (size_t i = 0; i < sender->recent_count && i < PW_RECENT_CAPTURES; i++) {
+        const pw_recent_capture *recent = &sender->recent[i];
+        if (recent->skip == skip && pw_trail_matches(&recent->trail, registers)) {
+            return recent->id;
+        }
+    }
+    return 0;
+}
+
+static uint64_t walk_and_send(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
+                              unsigned skip)
 {
     if (!walk(sender, ring, registers, skip)) {
         return 0;
@@ -207,6 +225,24 @@ uint64_t pw_send_capture(pw_stack_sender *sender, pw_ring_view *ring, pw_registe
         }
         *sent = id;
         sender->has_sent_stacks = true;
+    }
+    return id;
+}
+
+uint64_t pw_send_capture(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,
+                         unsigned skip)
+{
+    uint64_t id = find_recent(sender, registers, skip);
+    if (id != 0) {
+        return id;
+    }
+    sender->local.is_own_call = true;
+    sender->trail.is_whole = false;
+    sender->walker.trail = sender->was_in_python ? NULL : &sender->trail;
+    id = walk_and_send(sender, ring, registers, skip);
+    if (id != 0 && sender->trail.is_whole && sender->stack.complete && !sender->was_in_python) {
+        sender->recent[sender->recent_count++ % PW_RECENT_CAPTURES] =
+            (pw_recent_capture){id, skip, sender->trail};
     }
     return id;
 }

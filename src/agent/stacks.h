@@ -7,8 +7,15 @@
 
 enum {
     PW_SENT_OWNERS = 2048,
-    PW_SENT_STACKS = 8192
+    PW_SENT_STACKS = 8192,
+    PW_RECENT_CAPTURES = 32,
 };
+
+typedef struct pw_recent_capture {
+    uint64_t id;
+    unsigned skip;
+    pw_trail trail;
+} pw_recent_capture;
 
 /* What one ring's reader already knows, and the caches for walking. Mapped, and so mostly
  * untouched. */
@@ -26,6 +33,10 @@ typedef struct pw_stack_sender {
     pw_code_location merged_frames[PW_STACK_MOST_FRAMES];
     bool has_sent_stacks;
     uint64_t sent_stacks[PW_SENT_STACKS];
+    size_t recent_count; /* ever, since they were last forgotten */
+    bool was_in_python; /* whose frames lie elsewhere than any trail */
+    pw_trail trail;
+    pw_recent_capture recent[PW_RECENT_CAPTURES];
 } pw_stack_sender;
 
 /* Makes `*sender` if need be, and tells it where the thread's stack is. NULL without memory. */

@@ -130,7 +130,7 @@ void pw_local_space_begin(pw_local_space *local, uint64_t stack_pointer)
     /* After an overflow the stack pointer's own page may be a guard, so that page is probed. */
     uint64_t low = (stack_pointer | (PW_PAGE_BYTES - 1)) + 1;
     memset(local->readable_pages, 0, sizeof local->readable_pages);
-    if (on_own_stack && is_readable(local, stack_pointer / PW_PAGE_BYTES)) {
+    if (on_own_stack && (local->is_own_call || is_readable(local, stack_pointer / PW_PAGE_BYTES))) {
         low -= PW_PAGE_BYTES;
     } else {
         on_own_stack = false;

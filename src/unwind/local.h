@@ -14,6 +14,7 @@ struct pw_local_space {
     /* The thread's own stack, where known. Only the part in use need be mapped. */
     uint64_t thread_stack_low;
     uint64_t thread_stack_high;
+    bool is_own_call; /* walks start in the walking code's own callers, not at a signal */
     /* If set, hears of each module that a walk finds. */
     void (*on_module)(pw_local_space *local, const pw_image *image, uint64_t identity);
     uint64_t readable_pages[PW_LOCAL_KNOWN_PAGES];

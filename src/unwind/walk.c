@@ -247,12 +247,39 @@ static bool ends_frame_chain(const pw_walker *walker, const pw_cached_rule *rule
            walker->modules[rule->module].module.has_frame_pointers;
 }
 
+/* Notes the words that the next step will depend on. */
+static void extend_trail(pw_trail *trail, const pw_cached_rule *rule, const pw_unwind_space *space,
+                         const pw_registers *registers)
+{
+    bool is_compact = rule != NULL && rule->kind == RULE_COMPACT;
+    uint8_t base = is_compact ? rule->frame_register : PW_REGISTER_PC;
+    if (base != PW_REGISTER_SP && base != PW_REGISTER_FP) {
+        trail->is_whole = false;
+        return;
+    }
+    if (base == PW_REGISTER_FP && trail->frame_pointer_slot != 0) {
+        pw_trail_add(trail, space, trail->frame_pointer_slot);
+    } else if (base == PW_REGISTER_FP) {
+        trail->needs_frame_pointer = true;
+    }
+    uint64_t frame = registers->value[base] + (uint64_t)(int64_t)rule->frame_offset;
+    pw_trail_add(trail, space, frame - WORD_BYTES);
+    int64_t saved_words = (int)rule->saved_words[0]; /* the frame pointer's */
+    if (saved_words != 0) {
+        trail->frame_pointer_slot = frame + (uint64_t)(saved_words * WORD_BYTES);
+    }
+}
+
 void pw_walk_stack(pw_walker *walker, pw_unwind_space *space, pw_registers *registers,
                    pw_stack *stack)
 {
     bool interrupted = true;
     stack->count = 0;
     stack->complete = false;
+    pw_trail *trail = walker->trail;
+    if (trail != NULL) {
+        pw_trail_begin(trail, registers);
+    }
     while (stack->count < PW_STACK_MOST_FRAMES) {
         /* A return address may lie beyond its function, after a call that never returns. */
         uint64_t pc = registers->value[PW_REGISTER_PC];
@@ -261,6 +288,9 @@ void pw_walk_stack(pw_walker *walker, pw_unwind_space *space, pw_registers *regi
         rule_kind kind = rule == NULL ? RULE_MISSING : rule->kind;
         stack->frames[stack->count] = locate(walker, rule, kind == RULE_SIGNAL ? pc : address);
         stack->stack_pointers[stack->count++] = registers->value[PW_REGISTER_SP];
+        if (trail != NULL && trail->is_whole && kind != RULE_OUTERMOST) {
+            extend_trail(trail, rule, space, registers);
+        }
         if (kind == RULE_OUTERMOST || (!interrupted && ends_frame_chain(walker, rule, registers))) {
             stack->complete = true;
             return;

@@ -4,6 +4,7 @@
 
 #include "unwind/row.h"
 #include "unwind/space.h"
+#include "unwind/trail.h"
 
 enum {
     PW_STACK_MOST_FRAMES = 16000,
@@ -41,6 +42,7 @@ typedef struct pw_cached_module {
 
 /* The caches for one address space. All zeros is an empty walker; one thread uses it at a time. */
 typedef struct pw_walker {
+    pw_trail *trail; /* if set, each walk leaves its trail there */
     pw_row_builder builder;
     size_t module_count;
     pw_cached_module modules[PW_WALKER_MODULES];

@@ -259,6 +259,13 @@ def test_a_stream_from_a_real_gpu(perfwright, build_dir, stream):
     assert check_replay(perfwright, build_dir, stream)[0] > 0
 
 
+def test_a_remembered_stack_is_not_taken_for_another(play):
+    assert play("shifting").paths("gpu_launches") == {
+        "shifting;far_caller;padded;cuLaunchKernel;scale": 48,
+        "shifting;padded;cuLaunchKernel;scale": 48,
+    }
+
+
 def test_a_fork_repeats_nothing(play):
     assert sum(play("forks").paths("gpu_launches").values()) == 4
 
@@ -274,7 +281,7 @@ def test_the_launches_that_a_killed_job_loses_are_counted(play):
     [warning] = run.warnings
     kept = sum(run.paths("gpu_launches").values())
     assert kept > 0
-    assert f"the last {1000 - kept:.0f} launches" in warning
+    assert f"the last launches ({1000 - kept:.0f})" in warning
 
 
 def test_a_killed_job_keeps_its_kernels(play):

@@ -66,8 +66,9 @@ static bool is_stub(const pw_function *function)
 static bool is_users(const pw_run *run, pw_id context)
 {
     const char *file = pw_run_frame(run, pw_run_context(run, context)->frame)->file;
-    return file && !is_library_file(file) &&
-           !is_library_function(pw_run_context_function(run, context)->name);
+    const pw_function *function = pw_run_context_function(run, context);
+    bool is_ours = function->module && strstr(function->module, "/lib/perfwright/");
+    return file && !is_ours && !is_library_file(file) && !is_library_function(function->name);
 }
 
 /* The innermost frame on the CPU with a source line of the user's, or else the context itself. */

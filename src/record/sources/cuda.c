@@ -163,7 +163,7 @@ static void explain_gaps(const pw_gpu_source *source)
     if (source->unanswered_count)
         pw_recording_warn(
             recording,
-            "the GPU work of the last %" PRIu64 " launches is left out: it failed, "
+            "the GPU work of the last launches (%" PRIu64 ") is left out: it failed, "
             "its process was killed, or a tool such as torch.profiler took CUPTI over",
             source->unanswered_count);
     if (source->unmatched_count)

@@ -1,5 +1,6 @@
 /* Programs with known behaviour on the stand-in GPU: `gpu_scenes NAME [COUNT]`. NVTX is real. */
 #if __has_include(<cupti.h>)
+#include <alloca.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <signal.h>
@@ -166,6 +167,29 @@ static void cost(void)
     printf("%ld ns a launch\n", (pw_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / count);
 }
 
+/* Launches at one depth of the stack from frames whose sizes vary, over stale return addresses. */
+static void padded(size_t bytes)
+{
+    volatile char *padding = alloca(bytes);
+    padding[0] = 0;
+    stand_in_launch(&scale, 1);
+}
+
+static void far_caller(size_t bytes)
+{
+    volatile char padding[512];
+    padding[0] = 0;
+    padded(bytes + padding[0]);
+}
+
+static void shifting(void)
+{
+    for (size_t bytes = 256; bytes < 1024; bytes += 16) {
+        far_caller(bytes % 32 + 16);
+        padded(bytes);
+    }
+}
+
 static void abrupt(void)
 {
     forward();
@@ -208,7 +232,7 @@ int main(int argc, char **argv)
                   {"starved", starved},   {"labels", labels},   {"forks", forks},
                   {"inlined", inlined},   {"killed", killed},   {"loops", loops},
                   {"separate", separate}, {"abrupt", abrupt},   {"busy", busy},
-                  {"cost", cost}};
+                  {"cost", cost}, {"shifting", shifting}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
     stand_in_start();
     for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++) {
