@@ -4,6 +4,9 @@
 enum {
     WORD_BYTES = 8,
     PROLOGUE_BYTES = 64,
+    FUNCTION_ALIGNMENT = 16,
+    CODE_CHUNK_BYTES = 512,
+    LONGEST_FUNCTION_BYTES = 64 * 1024,
     MOST_SCANNED_BYTES = 16 * 1024
 };
 
@@ -56,6 +59,56 @@ static bool follow_frame_pointer(pw_unwind_space *space, pw_registers *registers
     return true;
 }
 
+/* The nearest marked function that starts at or before `address`; 0 if there is none, or if it
+ * has a table and so is another function. */
+static uint64_t find_function_start(pw_unwind_space *space, uint64_t address)
+{
+    pw_unwind_module module;
+    if (!space->find_module(space, address, &module) || module.has_frame_pointers) {
+        return 0;
+    }
+    uint8_t code[CODE_CHUNK_BYTES];
+    uint64_t first = address - address % FUNCTION_ALIGNMENT;
+    for (uint64_t at = first; at >= module.start && first - at < LONGEST_FUNCTION_BYTES;
+         at -= FUNCTION_ALIGNMENT) {
+        uint64_t within = at % sizeof code;
+        bool is_new_chunk = at == first || within == sizeof code - FUNCTION_ALIGNMENT;
+        if (is_new_chunk && !space->read(space, at - within, code, sizeof code)) {
+            return 0;
+        }
+        if (pw_code_marks_function(code + within)) {
+            pw_unwind_function other;
+            return pw_unwind_table_find(&module.table, at - module.bias, &other) ? 0 : at;
+        }
+    }
+    return 0;
+}
+
+/* The kernels of Intel's MKL, and so of PyTorch on a CPU, have no table and no frame pointer. */
+static bool follow_prologue(pw_unwind_space *space, pw_registers *registers)
+{
+    uint64_t start = find_function_start(space, registers->value[PW_REGISTER_PC]);
+    uint8_t prologue[PROLOGUE_BYTES];
+    pw_plain_frame frame;
+    if (start == 0 || !space->read(space, start, prologue, sizeof prologue) ||
+        !pw_prologue_plain_frame(prologue, sizeof prologue, &frame) || frame.bytes <= WORD_BYTES) {
+        return false;
+    }
+    uint64_t slot = registers->value[PW_REGISTER_SP] + frame.bytes;
+    uint64_t address;
+    uint64_t callee;
+    if (!holds_return_address(space, slot, &address, &callee)) {
+        return false;
+    }
+    if (frame.saved_frame_depth != 0) {
+        pw_unwind_read_word(space, slot - frame.saved_frame_depth,
+                            &registers->value[PW_REGISTER_FP]);
+    }
+    registers->value[PW_REGISTER_SP] = slot + WORD_BYTES;
+    registers->value[PW_REGISTER_PC] = address;
+    return true;
+}
+
 bool pw_guess_caller(pw_unwind_space *space, pw_registers *registers, bool interrupted)
 {
     /* Stubs and start-up code push one word at most; a caller has pushed one, to align. */
@@ -71,7 +124,7 @@ bool pw_guess_caller(pw_unwind_space *space, pw_registers *registers, bool inter
             return true;
         }
     }
-    return follow_frame_pointer(space, registers);
+    return follow_prologue(space, registers) || follow_frame_pointer(space, registers);
 }
 
 bool pw_guess_frame_pointer(pw_unwind_space *space, pw_registers *registers,

@@ -5,7 +5,7 @@
 #include "unwind/x86_64.h"
 
 /* Moves `registers` to the caller of code with no unwind table, by the top of the stack if the
- * code was interrupted, or else by the frame pointer. */
+ * code was interrupted, or else by its prologue or the frame pointer. */
 bool pw_guess_caller(pw_unwind_space *space, pw_registers *registers, bool interrupted);
 
 /* Finds the frame pointer of the function at `function_start` from its stack pointer alone,

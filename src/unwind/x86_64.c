@@ -69,9 +69,10 @@ bool pw_code_ends_with_call(const uint8_t *code, int64_t *distance)
     return false;
 }
 
+static const uint8_t set_frame_pointer[] = {0x48, 0x89, 0xe5};
+
 uint64_t pw_prologue_frame_bytes(const uint8_t *code, size_t size)
 {
-    static const uint8_t set_frame_pointer[] = {0x48, 0x89, 0xe5};
     static const uint8_t subtract_byte[] = {0x48, 0x83, 0xec};
     static const uint8_t subtract_word[] = {0x48, 0x81, 0xec};
     const uint8_t *end = code + size;
@@ -94,4 +95,49 @@ uint64_t pw_prologue_frame_bytes(const uint8_t *code, size_t size)
         }
     }
     return bytes;
+}
+
+static const uint8_t end_branch[] = {0xf3, 0x0f, 0x1e, 0xfa};
+
+bool pw_code_marks_function(const uint8_t *code)
+{
+    return memcmp(code, end_branch, sizeof end_branch) == 0;
+}
+
+/* Takes one instruction of a plain prologue into `frame`, and gives its size; 0 for any other. */
+static size_t read_prologue_step(const uint8_t *next, pw_plain_frame *frame)
+{
+    bool is_wide = (next[0] & 0xfb) == 0x48;
+    if ((next[0] & 0xf8) == 0x50 || (next[0] == 0x41 && (next[1] & 0xf8) == 0x50)) { /* push */
+        frame->bytes += sizeof(uint64_t);
+        frame->saved_frame_depth = next[0] == 0x55 ? frame->bytes : frame->saved_frame_depth;
+        return next[0] == 0x41 ? 2 : 1;
+    }
+    if (next[0] == 0x48 && (next[1] == 0x83 || next[1] == 0x81) && next[2] == 0xec) { /* sub */
+        uint32_t amount = 0;
+        size_t amount_size = next[1] == 0x83 ? 1 : sizeof amount;
+        memcpy(&amount, next + 3, amount_size);
+        frame->bytes += amount;
+        return 3 + amount_size;
+    }
+    if (is_wide && next[1] == 0x89 && (next[2] & 0x87) == 0x04 && next[3] == 0x24) { /* store */
+        bool has_offset = (next[2] & 0x40) != 0;
+        if (next[0] == 0x48 && (next[2] >> 3 & 7U) == 5) {
+            frame->saved_frame_depth = frame->bytes - (has_offset ? next[4] : 0);
+        }
+        return has_offset ? 5 : 4;
+    }
+    return 0;
+}
+
+bool pw_prologue_plain_frame(const uint8_t *code, size_t size, pw_plain_frame *frame)
+{
+    *frame = (pw_plain_frame){0};
+    for (size_t at = sizeof end_branch, step = 1; step != 0 && at + 7 <= size; at += step) {
+        if (memcmp(code + at, set_frame_pointer, sizeof set_frame_pointer) == 0) {
+            return false;
+        }
+        step = read_prologue_step(code + at, frame);
+    }
+    return true;
 }

@@ -118,10 +118,51 @@ TEST(memory_that_would_fault_is_not_read)
     assert_false(stack.complete);
 }
 
+/* Calls its argument as MKL's assembly would: with no table, and with rbp put to other use. */
+void call_without_table(void (*function)(void));
+__asm__(".pushsection .text\n"
+        ".p2align 4\n"
+        "call_without_table:\n"
+        "endbr64\n"
+        "push %r12\n"
+        "sub $0x90, %rsp\n"
+        "mov %rbx, (%rsp)\n"
+        "mov %rbp, 8(%rsp)\n"
+        "mov $1, %ebp\n"
+        ".fill 2000, 1, 0x90\n"
+        "call *%rdi\n"
+        "mov 8(%rsp), %rbp\n"
+        "add $0x90, %rsp\n"
+        "pop %r12\n"
+        "ret\n"
+        ".popsection");
+
+static void walk_from_here(void)
+{
+    static pw_local_space local;
+    pw_registers registers = {0};
+    pw_registers_here(&registers);
+    memset(&walker, 0, sizeof walker);
+    pw_local_space_begin(&local, registers.value[PW_REGISTER_SP]);
+    pw_walk_stack(&walker, &local.space, &registers, &stack);
+    __asm__ volatile("" ::: "memory"); /* no tail call */
+}
+
+TEST(a_function_with_no_table_is_left_by_its_prologue)
+{
+    void (*volatile walk)(void) = walk_from_here;
+    walk();
+    size_t direct_count = stack.count;
+    call_without_table(walk);
+    assert_true(stack.complete);
+    assert_int_equal(stack.count, direct_count + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(damaged_tables_are_safe),
+        cmocka_unit_test(a_function_with_no_table_is_left_by_its_prologue),
         cmocka_unit_test(memory_that_would_fault_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
