@@ -14,6 +14,7 @@ from typing import Any, Sequence
 SOURCE = Path(__file__).resolve().parents[2]
 EXAMPLES = SOURCE / "examples" / "cuda"
 TRAIN = [sys.executable, str(EXAMPLES / "train.py")]
+NVCC_FLAGS = ["-O2", "-g", "-lineinfo", "-arch=native", "-Xcompiler=-fno-optimize-sibling-calls"]
 
 
 class Machine:
@@ -24,6 +25,7 @@ class Machine:
         ).resolve()
         self.nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
         self.messages = ""
+        self.warnings: list[str] = []  # about GPUs, from the last recording
         if not self.perfwright.exists():
             sys.exit(f"{self.perfwright} is absent: run `make`, or set PERFWRIGHT to an archive's")
         if not shutil.which("nvidia-smi") or not shutil.which(self.nvcc):
@@ -41,9 +43,7 @@ class Machine:
     def build(self, source: Path, *flags: str) -> Path:
         product = self.folder / source.stem
         if not product.exists():
-            self.run(
-                [self.nvcc, "-O2", "-g", "-lineinfo", "-arch=native", source, *flags, "-o", product]
-            )
+            self.run([self.nvcc, *NVCC_FLAGS, source, *flags, "-o", product])
         return product
 
     def example(self, name: str, rounds: int) -> list[object]:
@@ -56,7 +56,10 @@ class Machine:
     def record(self, command: Sequence[object], *options: str, **variables: str) -> str:
         self.last_run.unlink(missing_ok=True)
         recorder = [self.perfwright, "record", "-o", self.last_run, *options, "--"]
-        return self.run([*recorder, *command], **variables)
+        output = self.run([*recorder, *command], **variables)
+        lines = self.messages.splitlines()
+        self.warnings = [line for line in lines if "perfwright: warning" in line and "GPU" in line]
+        return output
 
     def rows(self, query: str) -> Any:
         return json.loads(self.run([self.perfwright, "query", "--json", query, self.last_run]))[

@@ -1,6 +1,7 @@
 /* Programs with one known GPU bottleneck each.
  *
- *     nvcc -O2 -g -lineinfo -arch=native bottlenecks.cu -o bottlenecks
+ *     nvcc -O2 -g -lineinfo -arch=native -Xcompiler=-fno-optimize-sibling-calls \
+ *         bottlenecks.cu -o bottlenecks
  *     perfwright record --pc-sampling -- ./bottlenecks strided
  *
  * The second argument is the number of rounds. It prints the mean time of one. */
@@ -85,6 +86,7 @@ __attribute__((noinline)) static void prepare_batch()
 static void starved()
 {
     prepare_batch();
+    nvtxMarkA("batch ready");
     nvtxRangePushA("step");
     tiny();
     nvtxRangePop();

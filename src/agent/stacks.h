@@ -34,7 +34,7 @@ typedef struct pw_stack_sender {
     bool has_sent_stacks;
     uint64_t sent_stacks[PW_SENT_STACKS];
     size_t recent_count; /* ever, since they were last forgotten */
-    bool was_in_python; /* whose frames lie elsewhere than any trail */
+    bool was_in_python;  /* whose frames lie elsewhere than any trail */
     pw_trail trail;
     pw_recent_capture recent[PW_RECENT_CAPTURES];
 } pw_stack_sender;

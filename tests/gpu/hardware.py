@@ -1,14 +1,20 @@
-"""`make test-gpu`: checks the GPU profiler on a real GPU. It needs no pytest."""
+"""`make test-gpu`: checks the GPU profiler on a real GPU. It needs no pytest.
 
+It leaves small runs, and streams that test_replay.py can replay, in the folder that KEEP names.
+"""
+
+import os
+import shutil
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from gpu_machine import EXAMPLES, TRAIN, Machine
+from gpu_machine import EXAMPLES, SOURCE, TRAIN, Machine
 
 FOLDER = tempfile.TemporaryDirectory()
 gpu = Machine(Path(FOLDER.name))
+KEEP = Path(os.environ.get("KEEP") or SOURCE / "build" / "gpu").resolve()
 ONE_KERNEL = "import torch; x = torch.ones(9, device='cuda'); torch.cuda.synchronize(); "
 
 
@@ -16,12 +22,13 @@ class Tracing(unittest.TestCase):
     def test_every_launch_is_beneath_its_caller(self):
         gpu.record(gpu.example("tiny", 50000))
         self.assertEqual(gpu.total("gpu_launches", "_start;%;main;%;increment"), 50001)
-        self.assertIn("launch_bound", gpu.findings())
+        self.assertEqual(gpu.warnings, [])
+        self.assertEqual(gpu.findings()["launch_bound"]["function"], "tiny")
 
     def test_kernels_follow_their_launches_and_have_attributes(self):
         gpu.record(gpu.example("waiting", 200))
         [delay] = gpu.rows("SELECT min(to_ns - from_ns) AS ns FROM flows")
-        self.assertTrue(0 < delay["ns"] < 100_000, delay)
+        self.assertLess(abs(delay["ns"]), 100_000)  # CUPTI only estimates the GPU's clock
         [kernel] = gpu.rows(
             "SELECT attributes->>'gridX' AS grid, attributes->>'theoreticalOccupancy' AS occupancy "
             "FROM slices WHERE kind = 'gpu_kernel' LIMIT 1"
@@ -52,22 +59,66 @@ class Tracing(unittest.TestCase):
         gpu.record(gpu.example("starved", 200))
         self.assertIn("prepare_batch", gpu.findings()["gpu_idle"]["summary"])
         self.assertEqual(gpu.total("gpu_launches", "%;step;%"), 201)
+        self.assertEqual(len(gpu.rows("SELECT 1 FROM slices WHERE name = 'batch ready'")), 201)
 
     def test_thrust(self):
         gpu.record([gpu.build(EXAMPLES / "templates.cu", "--extended-lambda")])
         self.assertEqual(gpu.total("gpu_launches", "%main;%<square>"), 1)
         self.assertEqual(gpu.total("gpu_launches", "%main;%<shift::lambda#1>"), 1)
 
-    def test_sampling(self):
-        for mode in ("continuous", "serialized"):
-            with self.subTest(mode):
-                gpu.record(gpu.example("strided", 300), "--pc-sampling-mode", mode)
-                self.assertNotIn("cannot be sampled", gpu.messages)
-                total = gpu.total("gpu_samples")
-                self.assertGreater(gpu.total("gpu_samples", "%main;%;gather;%"), 0.99 * total)
-                stall = gpu.findings()["gpu_stall"]
-                self.assertIn("long_scoreboard", stall["summary"])
-                self.assertTrue(stall["file"].endswith("bottlenecks.cu"))
+
+class Sampling(unittest.TestCase):
+    def record(self, example, rounds, mode):
+        gpu.record(gpu.example(example, rounds), "--pc-sampling-mode", mode)
+        self.assertEqual(gpu.total("gpu_launches"), rounds + 1)
+        if any("administrators" in warning for warning in gpu.warnings):
+            self.skipTest("the driver refuses PC sampling to this user; tracing went on")
+        self.assertEqual(gpu.warnings, [])
+        return gpu.total("gpu_samples")
+
+    def check_stalls(self, mode):
+        total = self.record("strided", 300, mode)
+        shutil.copy(gpu.last_run, KEEP / f"strided-{mode}.pwr")
+        self.assertGreater(gpu.total("gpu_samples", "%main;%;gather;gather;%"), 0.99 * total)
+        stall = gpu.findings()["gpu_stall"]
+        self.assertIn("long_scoreboard", stall["summary"])
+        self.assertTrue(stall["file"].endswith("bottlenecks.cu"))
+
+    def test_continuous(self):
+        self.check_stalls("continuous")
+
+    def test_serialized(self):
+        self.check_stalls("serialized")
+
+    def test_loops(self):
+        total = self.record("few_blocks", 100, "continuous")
+        self.assertGreater(gpu.total("gpu_samples", "%;loop at bottlenecks.cu:%"), 0.9 * total)
+
+
+class Capture(unittest.TestCase):
+    def test_streams_for_replay(self):
+        source = SOURCE / "tests/gpu/replay/capture.c"
+        capture = gpu.build(
+            source, "-shared", "-Xcompiler=-fPIC", "-D_GNU_SOURCE", f"-I{SOURCE}/src"
+        )
+        module = gpu.perfwright.parents[1] / "lib/perfwright/cuda.so"
+        for example, mode in (
+            ("pageable", ""),
+            ("graph", ""),
+            ("strided", "continuous"),
+            ("waiting", "serialized"),
+        ):
+            with self.subTest(example):
+                stream = KEEP / f"{example}.stream"
+                stream.unlink(missing_ok=True)
+                gpu.run(
+                    gpu.example(example, 20),
+                    GPU_STREAM=str(stream),
+                    LD_PRELOAD=str(capture),
+                    CUDA_INJECTION64_PATH=str(module),
+                    PERFWRIGHT_PC_SAMPLING=mode,
+                )
+                self.assertIn(b"Launch", stream.read_bytes())
 
 
 class PyTorch(unittest.TestCase):
@@ -79,13 +130,18 @@ class PyTorch(unittest.TestCase):
 
     def test_python_frames(self):
         self.check_training(TRAIN)
+        shutil.copy(gpu.last_run, KEEP / "train.pwr")
+        backward = gpu.total("gpu_launches", "%Engine::thread_main%")
+        self.assertGreater(
+            gpu.total("gpu_launches", "%step;%Engine::thread_main%"), 0.99 * backward
+        )
 
     def test_compile(self):
         self.check_training([*TRAIN, "--compile"])
         self.assertGreater(gpu.total("gpu_launches", "%;triton%"), 0)
 
     def test_torchrun(self):
-        launcher = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+        launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2"]
         self.check_training([sys.executable, *launcher, TRAIN[1]])
         streams = gpu.rows("SELECT DISTINCT pid FROM threads WHERE kind = 'gpu_stream'")
         self.assertEqual(len(streams), 2)
@@ -99,6 +155,15 @@ class PyTorch(unittest.TestCase):
         gpu.record([sys.executable, "-c", ONE_KERNEL + loader])
         self.assertEqual(gpu.total("gpu_launches"), 2)
 
+    def test_a_forked_worker_that_uses_the_gpu(self):
+        program = (
+            "import multiprocessing, torch\n"
+            f"def work(): {ONE_KERNEL}\n"
+            "multiprocessing.get_context('fork').Process(target=work).start()"
+        )
+        gpu.record([sys.executable, "-c", program])
+        self.assertEqual(gpu.total("gpu_launches", "%;work;%"), 1)
+
     def test_a_killed_job(self):
         death = "import os, time; time.sleep(1); os.kill(os.getpid(), 9)"
         with self.assertRaises(RuntimeError):
@@ -107,5 +172,7 @@ class PyTorch(unittest.TestCase):
 
 
 if __name__ == "__main__":
+    KEEP.mkdir(parents=True, exist_ok=True)
+    print(f"Runs and streams will be left in {KEEP}", file=sys.stderr)
     with FOLDER:
         unittest.main(verbosity=2)

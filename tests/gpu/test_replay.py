@@ -167,10 +167,18 @@ def test_labels_of_nvtx_and_kokkos(play):
     assert run.paths("gpu_launches") == {
         "labels;forward;step;layer;cuLaunchKernel;scale": 3,
         "labels;backward;layer;cuLaunchKernel;scale": 1,
-        "labels;kokkos_loop;axpy;cuLaunchKernel;scale": 1,
+        "labels;kokkos_loop;3D sweep;cuLaunchKernel;scale": 1,
+        "labels;kokkos_loop;mesh::Dot;cuLaunchKernel;scale": 1,
     }
     regions = run.rows("SELECT name FROM slices WHERE kind = 'region' ORDER BY name")
-    assert [row["name"] for row in regions] == ["axpy", "checkpoint", "epoch", "layer", "step"]
+    assert [row["name"] for row in regions] == [
+        "3D sweep",
+        "checkpoint",
+        "epoch",
+        "layer",
+        "mesh::Dot",
+        "step",
+    ]
 
 
 PYTHON_GPU = """

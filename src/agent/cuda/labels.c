@@ -12,7 +12,6 @@
 
 enum {
     DEFAULT_DOMAIN,
-    KOKKOS_DOMAIN,
     FIRST_BYTE_BEYOND_ASCII = 0x80
 };
 
@@ -235,24 +234,24 @@ PW_EXPORT void kokkosp_request_tool_settings(uint32_t count, bool *requires_glob
 
 PW_EXPORT void kokkosp_push_profile_region(const char *label)
 {
-    note(PW_CUDA_PUSH, KOKKOS_DOMAIN, label);
+    note(PW_CUDA_PUSH, PW_CUDA_KOKKOS_DOMAIN, label);
 }
 
 PW_EXPORT void kokkosp_pop_profile_region(void)
 {
-    note(PW_CUDA_POP, KOKKOS_DOMAIN, NULL);
+    note(PW_CUDA_POP, PW_CUDA_KOKKOS_DOMAIN, NULL);
 }
 
 #define KOKKOS_PATTERN(name)                                                                       \
     PW_EXPORT void kokkosp_begin_parallel_##name(const char *label, uint32_t device, uint64_t *id) \
     {                                                                                              \
         *id = device;                                                                              \
-        note(PW_CUDA_PUSH, KOKKOS_DOMAIN, label);                                                  \
+        note(PW_CUDA_PUSH, PW_CUDA_KOKKOS_DOMAIN, label);                                          \
     }                                                                                              \
     PW_EXPORT void kokkosp_end_parallel_##name(uint64_t id)                                        \
     {                                                                                              \
         (void)id;                                                                                  \
-        note(PW_CUDA_POP, KOKKOS_DOMAIN, NULL);                                                    \
+        note(PW_CUDA_POP, PW_CUDA_KOKKOS_DOMAIN, NULL);                                            \
     }
 
 KOKKOS_PATTERN(for)

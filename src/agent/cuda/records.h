@@ -26,6 +26,7 @@ enum {
 enum {
     PW_CUDA_CALL_NAME_BYTES = 48,
     PW_CUDA_LABEL_BYTES = 256,
+    PW_CUDA_KOKKOS_DOMAIN = 1,
 };
 
 /* A call to the driver has begun. */

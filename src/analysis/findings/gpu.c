@@ -57,12 +57,6 @@ static bool is_library_function(const char *name)
            pw_starts_with(name, "thrust::") || pw_starts_with(name, "cub::");
 }
 
-/* nvcc gives a kernel a function on the CPU, at the kernel's own line, which calls a stub. */
-static bool is_stub(const pw_function *function)
-{
-    return strstr(function->name, "__device_stub_");
-}
-
 static bool is_users(const pw_run *run, pw_id context)
 {
     const char *file = pw_run_frame(run, pw_run_context(run, context)->frame)->file;
@@ -71,15 +65,20 @@ static bool is_users(const pw_run *run, pw_id context)
     return file && !is_ours && !is_library_file(file) && !is_library_function(function->name);
 }
 
-/* The innermost frame on the CPU with a source line of the user's, or else the context itself. */
+/* The innermost frame on the CPU with a source line of the user's, or else the context itself. nvcc
+ * gives a kernel a namesake on the CPU, whose line is not that of the launch. */
 static pw_id users_code(const pw_run *run, pw_id context)
 {
-    bool calls_stub = false;
+    const char *kernel = NULL;
     for (pw_id at = context; at; at = pw_run_context(run, at)->parent) {
         const pw_function *function = pw_run_context_function(run, at);
-        if (function->kind <= PW_FUNCTION_PYTHON && !calls_stub && is_users(run, at))
+        if (function->kind == PW_FUNCTION_GPU_KERNEL)
+            kernel = function->name;
+        bool is_on_cpu =
+            function->kind == PW_FUNCTION_PYTHON ||
+            (function->kind == PW_FUNCTION_NATIVE && !pw_equal(function->name, kernel));
+        if (is_on_cpu && is_users(run, at))
             return at;
-        calls_stub = is_stub(function);
     }
     return context;
 }

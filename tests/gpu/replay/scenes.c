@@ -125,7 +125,8 @@ static void labels(void)
     nvtxDomainRangePop(domain);
     nvtxRangePop(); /* one too many */
     nvtxRangeEnd(epoch);
-    kokkos_loop("axpy");
+    kokkos_loop("3D sweep");
+    kokkos_loop("N4mesh3DotE");
 }
 
 static void inlined(void)
@@ -228,11 +229,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"mixed", mixed},       {"threads", threads}, {"paced", paced},
-                  {"starved", starved},   {"labels", labels},   {"forks", forks},
-                  {"inlined", inlined},   {"killed", killed},   {"loops", loops},
-                  {"separate", separate}, {"abrupt", abrupt},   {"busy", busy},
-                  {"cost", cost}, {"shifting", shifting}};
+    } scenes[] = {{"mixed", mixed},       {"threads", threads},  {"paced", paced},
+                  {"starved", starved},   {"labels", labels},    {"forks", forks},
+                  {"inlined", inlined},   {"killed", killed},    {"loops", loops},
+                  {"separate", separate}, {"abrupt", abrupt},    {"busy", busy},
+                  {"cost", cost},         {"shifting", shifting}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
     stand_in_start();
     for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++) {

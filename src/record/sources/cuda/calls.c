@@ -1,4 +1,6 @@
 /* What the program's threads do: their calls to the CUDA driver, and the labels around them. */
+#include <libiberty/demangle.h>
+
 #include "base/clock.h"
 #include "base/strings.h"
 #include "record/sources/cuda/state.h"
@@ -111,10 +113,16 @@ static void write_label(pw_gpu_source *source, const pw_gpu_label *label, bool n
                     &(pw_slice){label->start_ns, end_ns - label->start_ns, label->frame});
 }
 
+/* Kokkos labels a loop that has no label with the mangled type of its functor. */
 static pw_id label_frame(pw_gpu_source *source, const pw_cuda_label *label)
 {
-    return pw_writer_named_frame(source->writer, PW_FUNCTION_REGION,
-                                 *label->text ? label->text : "[unnamed]");
+    const char *text = *label->text ? label->text : "[unnamed]";
+    bool may_be_type = label->key == PW_CUDA_KOKKOS_DOMAIN && label->action == PW_CUDA_PUSH &&
+                       strchr("NZ123456789", *text);
+    char *type = may_be_type ? cplus_demangle_v3(text, DMGL_TYPES | DMGL_PARAMS) : NULL;
+    pw_id frame = pw_writer_named_frame(source->writer, PW_FUNCTION_REGION, type ? type : text);
+    free(type);
+    return frame;
 }
 
 void pw_gpu_add_mark(pw_gpu_source *source, pw_id thread, const pw_cuda_label *mark)
