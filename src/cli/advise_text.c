@@ -1,4 +1,5 @@
 /* Prints advice for people. */
+#include "analysis/own_code.h"
 #include "base/format.h"
 #include "base/strings.h"
 #include "base/table.h"
@@ -170,6 +171,8 @@ void pw_print_advice(const pw_advice *advice, bool all)
         puts(has_unread_loop(advice)
                  ? "No gain is predicted, but a hot loop's source could not be read: see below."
                  : "Nothing was found that is worth changing.");
+    if (!advice->items.count && pw_sampled_time_metric(advice->run))
+        puts("Loops in installed libraries are left alone; 'perfwright report' shows them.");
     size_t shown = all ? advice->items.count : PW_MIN(advice->items.count, SHOWN_ITEMS);
     for (size_t i = 0; i < shown; i++)
         print_item(&advice->items.items[i], i + 1, all);

@@ -216,6 +216,8 @@ static bool show(const pw_report *report, const report_view *view, pw_error *err
     if (!view->show(report, error) ||
         (is_overview && !(pw_report_task_overview(report, error) && show_findings(report, error))))
         return false;
+    if (is_overview)
+        pw_report_hints(report);
     if (report->json) {
         pw_json_end_object(report->json);
         pw_json_finish(report->json);

@@ -36,6 +36,8 @@ bool pw_report_tasks(const pw_report *report, pw_error *error);
 bool pw_report_counters(const pw_report *report, pw_error *error);
 /* A few lines about tasks for the default report, if the run has any. */
 bool pw_report_task_overview(const pw_report *report, pw_error *error);
+/* For a recorded run, how to give names or stacks to a large part that has none. */
+void pw_report_hints(const pw_report *report);
 bool pw_report_provenance(const pw_report *report, pw_error *error);
 
 /* The functions of `tree` as a flat list, with how often each ran if `count_metric` is given. */

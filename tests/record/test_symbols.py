@@ -26,7 +26,7 @@ def test_inlined_calls_and_lines(record, perfwright, programs, source_dir):
 
 
 @pytest.mark.parametrize("place", ["link", "folder", "nowhere", "stale"])
-def test_separate_debug_file(record, programs, cases, tmp_path, place):
+def test_separate_debug_file(record, perfwright, programs, cases, tmp_path, place):
     (tmp_path / "symbols").mkdir()
     debug_file = "symbols/app.debug" if place == "folder" else "app.debug"
     run(tmp_path, "strip", "-o", "app", programs / "exceptions")
@@ -38,6 +38,8 @@ def test_separate_debug_file(record, programs, cases, tmp_path, place):
         run(tmp_path, "objcopy", "--add-gnu-debuglink=other.name", "app")
     profile = record("--debug-dir", "symbols", "./app")
     assert profile.value("[incomplete]") <= 0.04 * profile.total
+    has_hint = "functions with no symbol, as in app." in perfwright("report").stdout
+    assert has_hint == (place in ("nowhere", "stale"))
     if place in ("link", "folder"):
         assert profile.milliseconds(RELAX, "shapes::inlined_step") > 60
     else:
