@@ -8,9 +8,10 @@
 #include "record/environment.h"
 #include "record/plan.h"
 #include "record/source.h"
+#include "symbols/jit_map.h"
 #include "symbols/symbolizer.h"
 
-#define PW_MARKER_UNKNOWN "[unknown]" /* code in no file, such as a JIT compiler's */
+#define PW_MARKER_UNKNOWN "[unknown]" /* code that is in no file and that nothing names */
 
 typedef struct pw_loaded_module {
     uint64_t start;
@@ -29,6 +30,7 @@ typedef struct pw_image_state {
     bool paused;
     const struct pw_image_state *forked_from;
     PW_ARRAY(pw_loaded_module) modules;
+    pw_jit_map jit_map;
 } pw_image_state;
 
 typedef struct pw_thread_state {
@@ -44,6 +46,7 @@ typedef struct pw_thread_state {
 typedef struct pw_stack_level {
     pw_code_location location;
     const pw_code_module *module; /* NULL for a frame that is not native */
+    pw_id jit_frame;              /* for code in no file, if its compiler named it */
     pw_id context;
 } pw_stack_level;
 
@@ -162,10 +165,10 @@ void pw_define_module(pw_recording *recording, const pw_ring_owner *owner,
                       const pw_module_record *record, size_t size);
 void pw_define_python_code(pw_recording *recording, const pw_python_code_record *record,
                            size_t size);
-void pw_define_capture(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,
-                       size_t size);
-pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,
-                      size_t size);
+void pw_define_capture(pw_recording *recording, pw_image_state *image, pw_last_stack *last,
+                       const pw_stack_record *record, size_t size);
+pw_id pw_decode_stack(pw_recording *recording, pw_image_state *image, pw_last_stack *last,
+                      const pw_stack_record *record, size_t size);
 /* Gives the level, whose location is set, its module and its context under `parent`. */
 void pw_resolve_level(pw_recording *recording, pw_id parent, pw_stack_level *level);
 pw_id pw_marker_context(pw_recording *recording, pw_id parent, const char *name);

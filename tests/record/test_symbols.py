@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,16 @@ def test_separate_debug_file(record, perfwright, programs, cases, tmp_path, plac
         stack, value = max(profile.stacks, key=lambda item: item[1])
         assert stack[-1].startswith("app+0x")
         assert value > 60e6, "one function keeps one name"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node.js is absent")
+def test_jit_code_is_named_by_its_compiler(record):
+    script = "function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) }; fib(36); process.pid"
+    profile = record("node", "--perf-basic-prof", "--print", script)
+    Path(f"/tmp/perf-{profile.process.stdout.strip()}.map").unlink()
+    in_fib = sum(value for stack, value in profile.stacks if "fib" in stack[-1])
+    unknown = sum(value for stack, value in profile.stacks if stack[-1] == "[unknown]")
+    assert in_fib > 3 * unknown
 
 
 def test_run_outlives_the_binary(record, profile_of, cases, tmp_path):

@@ -75,7 +75,8 @@ static void read_definitions(pw_recording *recording, const pw_segment *segment)
         else if (header->type == PW_RECORD_PYTHON_CODE)
             pw_define_python_code(recording, payload, header->size);
         else if (header->type == PW_RECORD_CAPTURE)
-            pw_define_capture(recording, &stream->stack, payload, header->size);
+            pw_define_capture(recording, pw_image_of(recording, &segment->owner), &stream->stack,
+                              payload, header->size);
     }
     recording->tally.damaged += offset != segment->size;
 }
@@ -153,7 +154,8 @@ static void read_sampler_record(pw_recording *recording, const pw_segment *segme
     pw_thread_state *thread = thread_of(recording, segment, stream);
     if (header->type == PW_RECORD_SAMPLE && (segment->stream != 0 || !thread->image->paused)) {
         const pw_stack_record *sample = payload;
-        pw_id context = pw_decode_stack(recording, &stream->stack, sample, header->size);
+        pw_id context =
+            pw_decode_stack(recording, thread->image, &stream->stack, sample, header->size);
         pw_add_sample(recording, thread, sample,
                       place_sample(recording, thread, &stream->stack, sample->time_ns, context));
     } else if (header->type == PW_RECORD_THREAD) {

@@ -106,7 +106,9 @@ void pw_resolve_level(pw_recording *recording, pw_id parent, pw_stack_level *lev
     const pw_code_owner *owner = find_owner(recording, level->location.owner);
     level->module = owner ? owner->module : NULL;
     if (!owner) {
-        level->context = pw_marker_context(recording, parent, PW_MARKER_UNKNOWN);
+        level->context = level->jit_frame
+                             ? pw_writer_context(recording->writer, parent, level->jit_frame)
+                             : pw_marker_context(recording, parent, PW_MARKER_UNKNOWN);
         return;
     }
     if (!owner->module) {
@@ -123,14 +125,26 @@ void pw_resolve_level(pw_recording *recording, pw_id parent, pw_stack_level *lev
         level->context = pw_writer_context(recording->writer, level->context, chain.frames[i]);
 }
 
-pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,
-                      size_t size)
+static pw_stack_level new_level(pw_recording *recording, pw_image_state *image,
+                                pw_code_location location)
+{
+    pw_stack_level level = {.location = location};
+    const char *name =
+        location.owner ? NULL : pw_jit_map_name(&image->jit_map, image->pid, location.offset);
+    if (name)
+        level.jit_frame = pw_writer_named_frame(recording->writer, PW_FUNCTION_NATIVE, name);
+    return level;
+}
+
+pw_id pw_decode_stack(pw_recording *recording, pw_image_state *image, pw_last_stack *last,
+                      const pw_stack_record *record, size_t size)
 {
     size_t kept = PW_MIN(record->kept, last->levels.count);
     size_t added = (size - sizeof *record) / sizeof(pw_code_location);
     pw_array_resize(&last->levels, kept + added);
+    const pw_code_location *locations = (const pw_code_location *)(record + 1);
     for (size_t i = 0; i < added; i++)
-        last->levels.items[kept + i].location = ((const pw_code_location *)(record + 1))[i];
+        last->levels.items[kept + i] = new_level(recording, image, locations[i]);
     bool is_complete = (record->flags & PW_STACK_COMPLETE) != 0;
     pw_id root = is_complete ? 0 : pw_marker_context(recording, 0, PW_MARKER_INCOMPLETE);
     size_t first = root == last->root ? kept : 0;
@@ -143,10 +157,10 @@ pw_id pw_decode_stack(pw_recording *recording, pw_last_stack *last, const pw_sta
     return context;
 }
 
-void pw_define_capture(pw_recording *recording, pw_last_stack *last, const pw_stack_record *record,
-                       size_t size)
+void pw_define_capture(pw_recording *recording, pw_image_state *image, pw_last_stack *last,
+                       const pw_stack_record *record, size_t size)
 {
-    pw_decode_stack(recording, last, record, size);
+    pw_decode_stack(recording, image, last, record, size);
     if (pw_map_find(&recording->captures_by_id, record->value))
         return;
     size_t count = last->levels.count;

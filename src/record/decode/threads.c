@@ -159,8 +159,10 @@ pw_id pw_recording_address_frame(pw_recording *recording, const pw_origin *origi
 
 void pw_threads_free(pw_recording *recording)
 {
-    PW_EACH (image, &recording->images)
+    PW_EACH (image, &recording->images) {
         pw_array_free(&(*image)->modules);
+        pw_jit_map_free(&(*image)->jit_map);
+    }
     pw_array_free(&recording->images);
     pw_array_free(&recording->threads);
     pw_map_free(&recording->images_by_agent_number);
