@@ -32,6 +32,7 @@ typedef struct {
     pw_comment_markers *markers;
     pw_buffer rewritten;
     bool has_percent_registers;
+    bool has_semicolon_line; /* one that starts with a semicolon */
 } listing;
 
 /* Where a comment starts, or the end of the line. Comments in C's brackets are the assembler's. */
@@ -124,6 +125,7 @@ static bool rewrite_line(listing *self, char *line, size_t number, pw_error *err
     if (!is_dropped(line, self->dialect))
         pw_buffer_add(&self->rewritten, line, length);
     self->has_percent_registers |= line[0] != '.' && memchr(line, '%', length);
+    self->has_semicolon_line |= line[0] == ';';
     bool ok = rewrite_comment(self, comment, number, error);
     pw_buffer_add_char(&self->rewritten, '\n');
     return ok;
@@ -211,7 +213,13 @@ static bool assemble_listing(listing *self, const char *source, const char *obje
         return false;
     bool declares_intel = strstr(self->text, ".intel_syntax") != NULL;
     bool looks_intel = !self->has_percent_registers && !strstr(self->text, ".att_syntax");
-    /* A semicolon in Intel syntax is far more often a comment than a separator. */
+    /* A semicolon in Intel syntax is more often a comment than a separator. But comments are
+     * seldom all valid code, unless whole lines are commented out. */
+    self->dialect = (dialect){.is_intel = true};
+    bool may_separate = looks_intel && !self->has_semicolon_line && strchr(self->text, ';');
+    if (may_separate && !declares_intel && rewrite(self, NULL) &&
+        run_assembler(self, source, object, NULL))
+        return true;
     const dialect attempts[] = {
         {looks_intel, looks_intel && !declares_intel},
         {looks_intel, !looks_intel || declares_intel},

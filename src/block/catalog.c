@@ -116,7 +116,8 @@ static void explain_absence(const pw_model_catalog *catalog, const char *name, c
     else
         pw_error_set(error, PW_ERROR_NOT_FOUND, "%s has no model for the CPU '%s', only for %s%s",
                      file ? file : "Perfwright", name, pw_buffer_text(&names),
-                     pw_suggestion_text(&nearest));
+                     nearest.best[0] ? pw_suggestion_text(&nearest)
+                                     : "; `perfwright block train --host` on that CPU makes one");
     pw_buffer_free(&names);
 }
 

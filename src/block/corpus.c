@@ -114,7 +114,11 @@ pw_block_status pw_corpus_add(pw_corpus *corpus, const uint8_t *code, size_t siz
     append_instructions(corpus);
     corpus->instructions.count += count;
     corpus->features.count += count;
-    corpus->blocks.items[corpus->blocks.count++] = (pw_corpus_block){first, count, is_loop};
+    pw_corpus_block block = {.first = first, .count = count, .is_loop = is_loop};
+    PW_EACH (instruction, &corpus->decoded) {
+        block.divider_cycles += instruction->divider_cycles;
+    }
+    corpus->blocks.items[corpus->blocks.count++] = block;
     return PW_BLOCK_OK;
 }
 

@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     size_t first; /* index of its first instruction */
     size_t count;
-    bool is_loop; /* it ended with a jump to its start */
+    float divider_cycles; /* the sum over its instructions */
+    bool is_loop;         /* it ended with a jump to its start */
 } pw_corpus_block;
 
 /* All zero is an empty corpus. */

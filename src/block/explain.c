@@ -39,7 +39,10 @@ static void attribute_cycles(explainer *self, pw_block_report *report,
     pw_pass_forward(&self->pass, &self->engine, &batch);
     pw_readout readout = {&self->pass, &batch, self->corpus.blocks.items,
                           self->engine.network->shape.kind};
-    double cycles = pw_read_cycles(&readout);
+    double learned = pw_read_cycles(&readout);
+    /* The labels hold too few independent divisions for the network to learn their cost. */
+    bool is_dividing = learned < readout.block->divider_cycles;
+    double cycles = is_dividing ? readout.block->divider_cycles : learned;
     size_t position = 0;
     pw_block_instruction *last_jump = NULL;
     for (size_t i = 0; i < report->instruction_count; i++) {
@@ -51,6 +54,8 @@ static void attribute_cycles(explainer *self, pw_block_report *report,
         const float *shares = pw_readout_outputs(&readout, position);
         for (size_t k = 0; k < PW_RESOURCE_COUNT; k++)
             instruction->cycles += cycles * shares[k];
+        if (is_dividing)
+            instruction->cycles = self->corpus.decoded.items[position].divider_cycles;
         instruction->is_on_chain = self->corpus.nodes.items[position].is_on_chain;
         instruction->is_unseen = !pw_model_has_seen(self->model, &self->corpus, position++);
         report->unseen_count += instruction->is_unseen;

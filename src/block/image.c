@@ -233,7 +233,10 @@ bool pw_code_image_open(pw_code_image *image, const char *path, pw_error *error)
         return pw_fail_errno(error, "%s: cannot open it", path);
     bool ok = read_members(image, path, error);
     if (ok && image->sections.count == 0)
-        ok = pw_fail(error, PW_ERROR_INPUT, "%s: there is no machine code in it", path);
+        ok = pw_fail(error, PW_ERROR_INPUT,
+                     "%s: there is no machine code in it; a file of debugging data has none, nor "
+                     "has an object built with -flto",
+                     path);
     if (!ok)
         pw_code_image_close(image);
     return ok;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/strings.h"
 #include "base/suggest.h"
@@ -20,7 +21,15 @@ static const struct {
     {"\x65\xc6\x04\x25\x6f\0\0\0\x6f", "\x65\xc6\x04\x25\xde\0\0\0\xde", 9},
 };
 
-/* `name` also answers for the compiler's clones and for name<int>, but not for a cold part. */
+typedef bool name_test(const char *symbol, const char *name);
+
+/* `name` also answers for the compiler's clones and for name<int>. */
+static bool begins_with_name(const char *text, const char *name)
+{
+    return pw_starts_with(text, name) && strchr(".@<", text[strlen(name)]);
+}
+
+/* A function's cold part does not answer for it. */
 static bool answers_to(const char *symbol, const char *name)
 {
     if (strcmp(symbol, name) == 0)
@@ -28,8 +37,33 @@ static bool answers_to(const char *symbol, const char *name)
     if (strstr(symbol, ".cold"))
         return false;
     pw_demangled names = pw_demangle(symbol);
-    bool matches = pw_equal(names.full_name, name) ||
-                   (pw_starts_with(names.name, name) && strchr(".@<", names.name[strlen(name)]));
+    bool matches = pw_equal(names.full_name, name) || begins_with_name(names.name, name);
+    pw_demangled_free(&names);
+    return matches;
+}
+
+/* GNU Fortran writes name_, or __module_MOD_name, in lower case. */
+static bool is_fortran_name(const char *symbol, const char *name)
+{
+    const char *in_module = strstr(symbol, "_MOD_");
+    size_t length = strlen(name);
+    if (in_module)
+        return strcasecmp(in_module + strlen("_MOD_"), name) == 0;
+    return strncasecmp(symbol, name, length) == 0 && pw_equal(symbol + length, "_");
+}
+
+/* As the source has it: without its namespaces, classes or module. */
+static bool answers_to_short_name(const char *symbol, const char *name)
+{
+    if (strstr(symbol, ".cold"))
+        return false;
+    pw_demangled names = pw_demangle(symbol);
+    bool matches = is_fortran_name(names.name, name);
+    size_t depth = 0;
+    for (const char *at = names.name; *at && !matches; at++) {
+        depth += (*at == '<') - (*at == '>' && depth > 0);
+        matches = depth == 0 && pw_starts_with(at, "::") && begins_with_name(at + 2, name);
+    }
     pw_demangled_free(&names);
     return matches;
 }
@@ -53,10 +87,11 @@ static pw_span extent_of(const pw_code_image *image, pw_span symbol)
     return symbol;
 }
 
-static void find_functions(const pw_code_image *image, const char *name, pw_span_list *found)
+static void find_functions(const pw_code_image *image, const char *name, name_test *test,
+                           pw_span_list *found)
 {
     PW_EACH (symbol, &image->symbols) {
-        if (!answers_to(symbol->name, name))
+        if (!test(symbol->name, name))
             continue;
         bool is_new = true;
         PW_EACH (known, found)
@@ -84,7 +119,9 @@ static bool fail_unknown_function(const pw_code_selection *selection, const char
 static bool select_function(pw_code_selection *selection, const char *name, pw_error *error)
 {
     pw_span_list found = {0};
-    find_functions(&selection->image, name, &found);
+    find_functions(&selection->image, name, answers_to, &found);
+    if (found.count == 0)
+        find_functions(&selection->image, name, answers_to_short_name, &found);
     PW_EACH (function, &found) {
         if (function->is_indirect)
             pw_warn("%s: '%s' only picks one of several versions when the program starts; name a "

@@ -119,6 +119,24 @@ static bool only_moves_data(const pw_decoded *decoded, const pw_instruction *ins
     }
 }
 
+static float divider_cycles(ZydisMnemonic mnemonic)
+{
+    switch (pw_mnemonic_stem(mnemonic)) {
+    case ZYDIS_MNEMONIC_DIVSS:
+    case ZYDIS_MNEMONIC_DIVPS:
+    case ZYDIS_MNEMONIC_SQRTSS:
+    case ZYDIS_MNEMONIC_SQRTPS:
+        return 2.5F;
+    case ZYDIS_MNEMONIC_DIVSD:
+    case ZYDIS_MNEMONIC_DIVPD:
+    case ZYDIS_MNEMONIC_SQRTSD:
+    case ZYDIS_MNEMONIC_SQRTPD:
+        return 4;
+    default:
+        return 0;
+    }
+}
+
 void pw_typical_cost(const pw_decoded *decoded, pw_instruction *instruction)
 {
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
@@ -130,5 +148,6 @@ void pw_typical_cost(const pw_decoded *decoded, pw_instruction *instruction)
             instruction->is_vector ? vector_cost(mnemonic) : integer_cost(decoded, instruction);
     }
     instruction->latency = typical.latency;
+    instruction->divider_cycles = divider_cycles(mnemonic);
     instruction->operations = typical.operations + (instruction->loads && instruction->stores);
 }

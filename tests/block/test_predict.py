@@ -56,6 +56,8 @@ def test_five_pops(predict):
     [
         ("movsx rax, r10d", "4963c2"),
         ("mov eax, [rcx + 4*rax] ; a comment", "8b0481"),
+        ("inc rax; inc rcx", "48ffc048ffc1"),
+        ("; inc rcx\ninc rax", "48ffc0"),
         ("inc rax // a comment", "48ffc0"),
         ("vmovups [rdi]{k1}, zmm0", "62f17c491107"),
         ("vmovups %zmm0, (%rdi){%k1}", "62f17c491107"),
@@ -145,6 +147,20 @@ def test_a_function_in_cpp(predict, tmp_path):
     command = ["g++", "-O1", "-xc++", "-c", "-", "-o", tmp_path / "sum.o"]
     subprocess.run(command, input=source, text=True, check=True)
     assert predict("sum.o", "math::sum")[0]["name"] == "math::sum"
+    assert predict("sum.o", "sum")[0]["name"] == "math::sum"
+
+
+def test_a_function_in_fortran(predict):
+    listing = '__grid_MOD_smooth: incq %rax; ret\n.section .text.b, "ax"\nplain_: decq %rax; ret\n'
+    assert mnemonics(predict("-", "Smooth", input=listing)[0])[0] == "inc"
+    assert mnemonics(predict("-", "plain", input=listing)[0])[0] == "dec"
+
+
+def test_independent_divisions_wait_for_the_divider(perfwright, predict):
+    (block,) = predict("-", input="vdivsd %xmm1, %xmm2, %xmm0; vdivpd %ymm1, %ymm2, %ymm3; nop")
+    assert [each["cycles"] for each in block["instructions"]] == [4, 4, 0]
+    (row,) = predict("--batch", "-", input=f"hex\n{hex_of(block)}\n")
+    assert row["predicted_cycles"] == block["predicted_cycles"] == 8
 
 
 def test_unseen_instructions_get_a_warning(perfwright):
