@@ -2,9 +2,11 @@
 #include <math.h>
 
 #include "base/output.h"
+#include "base/same_file.h"
 #include "base/strings.h"
 #include "base/table.h"
 #include "cli/command.h"
+#include "cli/framework/overwrite.h"
 #include "counters/child.h"
 #include "tune/tuner.h"
 
@@ -223,6 +225,9 @@ static outputs name_outputs(const pw_arguments *arguments)
     outputs paths = {run ? pw_strdup(run)
                          : with_suffix(pw_base_name(arguments->operands.items[0]), ".pwr")};
     paths.best = best ? pw_strdup(best) : with_suffix(paths.run, ".best.yaml");
+    if (pw_equal(paths.best, paths.run) || pw_is_same_file(paths.best, paths.run))
+        pw_usage_error(arguments, "--best names the run itself, %s; choose another file",
+                       paths.run);
     return paths;
 }
 
@@ -266,6 +271,7 @@ static bool tune(const pw_arguments *arguments, const pw_spec *spec, pw_error *e
 
 static int run(const pw_arguments *arguments)
 {
+    pw_protect_inputs(arguments, "best");
     pw_spec spec;
     pw_error error;
     bool done = pw_spec_load(&spec, arguments->operands.items[0], &error);

@@ -55,6 +55,12 @@ def test_a_printed_objective_may_be_on_standard_error(tune):
     assert result["best"] == {"parameters": {"x": 3, "y": 5}, "objective": 100}
 
 
+@pytest.mark.parametrize("name", ["spec.yaml", "spec.pwr"])
+def test_the_best_replaces_neither_the_spec_nor_the_run(tune, tmp_path, name):
+    assert "choose another file" in tune(SPEC, BOWL, "--best", name, status=2)
+    assert (tmp_path / "spec.yaml").read_text() == SPEC
+
+
 def test_the_run_holds_the_trials_and_the_verdict(perfwright, tune):
     result = tune()
     rows = perfwright("results", "spec.pwr", "trials", "--csv").stdout.splitlines()
