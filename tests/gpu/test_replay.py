@@ -154,6 +154,11 @@ def test_inlined_calls_in_a_real_gpu_binary(play, cubin):
     assert "inlined.cu:4" in by_line.stdout
 
 
+def test_many_instructions_are_shared_in_longer_intervals(perfwright, build_dir):
+    run = Run(perfwright, [build_dir / "tests/gpu/gpu_scenes", "wide", 3], ["--pc-sampling"], {})
+    assert list(run.paths("gpu_samples").values()) == pytest.approx([15000] * 3)
+
+
 def test_idle_time_is_blamed_on_the_code_that_ran(play):
     run = play("starved")
     idle = run.paths("gpu_idle_time")

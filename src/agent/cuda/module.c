@@ -67,7 +67,8 @@ static void *monitor(void *unused)
             continue;
         if (is_last)
             pw_cuda_sampling_stop(NULL);
-        pw_cuda_sampling_drain();
+        else if (!state.is_serialized) /* there each launch's thread does it, between kernels */
+            pw_cuda_sampling_drain();
         pw_cuda_activity_drain(is_last);
     }
     sem_post(&state.stopped);

@@ -191,6 +191,22 @@ static void shifting(void)
     }
 }
 
+/* A kernel with many instructions, launched from three contexts for a while. */
+static void launch_wide(int depth)
+{
+    if (depth > 0)
+        launch_wide(depth - 1);
+    stand_in_launch(&(stand_in_kernel){"wide", 1000, 1, .sampled_bytes = 16 * 5000}, 1);
+}
+
+static void wide(void)
+{
+    for (long i = 0; i < count; i++) {
+        launch_wide(2);
+        usleep(100 * 1000);
+    }
+}
+
 static void abrupt(void)
 {
     forward();
@@ -229,11 +245,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"mixed", mixed},       {"threads", threads},  {"paced", paced},
-                  {"starved", starved},   {"labels", labels},    {"forks", forks},
-                  {"inlined", inlined},   {"killed", killed},    {"loops", loops},
-                  {"separate", separate}, {"abrupt", abrupt},    {"busy", busy},
-                  {"cost", cost},         {"shifting", shifting}};
+    } scenes[] = {{"mixed", mixed},       {"threads", threads}, {"paced", paced},
+                  {"starved", starved},   {"labels", labels},   {"forks", forks},
+                  {"inlined", inlined},   {"killed", killed},   {"loops", loops},
+                  {"separate", separate}, {"abrupt", abrupt},   {"busy", busy},
+                  {"cost", cost},         {"wide", wide},       {"shifting", shifting}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
     stand_in_start();
     for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++) {

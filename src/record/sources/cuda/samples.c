@@ -4,6 +4,13 @@
 #include "base/hash.h"
 #include "record/sources/cuda/state.h"
 
+/* Sharing costs a step for each sampled instruction and each context, so where there are many
+ * instructions the module's intervals are joined. */
+enum {
+    MANY_INSTRUCTIONS = 4096,
+    MOST_JOINED_INTERVALS = 20
+};
+
 typedef union stored_count {
     uint64_t bits;
     double value;
@@ -146,6 +153,10 @@ static bool place(pw_gpu_source *source, pw_gpu_process *process, const pw_cuda_
 
 void pw_gpu_end_interval(pw_gpu_source *source, pw_gpu_process *process, bool is_last)
 {
+    if (!is_last && process->unplaced.count > MANY_INSTRUCTIONS &&
+        ++process->joined_count < MOST_JOINED_INTERVALS)
+        return;
+    process->joined_count = 0;
     __typeof__(process->unplaced) waiting = process->unplaced;
     memset(&process->unplaced, 0, sizeof process->unplaced);
     pw_map_clear(&process->unplaced_by_identity);

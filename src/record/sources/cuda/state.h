@@ -85,6 +85,7 @@ typedef struct pw_gpu_process {
     pw_intervals busy;
     PW_ARRAY(pw_gpu_cpu_sample) cpu_samples;
     uint64_t interval;
+    unsigned joined_count; /* of the module's intervals, in this one */
     PW_ARRAY(pw_gpu_shares) shares;
     pw_map shares_by_name;
     PW_ARRAY(pw_cuda_samples) unplaced;
