@@ -88,6 +88,9 @@ def test_perf_script_with_every_kind_of_line(perfwright):
         ("app 7/7 U 1.5: 9 cycles:", 9),
         ("app 7 [001] cycles:", 1),
         ("app 1.5: 9 cycles:", 9),
+        (f"app {9:10} cycles:", 9),
+        (f"{9:10} ", 9),
+        ("PERF_RECORD_FINISHED_ROUND\napp 7 1.5: 9 cycles:\n|12    return x;", 9),
         ("app 7 1.5:", 1),
         ("app 7", 1),
         (" ", 1),
@@ -183,12 +186,34 @@ def test_caliper_tables_and_records(perfwright):
     assert "row 2: a cell names a node" in refusal(perfwright, text.replace("[1, 0,", "[9, 0,"))
 
 
+def test_truncated_caliper_keeps_its_rows_and_the_names_that_it_reached(perfwright):
+    text = (SAMPLES / "caliper.json").read_text()
+    run = imported(perfwright, text[: text.index("solve")])
+    assert run.stacks() == {"main": 250e6, "[node 1]": 750e6, "[no stack]": 7e6}
+    assert "truncated" in run.warnings and not run.report()["complete"]
+    assert "truncated before" in refusal(perfwright, text[: text.index("mpi.rank")])
+    records = (SAMPLES / "caliper.records.json").read_text()
+    run = imported(perfwright, records[: records.index("solve")], "--unit", "us")
+    assert run.stacks() == {"main": 10000} and "truncated" in run.warnings
+
+
+def test_truncated_hpctoolkit_keeps_the_threads_that_are_whole(perfwright, shared_data, tmp_path):
+    source = shared_data / "formats/hpctoolkit/ping-pong"
+    (tmp_path / "db").mkdir()
+    for name, size in (("meta.db", None), ("profile.db", 5000), ("trace.db", None)):
+        (tmp_path / "db" / name).write_bytes((source / name).read_bytes()[:size])
+    run = imported(perfwright, tmp_path / "db")
+    assert "lost the values of 1 of 2 threads" in run.warnings and not run.report()["complete"]
+    whole = imported(perfwright, source)
+    assert run.self_values() in [whole.self_values("--rank", rank) for rank in "01"]
+
+
 def test_hpctoolkit_names_the_file_at_fault(perfwright, shared_data, tmp_path):
     source = shared_data / "formats/hpctoolkit/ping-pong"
     (tmp_path / "db").mkdir()
     (tmp_path / "db/meta.db").write_bytes((source / "meta.db").read_bytes())
     assert "profile.db" in perfwright.error("import", "db", "-o", "a.pwr")
-    (tmp_path / "db/profile.db").write_bytes((source / "profile.db").read_bytes()[:5000])
+    (tmp_path / "db/profile.db").write_bytes((source / "profile.db").read_bytes()[:2000])
     assert "profile.db: truncated" in perfwright.error("import", "db", "-o", "a.pwr")
     (tmp_path / "db/profile.db").write_bytes((source / "profile.db").read_bytes())
     assert all(";main;" in stack for stack in imported(perfwright, tmp_path / "db").stacks())

@@ -102,6 +102,34 @@ def test_a_truncated_trace_imports_what_it_holds(perfwright, pack):
     assert len(names) > 1000 and names == {f"f{index}" for index in range(len(names))}
 
 
+@pytest.mark.parametrize("separator", ["\n", ",\r\n"])
+def test_events_may_stand_one_on_a_line_with_no_array(perfwright, separator):
+    events = [
+        {"args": {"sizes": [1]}, "name": "outer", "ph": "X", "ts": 0, "dur": 5},
+        {"ph": "X", "name": "inner", "ts": 1, "dur": 2},
+    ]
+    text = "".join(json.dumps(event) + separator for event in events)
+    run = imported(perfwright, text)
+    assert run.stacks() == {"outer": 3000, "outer;inner": 2000} and "warning" not in run.warnings
+    run = imported(perfwright, text[:-9])
+    assert run.stacks() == {"outer": 5000} and "truncated" in run.warnings
+    assert "bad:2: event 2" in refusal(perfwright, text.replace('"ts": 1', '"ts": "soon"'))
+
+
+def test_the_totals_of_a_clang_time_trace_are_not_counted_again(perfwright):
+    source = {"ph": "X", "tid": 1, "ts": 0, "dur": 7, "name": "Source"}
+    total = {**source, "tid": 2, "name": "Total Source", "args": {"count": 1, "avg ms": 0}}
+    run = imported(perfwright, json.dumps({"traceEvents": [source, total]}))
+    assert run.stacks() == {"Source": 7000}
+    assert "Total Source" in [event["name"] for event in run.events()]
+
+
+def test_a_profile_of_v8_on_its_own(perfwright):
+    run = imported(perfwright, SAMPLES / "chrome.cpuprofile")
+    assert run.stacks("samples") == {"main": 1, "main;solve": 2}
+    assert run.self_values() == {"main": 1000e3, "solve": 2500e3}
+
+
 def test_an_open_array_and_stray_ends_are_taken(perfwright):
     run = imported(perfwright, '[{"ph":"E","ts":0},\n{"ph":"X","name":"a","ts":1,"dur":2},\n')
     assert "not closed" in run.warnings

@@ -38,6 +38,8 @@ typedef struct caliper_reader {
     pw_function_kind kind;
     const char *problem;
     bool has_named_cells; /* plain records, and no nodes */
+    bool is_truncated;
+    node lost_node; /* stands for one that was cut off */
     size_t row;
     pw_buffer scratch;
 } caliper_reader;
@@ -184,9 +186,14 @@ static node *node_in(caliper_reader *reader, const column *which)
     int64_t index = -1;
     if (which->is_value || reader->has_named_cells || which->cell.kind == PW_JSON_NULL)
         return NULL;
-    if (pw_json_decimal(&which->cell, 0, &index) && index >= 0 &&
-        index < (int64_t)reader->nodes.count)
+    bool is_number = pw_json_decimal(&which->cell, 0, &index) && index >= 0;
+    if (is_number && index < (int64_t)reader->nodes.count)
         return &reader->nodes.items[index];
+    if (is_number && reader->is_truncated) {
+        reader->lost_node =
+            (node){pw_arena_format(&reader->import->storage, "[node %" PRId64 "]", index), -1};
+        return &reader->lost_node;
+    }
     reader->problem = "a cell names a node that does not exist";
     return NULL;
 }
@@ -322,6 +329,52 @@ static void read_document(caliper_reader *reader, const pw_json_span *root)
     read_globals(reader, root);
 }
 
+/* The start of a truncated document, and the brackets that would close it there. */
+typedef struct whole_part {
+    const char *end;
+    const char *closers;
+} whole_part;
+
+static void take_elements(pw_json_cursor *cursor, const char *closers, whole_part *part)
+{
+    for (pw_json_span element; pw_json_next_value(cursor, &element);)
+        *part = (whole_part){cursor->at, closers};
+}
+
+/* Copies the members of the document, and the elements of its last list, that are whole. */
+static void close_document(const char *text, pw_buffer *closed)
+{
+    pw_json_cursor cursor = {.at = text};
+    whole_part part = {text, "{}"};
+    if (pw_json_enter(&cursor, '['))
+        take_elements(&cursor, "]", &part);
+    else
+        pw_json_enter(&cursor, '{');
+    for (pw_json_span span; !cursor.problem && pw_json_next_key(&cursor, &span);) {
+        if (pw_json_enter(&cursor, '['))
+            take_elements(&cursor, "]}", &part);
+        else if (pw_json_scan(&cursor, &span))
+            part = (whole_part){cursor.at, "}"};
+    }
+    pw_buffer_add(closed, text, (size_t)(part.end - text));
+    pw_buffer_add_text(closed, part.closers);
+}
+
+static void read_truncated_document(caliper_reader *reader, const char *text)
+{
+    pw_buffer closed = {0};
+    pw_json_span root = {0};
+    close_document(text, &closed);
+    pw_json_scan(&(pw_json_cursor){.at = pw_buffer_text(&closed)}, &root);
+    reader->is_truncated = true;
+    read_document(reader, &root);
+    if (!reader->problem)
+        pw_import_truncated(reader->import);
+    else if (reader->row == 0)
+        reader->problem = "it is truncated before any row and the names of its columns are whole";
+    pw_buffer_free(&closed);
+}
+
 static bool read_caliper(pw_import *import, pw_error *error)
 {
     pw_json_stream json = {pw_text_open_stream(import->stream, error), error};
@@ -332,7 +385,7 @@ static bool read_caliper(pw_import *import, pw_error *error)
     if (pw_json_stream_scan(&json, &root))
         read_document(&reader, &root);
     else if (!json.failed)
-        reader.problem = "it is truncated, and its rows mean nothing without the tables at its end";
+        read_truncated_document(&reader, json.cursor.at);
     if (reader.problem) {
         pw_error_set(error, PW_ERROR_INPUT, "%s; write it again with Caliper", reader.problem);
         if (reader.row)

@@ -10,6 +10,7 @@
 #include "formats/import/threads.h"
 
 #define MAGIC "HPCTOOLKIT"
+#define PROFILE_FOOTER "_prof.db"
 
 enum {
     MAJOR_VERSION = 4,
@@ -318,10 +319,20 @@ static void read_values(database *data, uint64_t profile, pw_id thread)
     pw_array_free(&book.balances);
 }
 
+static bool lacks_footer(const pw_octets *file)
+{
+    size_t size = strlen(PROFILE_FOOTER);
+    return file->size < size || memcmp(file->data + file->size - size, PROFILE_FOOTER, size) != 0;
+}
+
+/* A truncated file keeps the profiles that are whole, if there are any. */
 static void read_profiles(database *data)
 {
     pw_octets *file = data->profile;
     list profiles = section_list(file, PROFILE_LIST, 4);
+    bool is_truncated = lacks_footer(file);
+    uint64_t whole_count = 0;
+    uint64_t lost_count = 0;
     pw_array_resize(&data->threads, profiles.count);
     for (uint64_t index = 1; index < profiles.count && !file->overrun; index++) {
         uint64_t profile = profiles.start + index * profiles.stride;
@@ -329,10 +340,19 @@ static void read_profiles(database *data)
             profiles.stride > 0x28 && (pw_octets_integer_at(file, profile + 0x28, 4) & 1);
         if (is_summary)
             continue;
-        data->threads.items[index] =
-            read_identity(data, pointer_at(file, profile + 0x20), (int64_t)index);
-        read_values(data, profile, data->threads.items[index]);
+        pw_id thread = read_identity(data, pointer_at(file, profile + 0x20), (int64_t)index);
+        data->threads.items[index] = file->overrun ? 0 : thread;
+        read_values(data, profile, thread);
+        *(file->overrun ? &lost_count : &whole_count) += 1;
+        file->overrun &= !is_truncated;
     }
+    file->overrun |= lost_count > 0 && whole_count == 0;
+    if (lost_count == 0 || file->overrun || data->meta->overrun)
+        return;
+    pw_import_truncated(data->import);
+    pw_import_caveat(data->import,
+                     "profile.db has lost the values of %" PRIu64 " of %" PRIu64 " threads",
+                     lost_count, lost_count + whole_count);
 }
 
 /* The profiles have the sums, so these samples add to no metric. Each lasts until the next. */

@@ -7,6 +7,8 @@
 #include "formats/import/threads.h"
 #include "provenance/provenance.h"
 
+#define LEGACY_PPROF_ADVICE "it is pprof's text: convert it with `go tool pprof -proto`"
+
 enum {
     PROBE_SIZE = 256 * 1024
 };
@@ -28,6 +30,10 @@ static const char *advice_for(const pw_probe *probe)
         {"__rec=", "convert it with `cali-query -q 'select * format json-split'`"},
         {"```json", "remove the Markdown fence from its first and last lines"},
         {"HPCRUN-", "turn the measurements into a database with `hpcprof`"},
+        {"heap profile:", LEGACY_PPROF_ADVICE},
+        {"goroutine profile:", LEGACY_PPROF_ADVICE},
+        {"--- contention:", LEGACY_PPROF_ADVICE},
+        {"--- mutex:", LEGACY_PPROF_ADVICE},
         {"\177ELF", "it is a program: use `perfwright record`"},
     };
     for (size_t index = 0; index < PW_COUNT_OF(cases); index++) {

@@ -15,6 +15,7 @@ typedef struct trace_file {
     pw_chrome_reader reader;
     pw_json_stream json;
     int64_t rank;
+    uint64_t lone_event_count;
     bool may_be_open; /* the format lets a bare array go without its closing bracket */
 } trace_file;
 
@@ -27,24 +28,28 @@ static bool recognizes(const pw_probe *probe)
 }
 
 /* The elements of "samples" are events with no phase. */
-static void read_events(trace_file *file, bool are_samples)
+static void read_event(trace_file *file, bool is_sample, uint64_t number)
 {
     static const pw_json_span sample_phase = {"P", 1, PW_JSON_STRING};
     pw_chrome_reader *reader = &file->reader;
     pw_json_stream *json = &file->json;
-    for (uint64_t count = 1; pw_json_stream_next_element(json) &&
-                             pw_json_stream_read(json, pw_chrome_parse_event, &reader->event);
-         count++) {
-        if (are_samples)
-            reader->event.fields.phase = sample_phase;
-        if (!pw_chrome_add_event(reader, json->error)) {
-            pw_error_add_prefix(json->error, "%s:%" PRIu64 ": event %" PRIu64 ": ",
-                                reader->import->name, pw_json_stream_line(json), count);
-            json->failed = true;
-        }
-        if (count % EVENTS_BETWEEN_UPDATES == 0)
-            pw_import_show_progress(reader->import);
+    if (!pw_json_stream_read(json, pw_chrome_parse_event, &reader->event))
+        return;
+    if (is_sample)
+        reader->event.fields.phase = sample_phase;
+    if (!pw_chrome_add_event(reader, json->error)) {
+        pw_error_add_prefix(json->error, "%s:%" PRIu64 ": event %" PRIu64 ": ",
+                            reader->import->name, pw_json_stream_line(json), number);
+        json->failed = true;
     }
+    if (number % EVENTS_BETWEEN_UPDATES == 0)
+        pw_import_show_progress(reader->import);
+}
+
+static void read_events(trace_file *file, bool are_samples)
+{
+    for (uint64_t number = 1; pw_json_stream_next_element(&file->json); number++)
+        read_event(file, are_samples, number);
 }
 
 static void read_stack_frames(trace_file *file)
@@ -126,6 +131,49 @@ static void read_members(trace_file *file)
     }
 }
 
+typedef enum object_kind {
+    TRACE,
+    LONE_EVENT, /* as in a file that has one on each line */
+    V8_PROFILE, /* as `node --cpu-prof` writes */
+} object_kind;
+
+/* Looks into the object at the cursor, without moving, as far as its phase or its first list. */
+static bool classify(pw_json_cursor *cursor, void *data)
+{
+    object_kind *kind = data;
+    pw_json_cursor ahead = *cursor;
+    pw_json_span key;
+    pw_json_span value;
+    pw_json_enter(&ahead, '{');
+    while (*kind == TRACE && pw_json_next_key(&ahead, &key)) {
+        bool is_list = pw_json_peek(&ahead) == '[';
+        if (pw_json_is(&key, "ph"))
+            *kind = LONE_EVENT;
+        else if (is_list && pw_json_is(&key, "nodes"))
+            *kind = V8_PROFILE;
+        else if (is_list || pw_json_is(&key, "stackFrames") || !pw_json_scan(&ahead, &value))
+            break;
+    }
+    if (ahead.problem)
+        *cursor = ahead;
+    return !ahead.problem;
+}
+
+static void read_object(trace_file *file)
+{
+    pw_json_stream *json = &file->json;
+    object_kind kind = TRACE;
+    pw_json_span profile;
+    if (!pw_json_stream_read(json, classify, &kind))
+        return;
+    if (kind == LONE_EVENT)
+        read_event(file, false, ++file->lone_event_count);
+    else if (kind == V8_PROFILE && pw_json_stream_scan(json, &profile))
+        pw_chrome_add_profile(&file->reader, &profile);
+    else if (pw_json_stream_enter(json, '{'))
+        read_members(file);
+}
+
 /* Reads every trace in the file: `cat` of two is a trace too. */
 static bool read_documents(trace_file *file, pw_error *error)
 {
@@ -136,9 +184,9 @@ static bool read_documents(trace_file *file, pw_error *error)
         file->may_be_open = pw_json_stream_enter(json, '[');
         if (file->may_be_open)
             read_events(file, false);
-        else if (pw_json_stream_enter(json, '{'))
-            read_members(file);
-        else
+        else if (pw_json_stream_peek(json) == '{')
+            read_object(file);
+        else if (!file->lone_event_count || !pw_json_stream_enter(json, ','))
             return pw_fail(error, PW_ERROR_INPUT,
                            "%s:%" PRIu64 ": text that is not part of the trace; remove it",
                            import->name, pw_json_stream_line(json));

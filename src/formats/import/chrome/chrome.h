@@ -95,5 +95,7 @@ void pw_chrome_add_stack_frame(pw_chrome_reader *reader, const char *id, const p
 void pw_chrome_add_sample(pw_chrome_reader *reader);
 /* The current event, a "Profile" or "ProfileChunk" of V8's profiler. */
 void pw_chrome_add_profile_chunk(pw_chrome_reader *reader);
+/* A whole profile of V8's, which names no process or thread. */
+void pw_chrome_add_profile(pw_chrome_reader *reader, const pw_json_span *profile);
 void pw_chrome_write_samples(pw_chrome_reader *reader);
 void pw_chrome_samples_free(pw_chrome_samples *samples);

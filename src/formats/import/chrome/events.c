@@ -17,6 +17,8 @@ typedef struct category {
 } category;
 
 static const category plain_category = {"", PW_FUNCTION_SLICE, PW_ROLE_CALL};
+/* Clang's -ftime-trace ends with a slice for each name, as long as all of that name together. */
+static const category clang_totals = {"totals", PW_FUNCTION_SLICE, PW_ROLE_ASYNC};
 static const category kineto_categories[] = {
     {"kernel", PW_FUNCTION_GPU_KERNEL, PW_ROLE_KERNEL},
     {"gpu_memcpy", PW_FUNCTION_GPU_TRANSFER, PW_ROLE_TRANSFER},
@@ -56,7 +58,8 @@ static const category *find_category(pw_chrome_reader *reader)
         reader->from_kineto = reader->from_kineto || has_kineto_arguments(reader);
         return reader->from_kineto ? known : &plain_category;
     }
-    return &plain_category;
+    bool is_total = name->length == 0 && pw_chrome_argument_value(reader, "avg ms").length > 0;
+    return is_total ? &clang_totals : &plain_category;
 }
 
 static const char *keep_text(pw_chrome_reader *reader, const pw_json_span *span)

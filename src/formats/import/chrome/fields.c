@@ -39,7 +39,6 @@ static pw_json_span *field_of(pw_chrome_fields *fields, const pw_json_span *key)
 
 bool pw_chrome_parse_event(pw_json_cursor *cursor, void *data)
 {
-
     pw_chrome_event *event = data;
     event->fields = (pw_chrome_fields){0};
     event->arguments.count = 0;

@@ -95,17 +95,14 @@ static pw_id script_frame(pw_chrome_reader *reader, const pw_json_span *call)
     return id;
 }
 
-void pw_chrome_add_profile_chunk(pw_chrome_reader *reader)
+/* `profile` has the nodes and the samples, and `timing` their times. */
+static void add_chunk(pw_chrome_reader *reader, chunk added, pw_json_span profile,
+                      pw_json_span timing)
 {
-    const pw_chrome_event *event = &reader->event;
     pw_chrome_samples *samples = &reader->samples;
-    pw_json_span data = pw_chrome_argument_value(reader, "data");
-    pw_json_span start = pw_json_member(&data, "startTime");
-    pw_json_span profile = pw_json_member(&data, "cpuProfile");
-    chunk added = {pw_hash_integer(pw_chrome_id(reader) ^ (uint64_t)event->pid),
-                   .time_ns = event->time_ns, .first_sample = samples->samples.count};
+    pw_json_span start = pw_json_member(&timing, "startTime");
     added.starts = pw_json_decimal(&start, NANOSECOND_DIGITS, &added.time_ns);
-    added.thread = pw_import_thread_id(reader->import, event->pid, event->tid);
+    added.first_sample = samples->samples.count;
 
     pw_json_span list = pw_json_member(&profile, "nodes");
     pw_json_span item;
@@ -119,7 +116,7 @@ void pw_chrome_add_profile_chunk(pw_chrome_reader *reader)
 
     list = pw_json_member(&profile, "samples");
     pw_json_cursor ids = pw_json_inside(&list, PW_JSON_ARRAY);
-    list = pw_json_member(&data, "timeDeltas");
+    list = pw_json_member(&timing, "timeDeltas");
     pw_json_cursor deltas = pw_json_inside(&list, PW_JSON_ARRAY);
     pw_json_span delta;
     for (; pw_json_next_value(&ids, &item) && pw_json_next_value(&deltas, &delta);
@@ -129,6 +126,25 @@ void pw_chrome_add_profile_chunk(pw_chrome_reader *reader)
         pw_array_push(&samples->samples, next);
     }
     pw_array_push(&samples->chunks, added);
+}
+
+void pw_chrome_add_profile_chunk(pw_chrome_reader *reader)
+{
+    const pw_chrome_event *event = &reader->event;
+    pw_json_span data = pw_chrome_argument_value(reader, "data");
+    chunk added = {pw_hash_integer(pw_chrome_id(reader) ^ (uint64_t)event->pid),
+                   .time_ns = event->time_ns,
+                   .thread = pw_import_thread_id(reader->import, event->pid, event->tid)};
+    add_chunk(reader, added, pw_json_member(&data, "cpuProfile"), data);
+}
+
+void pw_chrome_add_profile(pw_chrome_reader *reader, const pw_json_span *profile)
+{
+    size_t number = reader->samples.chunks.count + 1;
+    size_t samples_before = reader->samples.samples.count;
+    chunk added = {number, .thread = pw_import_thread_id(reader->import, 0, (int64_t)number)};
+    add_chunk(reader, added, *profile, *profile);
+    reader->event_count += reader->samples.samples.count - samples_before;
 }
 
 /* Climbs to the first node that was met before, which also ends a cycle, and comes down again. */

@@ -14,7 +14,8 @@
 enum {
     HEADER_WORDS = 32,
     PROBED_LINES = 8,
-    NANOSECOND_DIGITS = 9
+    NANOSECOND_DIGITS = 9,
+    PERIOD_WIDTH = 10
 };
 
 typedef struct word {
@@ -91,14 +92,23 @@ static bool parse_period(word which, pw_perf_sample *sample)
     return sample->has_period;
 }
 
+/* With no time field, only its width tells a lone period from a thread's number. */
+static bool is_as_wide_as_a_period(const char *line, const word *words, size_t index)
+{
+    const char *field = index ? words[index - 1].text + words[index - 1].length + 1 : line;
+    return words[index].text + words[index].length - field == PERIOD_WIDTH;
+}
+
 /* Reads the fields before the word `end` from right to left, since a command may look like
  * anything. */
-static void parse_left_fields(const word *words, size_t end, header *result)
+static void parse_left_fields(const char *line, const word *words, size_t end, header *result)
 {
     pw_perf_sample *sample = &result->sample;
     pw_perf_sample ignored;
-    if (!sample->has_time && end > 1 &&
-        (is_cpu(words[end - 2]) || parse_thread(words[end - 2], &ignored)))
+    bool follows_thread =
+        end > 1 && (is_cpu(words[end - 2]) || parse_thread(words[end - 2], &ignored));
+    if (!sample->has_time && end > 0 &&
+        (follows_thread || is_as_wide_as_a_period(line, words, end - 1)))
         end -= parse_period(words[end - 1], sample);
     bool has_mode = end > 1 && strspn(words[end - 1].text, MODE_LETTERS) == words[end - 1].length;
     end -= has_mode && (is_cpu(words[end - 2]) || parse_thread(words[end - 2], &ignored));
@@ -123,7 +133,7 @@ static header parse_header(char *text)
         for (anchor = 0; anchor < count && !ends_in_colon(words[anchor]);)
             anchor++;
     }
-    parse_left_fields(words, anchor, &result);
+    parse_left_fields(text, words, anchor, &result);
     size_t next = anchor + result.sample.has_time;
     /* A lone number after the time is a period, unless a symbol follows and makes it an address. */
     if (result.sample.has_time && next < count &&
@@ -158,8 +168,8 @@ static bool recognizes(const pw_probe *probe)
         header parsed = parse_header(line);
         found = (*line == '\t' && is_frame(line) && strlen(line) > 17 && line[17] == ' ') ||
                 (parsed.sample.has_time && (parsed.has_thread || parsed.event.text)) ||
-                (parsed.has_thread && parsed.event.text && parsed.rest && is_frame(parsed.rest) &&
-                 strchr(parsed.rest, ' '));
+                ((parsed.has_thread || parsed.sample.has_period) && parsed.event.text &&
+                 parsed.rest && is_frame(parsed.rest) && strchr(parsed.rest, ' '));
     }
     free(text);
     return found;
@@ -288,12 +298,16 @@ static bool read_line(void *data, pw_line *line, pw_error *error)
             end_sample(reader);
         return true;
     }
+    /* Source code, and records that belong to no thread. */
+    if (*text == '|' || pw_starts_with(text, "PERF_RECORD_"))
+        return true;
     header parsed = *text == '\t' && is_frame(text) ? (header){0} : parse_header(text);
     if (*text == '#' && !(parsed.sample.has_time && parsed.has_thread)) {
         read_comment(reader, text);
         return true;
     }
     if (parsed.sample.has_time || (parsed.has_thread && (parsed.event.text || !indented)) ||
+        (parsed.sample.has_period && (parsed.event.text || !parsed.rest)) ||
         (!indented && (parsed.event.text || !strchr(pw_trim(text), ' ')) &&
          !reader->sample.has_time)) {
         begin_sample(reader, &parsed);
