@@ -10,6 +10,7 @@ typedef struct tally {
     const pw_selection *selection;
     double *values;
     bool counts_events;
+    double *values_of_readers[PW_MOST_READERS]; /* while slices are added */
 } tally;
 
 bool pw_selection_has_track(const pw_selection *selection, const pw_run *run, pw_id track)
@@ -56,21 +57,40 @@ static void add_samples(const pw_total *totals, size_t count, void *data)
 
 /* A slice's self time is its duration less that of the slices nested in it. Under a band of
  * durations its children may be left out, so each then brings its own self time. */
-static void add_slices(const pw_slice_total *totals, size_t count, void *data)
+static void add_slices(const pw_slice_total *totals, size_t count, size_t reader, void *data)
 {
     tally *state = data;
+    if (!state->values_of_readers[reader])
+        state->values_of_readers[reader] =
+            PW_NEW(double, 2 * ((size_t)pw_run_about(state->run)->context_count + 1));
+    double *values = state->values_of_readers[reader];
     bool has_band = has_duration_band(&state->selection->events);
+    bool counts_events = state->counts_events;
     for (const pw_slice_total *total = totals; total < totals + count; total++) {
-        if (state->counts_events) {
-            state->values[total->context] += (double)total->count;
-        } else if (has_band) {
-            state->values[total->context] += total->self_ns;
-        } else {
-            state->values[total->context] += total->sum_ns;
-            if (total->nested && total->context)
-                state->values[pw_run_context(state->run, total->context)->parent] -= total->sum_ns;
-        }
+        double *value = &values[2 * (size_t)total->context];
+        if (counts_events)
+            *value += (double)total->count;
+        else if (has_band)
+            *value += total->self_ns;
+        else
+            value[total->nested] += total->sum_ns;
     }
+}
+
+/* A reader has two values for each context. The second is of nested slices, and so is also taken
+ * from the parent. */
+static void join_reader(tally *state, size_t reader)
+{
+    double *values = state->values_of_readers[reader];
+    pw_id context_count = pw_run_about(state->run)->context_count;
+    for (size_t context = 0; values && context <= context_count; context++) {
+        double nested_ns = values[2 * context + 1];
+        state->values[context] += values[2 * context] + nested_ns;
+        if (context)
+            state->values[pw_run_context(state->run, (pw_id)context)->parent] -= nested_ns;
+    }
+    free(values);
+    state->values_of_readers[reader] = NULL;
 }
 
 /* Adds the chosen tracks that count their events in the metric, or else those that weigh them. */
@@ -99,6 +119,8 @@ static bool add_tracks_that(pw_run *run, pw_id metric, bool count, tally *state,
     if (added && has_slices)
         added = pw_run_visit_slice_totals(run, slice_tracks, &filter, needs_self, add_slices, state,
                                           error);
+    for (size_t reader = 0; reader < PW_MOST_READERS; reader++)
+        join_reader(state, reader);
     free(slice_tracks);
     return added;
 }

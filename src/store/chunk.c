@@ -4,6 +4,7 @@
 enum {
     HAS_CELLS = 1,
     HAS_TOTALS = 2,
+    HAS_DURATIONS = 4,
     LARGEST_SHIFT = 63,
 };
 
@@ -148,15 +149,86 @@ static void decode_self_times(pw_bytes *in, int64_t tick_ns, pw_chunk_events *ev
     }
 }
 
+/* Returns the number of events, which is 0 for damage. */
+static size_t decode_header(pw_bytes *in, int64_t *tick_ns)
+{
+    size_t count = get_count(in);
+    *tick_ns = pw_get_signed(in);
+    return count <= PW_CHUNK_EVENTS && *tick_ns > 0 ? count : 0;
+}
+
+/* Turns stored durations into nanoseconds, and lists those that the sieve keeps. Which they are is
+ * as good as random, so nothing here branches on it. */
+static size_t sift(pw_bytes *in, const pw_sieve *sieve, int64_t tick_ns, uint64_t *durations,
+                   size_t count, uint16_t *kept)
+{
+    pw_band added = sieve->added;
+    pw_band taken = sieve->taken;
+    uint64_t longest = 0;
+    uint64_t signs = 0;
+    size_t kept_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        signs |= durations[i];
+        longest = PW_MAX(longest, durations[i]);
+        durations[i] = (durations[i] >> 1) * (uint64_t)tick_ns;
+        kept[kept_count] = (uint16_t)i;
+        kept_count += pw_band_holds(added, (int64_t)durations[i]) !=
+                      pw_band_holds(taken, (int64_t)durations[i]);
+    }
+    in->damaged |= signs & 1 || longest >> 1 > (uint64_t)(INT64_MAX / tick_ns);
+    return in->damaged ? 0 : kept_count;
+}
+
+bool pw_sift_slices(pw_bytes in, pw_id last_id, const pw_sieve *sieve, pw_slice_totals *totals)
+{
+    int64_t tick_ns;
+    size_t count = decode_header(&in, &tick_ns);
+    if (!count)
+        return false;
+    uint64_t durations[PW_CHUNK_EVENTS];
+    uint64_t contexts[PW_CHUNK_EVENTS];
+    uint64_t in_children[PW_CHUNK_EVENTS];
+    uint16_t kept[PW_CHUNK_EVENTS];
+    pw_skip_column(&in, 1 + count); /* the first start, and the gaps */
+    pw_get_column(&in, durations, count);
+    size_t kept_count = sift(&in, sieve, tick_ns, durations, count, kept);
+    pw_slice_total *items = pw_array_reserve(totals, kept_count);
+    totals->count = kept_count;
+    if (!kept_count)
+        return !in.damaged;
+
+    pw_get_column(&in, contexts, count);
+    pw_band added = sieve->added;
+    uint64_t highest = 0;
+    for (size_t k = 0; k < kept_count; k++) {
+        int64_t duration_ns = (int64_t)durations[kept[k]];
+        uint64_t context = contexts[kept[k]];
+        int64_t sign = 2 * pw_band_holds(added, duration_ns) - 1;
+        highest = PW_MAX(highest, context);
+        items[k] = (pw_slice_total){(pw_id)(context >> 1), context & 1,
+                                    (uint8_t)pw_duration_class(duration_ns), sign,
+                                    (double)(sign * duration_ns)};
+    }
+    checked_id(&in, highest >> 1, last_id);
+    if (!sieve->with_self)
+        return !in.damaged;
+
+    pw_get_column(&in, in_children, count);
+    for (size_t k = 0; k < kept_count; k++) {
+        double children_ns = (double)pw_unzigzag(in_children[kept[k]]) * (double)tick_ns;
+        items[k].self_ns = items[k].sum_ns - (double)items[k].count * children_ns;
+    }
+    return !in.damaged;
+}
+
 bool pw_decode_events(pw_bytes in, pw_lane_kind kind, pw_id last_id, pw_chunk_events *events)
 {
-    size_t count = get_count(&in);
-    int64_t tick_ns = pw_get_signed(&in);
-    events->count = 0;
-    if (!count || count > PW_CHUNK_EVENTS || tick_ns <= 0)
-        return false;
+    int64_t tick_ns;
+    size_t count = decode_header(&in, &tick_ns);
     pw_array_reserve(events, count);
     events->count = count;
+    if (!count)
+        return false;
     decode_times(&in, kind, tick_ns, events);
     if (in.damaged)
         return false;
@@ -249,7 +321,10 @@ void pw_encode_pyramid(pw_buffer *out, const pw_pyramid *pyramid)
             pw_put_unsigned(out, node->event_count);
             pw_put_signed(out, node->row);
             pw_put_unsigned(out, node->shift);
-            pw_put_unsigned(out, node->has_cells * HAS_CELLS | node->has_totals * HAS_TOTALS);
+            pw_put_unsigned(out, node->has_cells * HAS_CELLS | node->has_totals * HAS_TOTALS |
+                                     HAS_DURATIONS);
+            pw_put_signed(out, node->shortest_ns);
+            pw_put_signed(out, node->longest_ns);
             previous_end_ns = node->end_ns;
         }
     }
@@ -268,6 +343,8 @@ static void decode_level(pw_bytes *in, pw_nodes *nodes)
         uint64_t flags = pw_get_unsigned(in);
         node->has_cells = flags & HAS_CELLS;
         node->has_totals = flags & HAS_TOTALS;
+        node->shortest_ns = flags & HAS_DURATIONS ? pw_get_signed(in) : 0;
+        node->longest_ns = flags & HAS_DURATIONS ? pw_get_signed(in) : INT64_MAX;
         previous_end_ns = node->end_ns;
     }
 }

@@ -43,12 +43,15 @@ typedef struct pw_chunk_event {
 typedef PW_ARRAY(pw_chunk_event) pw_chunk_events;
 typedef PW_ARRAY(pw_cell) pw_cells;
 typedef PW_ARRAY(pw_total) pw_totals;
+typedef PW_ARRAY(pw_slice_total) pw_slice_totals;
 
 typedef struct pw_node {
     int64_t start_ns;
     int64_t last_start_ns;
     int64_t end_ns;
     uint64_t event_count;
+    int64_t shortest_ns; /* no event's duration lies outside these two */
+    int64_t longest_ns;
     int64_t row; /* in the table `chunks` */
     uint8_t shift;
     bool has_cells;
@@ -74,6 +77,28 @@ void pw_encode_totals(pw_buffer *out, const pw_totals *totals);
 bool pw_decode_totals(pw_bytes in, pw_id last_id, pw_totals *totals);
 void pw_encode_pyramid(pw_buffer *out, const pw_pyramid *pyramid);
 bool pw_decode_pyramid(pw_bytes in, pw_pyramid *pyramid);
+
+/* The durations from one that is not negative up to, but not including, one that is no less. */
+typedef struct pw_band {
+    int64_t shortest_ns;
+    int64_t too_long_ns;
+} pw_band;
+
+static inline bool pw_band_holds(pw_band band, int64_t duration_ns)
+{
+    return (uint64_t)duration_ns - (uint64_t)band.shortest_ns <
+           (uint64_t)(band.too_long_ns - band.shortest_ns);
+}
+
+/* A slice counts 1 if it is only in the first band, and -1 if only in the second. */
+typedef struct pw_sieve {
+    pw_band added;
+    pw_band taken;
+    bool with_self;
+} pw_sieve;
+
+/* Decodes a chunk of slices into a total for each that counts, much quicker than into events. */
+bool pw_sift_slices(pw_bytes in, pw_id last_id, const pw_sieve *sieve, pw_slice_totals *totals);
 
 static inline double pw_event_measure(pw_lane_kind kind, const pw_chunk_event *event)
 {

@@ -3,6 +3,9 @@
 
 #include <endian.h>
 #include <zstd.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 static const unsigned long long LARGEST_PLAIN_BYTES = 1ULL << 31;
 
@@ -94,42 +97,72 @@ static uint64_t word_at(const char *bytes)
 }
 
 /* A bit for each of 64 bytes that is the last of a number. */
-static uint64_t find_last_bytes(const char *bytes)
+static inline uint64_t find_last_bytes(const char *bytes)
 {
     uint64_t lasts = 0;
+#ifdef __SSE2__
+    for (unsigned i = 0; i < 64; i += 16)
+        lasts |= (uint64_t)(uint16_t)~_mm_movemask_epi8(_mm_loadu_si128((const void *)(bytes + i)))
+                 << i;
+#else
     for (unsigned i = 0; i < 8; i++)
         lasts |= ((~word_at(bytes + 8 * i) & 0x8080808080808080) * 0x0002040810204081 >> 56)
                  << 8 * i;
+#endif
     return lasts;
 }
 
-/* Closes the gaps between a word's groups of seven bits. */
-static uint64_t join_groups(uint64_t word)
+/* Several words at once, in whatever vector registers there are. */
+typedef uint64_t words __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* Closes the gaps between the groups of seven bits of a word, or of each of several. */
+#define JOIN_GROUPS(word)                                                                          \
+    ((word) = ((word)&0x007f007f007f007f) | ((word)&0x7f007f007f007f00) >> 1,                      \
+     (word) = ((word)&0x00003fff00003fff) | ((word)&0x3fff00003fff0000) >> 2,                      \
+     (word) = ((word)&0x000000000fffffff) | ((word)&0x0fffffff00000000) >> 4)
+
+/* Copies the bytes of each number to a word, and stops at one that does not fit or near the end.
+ * It finds the ends of all numbers in 64 bytes first, so that no branch depends on their lengths.
+ */
+static size_t gather_numbers(pw_bytes *in, uint64_t *values, size_t count)
 {
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+    size_t done = 0;
+    while (done < count && in->left >= 72) {
+        const char *block = in->next;
+        unsigned used = 0;
+        for (uint64_t lasts = find_last_bytes(block); lasts && done < count; lasts &= lasts - 1) {
+            uint64_t word = word_at(block + used);
+            uint64_t stops = ~word & 0x8080808080808080;
+            if (!stops)
+                break;
+            values[done++] = word & (stops ^ (stops - 1));
+            used = (unsigned)__builtin_ctzll(lasts) + 1;
+        }
+        if (!used)
+            break;
+        pw_get_bytes(in, used);
+    }
+    return done;
 }
 
-/* Finds the ends of all numbers in 64 bytes first, so that no branch depends on their lengths. */
 void pw_get_column(pw_bytes *in, uint64_t *values, size_t count)
 {
     size_t done = 0;
     while (done < count) {
-        const char *block = in->next;
-        unsigned used = 0;
-        for (uint64_t lasts = in->left >= 72 ? find_last_bytes(block) : 0; lasts && done < count;
-             lasts &= lasts - 1) {
-            unsigned end = (unsigned)__builtin_ctzll(lasts) + 1;
-            if (end - used > 8)
-                break;
-            values[done++] =
-                join_groups(word_at(block + used) & UINT64_MAX >> (64 - 8 * (end - used)));
-            used = end;
-        }
-        if (used)
-            pw_get_bytes(in, used);
-        else
+        size_t end = done + gather_numbers(in, values + done, count - done);
+        for (; done + 2 <= end; done += 2)
+            JOIN_GROUPS(*(words *)(values + done));
+        for (; done < end; done++)
+            JOIN_GROUPS(values[done]);
+        if (done < count)
             values[done++] = pw_get_unsigned(in);
     }
+}
+
+void pw_skip_column(pw_bytes *in, size_t count)
+{
+    for (; count > 64 && in->left >= 64; pw_get_bytes(in, 64))
+        count -= (size_t)__builtin_popcountll(find_last_bytes(in->next));
+    for (; count && !in->damaged; count--)
+        pw_get_unsigned(in);
 }

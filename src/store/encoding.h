@@ -75,6 +75,7 @@ static inline uint64_t pw_get_unsigned(pw_bytes *in)
 
 /* The same for many at once, several times faster. */
 void pw_get_column(pw_bytes *in, uint64_t *values, size_t count);
+void pw_skip_column(pw_bytes *in, size_t count);
 
 static inline int64_t pw_get_signed(pw_bytes *in)
 {

@@ -45,25 +45,35 @@ static void decode_figures(pw_bytes *in, pw_slice_total *totals, size_t count)
     in->damaged |= odd & 1;
 }
 
-bool pw_decode_pool(pw_bytes in, pw_id last_context, bool keys_only, pw_slice_totals *totals)
+pw_pool_decoder pw_pool_decoder_of(pw_bytes in, pw_id last_context)
 {
     uint64_t count = pw_get_unsigned(&in);
-    if (count > in.left || count > (uint64_t)2 * PW_POOL_CHUNKS * PW_CHUNK_EVENTS)
+    in.damaged |= count > in.left;
+    pw_pool_decoder decoder = {in, in, .left = count, .last_context = last_context};
+    pw_skip_column(&decoder.figures, count);
+    return decoder;
+}
+
+bool pw_decode_pool(pw_pool_decoder *decoder, bool keys_only, pw_slice_totals *totals)
+{
+    if (!decoder->left || pw_pool_is_damaged(decoder))
         return false;
+    size_t count = PW_MIN(decoder->left, BATCH);
     pw_slice_total *items = pw_array_reserve(totals, count);
     totals->count = count;
-    uint64_t key = 0;
+    decoder->left -= count;
     uint64_t steps[BATCH];
-    for (size_t first = 0; first < count; first += BATCH) {
-        size_t size = PW_MIN(count - first, BATCH);
-        pw_get_column(&in, steps, size);
-        for (size_t i = 0; i < size; i++) {
-            key += steps[i];
-            in.damaged |= key >> 7 > last_context;
-            items[first + i] = (pw_slice_total){(pw_id)(key >> 7), key >> 6 & 1, key & 63};
-        }
+    uint64_t key = decoder->key;
+    uint64_t highest = 0;
+    pw_get_column(&decoder->keys, steps, count);
+    for (size_t i = 0; i < count; i++) {
+        key += steps[i];
+        highest = PW_MAX(highest, key);
+        items[i] = (pw_slice_total){(pw_id)(key >> 7), key >> 6 & 1, key & 63};
     }
-    for (size_t first = 0; first < count && !keys_only; first += BATCH)
-        decode_figures(&in, items + first, PW_MIN(count - first, BATCH));
-    return !in.damaged;
+    decoder->key = key;
+    decoder->keys.damaged |= highest >> 7 > decoder->last_context;
+    if (!keys_only)
+        decode_figures(&decoder->figures, items, count);
+    return !pw_pool_is_damaged(decoder);
 }

@@ -12,8 +12,6 @@ enum {
     PW_POOL_CHUNKS = 2048
 };
 
-typedef PW_ARRAY(pw_slice_total) pw_slice_totals;
-
 /* `top` is the last node of the lane's pyramid. */
 static inline bool pw_lane_is_pooled(pw_lane_kind kind, const pw_node *top)
 {
@@ -37,6 +35,22 @@ static inline pw_slice_total pw_slice_total_of(const pw_chunk_event *slice)
 
 /* Sorts the totals and appends them, or nothing if a sum is too large to be taken back exactly. */
 void pw_encode_pool(pw_buffer *out, pw_slice_totals *totals);
-/* Replaces `totals`. With `keys_only` they get just their contexts and classes, which is quicker.
- */
-bool pw_decode_pool(pw_bytes in, pw_id last_context, bool keys_only, pw_slice_totals *totals);
+
+/* Decodes a pool a batch at a time, since a whole one would not fit in the processor's cache. */
+typedef struct pw_pool_decoder {
+    pw_bytes keys;
+    pw_bytes figures;
+    uint64_t key;
+    uint64_t left;
+    pw_id last_context;
+} pw_pool_decoder;
+
+pw_pool_decoder pw_pool_decoder_of(pw_bytes in, pw_id last_context);
+/* Replaces `totals` with the next batch, and returns false at the end or for damage. With
+ * `keys_only`, which holds for a whole pool, they get just their contexts and classes. */
+bool pw_decode_pool(pw_pool_decoder *decoder, bool keys_only, pw_slice_totals *totals);
+
+static inline bool pw_pool_is_damaged(const pw_pool_decoder *decoder)
+{
+    return decoder->keys.damaged || decoder->figures.damaged;
+}

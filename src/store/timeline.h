@@ -45,6 +45,11 @@ static inline unsigned pw_duration_class(int64_t duration_ns)
     return duration_ns > 0 ? 64 - (unsigned)__builtin_clzll((uint64_t)duration_ns) : 0;
 }
 
+static inline int64_t pw_shortest_of_class(unsigned duration_class)
+{
+    return (int64_t)((UINT64_C(1) << duration_class) >> 1);
+}
+
 /* Some of the samples or slices that share a context and a class of duration. */
 typedef struct pw_total {
     pw_id context;
@@ -71,13 +76,18 @@ typedef struct pw_slice_total {
     double self_ns; /* only if asked for; a slice that is cut brings that share of its own */
 } pw_slice_total;
 
+enum {
+    PW_MOST_READERS = 4
+};
+
+/* Calls with the same `reader`, which is below PW_MOST_READERS, never overlap. Others may. */
+typedef void pw_slice_visit(const pw_slice_total *totals, size_t count, size_t reader, void *data);
+
 /* Visits totals that add up to the matching slices of `tracks`, which is by track number. This is
- * much quicker than asking track by track where many tracks share many contexts. */
+ * much quicker than asking track by track where many tracks share many contexts. A run that may be
+ * shared is read by several threads. */
 bool pw_run_visit_slice_totals(pw_run *run, const bool *tracks, const pw_event_filter *filter,
-                               bool needs_self,
-                               void (*visit)(const pw_slice_total *totals, size_t count,
-                                             void *data),
-                               void *data, pw_error *error);
+                               bool needs_self, pw_slice_visit *visit, void *data, pw_error *error);
 
 /* Finds the parts of the run with none of the filter's contexts and durations, for the caller to
  * free. As that filter's `barren_pools` it lets cursors on many tracks skip those parts. */

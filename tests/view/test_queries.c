@@ -8,6 +8,7 @@
 #include "analysis/timeline/derived.h"
 #include "analysis/timeline/search.h"
 #include "base/random.h"
+#include "store/share.h"
 
 enum {
     TRACK_COUNT = 2200,
@@ -44,7 +45,9 @@ static int make_run(void **state __attribute__((unused)))
         for (int call = i % 500 ? 8 : 1500; call > 0; call--)
             time_ns = 1 + write_call(&maker, &random, track, time_ns, 0);
     }
-    run = test_run_finish(&maker);
+    pw_run_close(test_run_finish(&maker));
+    run = pw_run_open_shareable(maker.path, NULL);
+    require(run);
     pw_tree_build(&tree, run);
     for (pw_id track = 1; track <= TRACK_COUNT; track++) {
         test_events some = test_all_events(run, track);
@@ -71,9 +74,11 @@ static pw_scope random_scope(pw_random *random, pw_arena *arena)
         filter->from_ns = (int64_t)pw_random_below(random, RUN_NS / 2);
         filter->to_ns = filter->from_ns + 1 + (int64_t)pw_random_below(random, RUN_NS);
     }
-    if (!pw_random_below(random, 3)) {
-        filter->shortest_ns = (1 << pw_random_below(random, 9)) + 3 * !pw_random_below(random, 3);
-        filter->too_long_ns = 4 * filter->shortest_ns;
+    if (!pw_random_below(random, 2)) {
+        /* Either end may lie off the powers of two, and the band may hold no whole octave. */
+        filter->shortest_ns = (1 << pw_random_below(random, 9)) + 3 * !pw_random_below(random, 2);
+        filter->too_long_ns = (int64_t)pw_random_below(random, 2) * 5 +
+                              (filter->shortest_ns << pw_random_below(random, 8));
     }
     if (!pw_random_below(random, 3)) {
         bool *tracks = PW_ARENA_NEW(arena, bool, TRACK_COUNT + 1);

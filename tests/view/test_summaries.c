@@ -62,6 +62,7 @@ TEST(a_column_reads_like_its_numbers_one_by_one)
                               (pw_random_uniform(&random) < continuing) << 7);
         pw_bytes together = {bytes, size};
         pw_bytes singly = together;
+        pw_bytes skipping = together;
         uint64_t column[200];
         size_t count = pw_random_below(&random, PW_COUNT_OF(column));
         pw_get_column(&together, column, count);
@@ -69,8 +70,18 @@ TEST(a_column_reads_like_its_numbers_one_by_one)
             assert_int_equal(column[i], pw_get_unsigned(&singly));
         assert_int_equal(together.left, singly.left);
         assert_int_equal(together.damaged, singly.damaged);
+        /* Skipping does not look at how long a number is, and so may miss that damage. */
+        pw_skip_column(&skipping, count);
+        require(singly.damaged || (!skipping.damaged && skipping.left == singly.left));
         free(bytes);
     }
+}
+
+/* The pools here are of one batch. */
+static bool decode_pool(pw_bytes bytes, pw_slice_totals *totals)
+{
+    pw_pool_decoder decoder = pw_pool_decoder_of(bytes, CONTEXT_COUNT);
+    return pw_decode_pool(&decoder, false, totals);
 }
 
 TEST(a_damaged_pool_is_refused_or_stays_in_range)
@@ -80,13 +91,12 @@ TEST(a_damaged_pool_is_refused_or_stays_in_range)
         pw_array_push(&totals, (pw_slice_total){context, true, context % 64, 3, 1e9, -7});
     pw_buffer pool = {0};
     pw_encode_pool(&pool, &totals);
-    require(pw_decode_pool(pw_bytes_of(&pool), CONTEXT_COUNT, false, &totals));
+    require(decode_pool(pw_bytes_of(&pool), &totals));
     assert_near(pw_array_last(&totals).self_ns, -7, 0);
-    assert_false(
-        pw_decode_pool((pw_bytes){pool.bytes, pool.size - 1}, CONTEXT_COUNT, false, &totals));
+    assert_false(decode_pool((pw_bytes){pool.bytes, pool.size - 1}, &totals));
     for (size_t i = 0; i < pool.size; i++) {
         pool.bytes[i] ^= (char)(1 << i % 8);
-        bool sound = pw_decode_pool(pw_bytes_of(&pool), CONTEXT_COUNT, false, &totals);
+        bool sound = decode_pool(pw_bytes_of(&pool), &totals);
         for (size_t k = 0; sound && k < totals.count; k++)
             require(totals.items[k].context <= CONTEXT_COUNT);
         pool.bytes[i] ^= (char)(1 << i % 8);

@@ -3,52 +3,56 @@
 
 #include <math.h>
 
-#include "base/map.h"
-
 enum {
     CLASSES_IN_A_BLOCK = 8,
     BLOCK_COUNT = PW_DURATION_CLASS_COUNT / CLASSES_IN_A_BLOCK,
 };
 
-/* A name gets its entries a block of classes at a time, so that adding seldom needs a search. */
-typedef struct census_taker {
-    const pw_tree *tree;
-    const bool *named;
-    uint32_t *blocks; /* by context and block: the position of its entries plus one, or 0 */
-    pw_map blocks_of_functions;
+/* One reader's counts. A name gets its entries a block of classes at a time. */
+typedef struct tally {
+    uint32_t *blocks; /* by function and block: the position of its entries plus one, or 0 */
+    PW_ARRAY(pw_census_entry) entries;
     int64_t candidate_count;
-    pw_census *census;
+} tally;
+
+typedef struct census_taker {
+    const pw_id *functions; /* by context; UNCHOSEN where the scope leaves it out */
+    size_t block_count;
+    tally tallies[PW_MOST_READERS];
 } census_taker;
 
-static uint32_t find_block(census_taker *taker, pw_id context, unsigned block)
+#define UNCHOSEN UINT32_MAX
+
+static uint32_t add_block(tally *counts, pw_id function, unsigned block)
 {
-    pw_id function = taker->tree->nodes.items[taker->tree->node_of_context[context]].function;
-    uint64_t *first = pw_map_slot(&taker->blocks_of_functions, pw_map_pair(function, block), NULL);
-    if (!*first) {
-        *first = taker->census->entries.count + 1;
-        for (unsigned i = 0; i < CLASSES_IN_A_BLOCK; i++)
-            pw_array_push(&taker->census->entries,
-                          (pw_census_entry){function, block * CLASSES_IN_A_BLOCK + i});
-    }
-    return (uint32_t)*first;
+    for (unsigned i = 0; i < CLASSES_IN_A_BLOCK; i++)
+        pw_array_push(&counts->entries,
+                      (pw_census_entry){function, block * CLASSES_IN_A_BLOCK + i});
+    return (uint32_t)(counts->entries.count - CLASSES_IN_A_BLOCK + 1);
 }
 
-static void add_totals(const pw_slice_total *totals, size_t count, void *data)
+static void add_totals(const pw_slice_total *totals, size_t count, size_t reader, void *data)
 {
     census_taker *taker = data;
+    tally *counts = &taker->tallies[reader];
+    if (!counts->blocks)
+        counts->blocks = PW_NEW(uint32_t, taker->block_count);
+    int64_t candidate_count = 0;
     for (const pw_slice_total *total = totals; total < totals + count; total++) {
-        taker->candidate_count += total->count;
-        if (taker->named && !taker->named[total->context])
+        candidate_count += total->count;
+        pw_id function = taker->functions[total->context];
+        if (function == UNCHOSEN)
             continue;
         unsigned block = total->duration_class / CLASSES_IN_A_BLOCK;
-        uint32_t *first = &taker->blocks[(size_t)total->context * BLOCK_COUNT + block];
+        uint32_t *first = &counts->blocks[(size_t)function * BLOCK_COUNT + block];
         if (!*first)
-            *first = find_block(taker, total->context, block);
+            *first = add_block(counts, function, block);
         pw_census_entry *entry =
-            &taker->census->entries.items[*first - 1 + total->duration_class % CLASSES_IN_A_BLOCK];
+            &counts->entries.items[*first - 1 + total->duration_class % CLASSES_IN_A_BLOCK];
         entry->count += total->count;
         entry->sum_ns += total->sum_ns;
     }
+    counts->candidate_count += candidate_count;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -72,7 +76,33 @@ static void tidy(pw_census *census, unsigned first_class, unsigned end_class)
         census->entries.items[kept++] = *entry;
     }
     census->entries.count = kept;
+}
+
+/* Moves the readers' entries to the census, in order and each once. */
+static void join_tallies(census_taker *taker, pw_census *census)
+{
+    int64_t candidate_count = 0;
+    for (tally *counts = taker->tallies; counts < taker->tallies + PW_MOST_READERS; counts++) {
+        candidate_count += counts->candidate_count;
+        PW_EACH (entry, &counts->entries) {
+            if (entry->count || entry->sum_ns != 0)
+                pw_array_push(&census->entries, *entry);
+        }
+        pw_array_free(&counts->entries);
+        free(counts->blocks);
+    }
+    census->candidate_count = (uint64_t)candidate_count;
     pw_array_sort(&census->entries, compare_entries);
+    pw_census_entry *kept = NULL;
+    PW_EACH (entry, &census->entries) {
+        if (kept && compare_entries(kept, entry) == 0) {
+            kept->count += entry->count;
+            kept->sum_ns += entry->sum_ns;
+            entry->count = 0;
+        } else {
+            kept = entry;
+        }
+    }
 }
 
 bool pw_census_take(pw_run *run, const pw_tree *tree, const pw_scope *scope, pw_census *census,
@@ -82,15 +112,17 @@ bool pw_census_take(pw_run *run, const pw_tree *tree, const pw_scope *scope, pw_
     bool *tracks = PW_NEW(bool, (size_t)info->track_count + 1);
     for (pw_id track = 1; track <= info->track_count; track++)
         tracks[track] = pw_scope_has_slices_on(scope, run, track);
-    census_taker taker = {tree, scope->named,
-                          PW_NEW(uint32_t, ((size_t)info->context_count + 1) * BLOCK_COUNT),
-                          .census = census};
+    pw_id *functions = PW_NEW(pw_id, (size_t)info->context_count + 1);
+    for (size_t context = 0; context <= info->context_count; context++)
+        functions[context] = !scope->named || scope->named[context]
+                                 ? tree->nodes.items[tree->node_of_context[context]].function
+                                 : UNCHOSEN;
+    census_taker taker = {functions, ((size_t)info->function_count + 1) * BLOCK_COUNT};
     bool read = pw_run_visit_slice_totals(run, tracks, &scope->selection.events, false, add_totals,
                                           &taker, error);
-    census->candidate_count = (uint64_t)taker.candidate_count;
+    join_tallies(&taker, census);
     tidy(census, 0, PW_DURATION_CLASS_COUNT);
-    pw_map_free(&taker.blocks_of_functions);
-    free(taker.blocks);
+    free(functions);
     free(tracks);
     return read;
 }

@@ -34,14 +34,30 @@ pw_lane *pw_run_lane(pw_run *run, pw_id track, int64_t lane)
                                                                        : NULL;
 }
 
+static void free_pyramid(pw_pyramid *pyramid)
+{
+    if (pyramid)
+        pw_pyramid_free(pyramid);
+    free(pyramid);
+}
+
 bool pw_lane_load(pw_run *run, pw_lane *lane)
 {
     if (!lane->pyramid) {
-        lane->pyramid = PW_NEW(pw_pyramid, 1);
-        if (!pw_decode_pyramid(pw_fetch_blob(run, PW_BLOB_NODES, lane->row), lane->pyramid))
-            pw_pyramid_free(lane->pyramid);
+        pw_pyramid *pyramid = PW_NEW(pw_pyramid, 1);
+        if (!pw_decode_pyramid(pw_fetch_blob(run, PW_BLOB_NODES, lane->row), pyramid))
+            pw_pyramid_free(pyramid);
+        /* Pairs with every plain use of `lane->pyramid`, which is an atomic load. */
+        pw_pyramid *absent = NULL;
+        if (!atomic_compare_exchange_strong(&lane->pyramid, &absent, pyramid))
+            free_pyramid(pyramid);
     }
     return lane->pyramid->level_count > 0;
+}
+
+void pw_lane_free(pw_lane *lane)
+{
+    free_pyramid(lane->pyramid);
 }
 
 bool pw_node_events(pw_run *run, const pw_lane *lane, const pw_node *node, pw_chunk_events *events)
@@ -50,6 +66,12 @@ bool pw_node_events(pw_run *run, const pw_lane *lane, const pw_node *node, pw_ch
         lane->kind == PW_LANE_OF_FLOWS ? run->info.track_count : run->info.context_count;
     return pw_decompress(&run->codec, pw_fetch_blob(run, PW_BLOB_EVENTS, node->row), &run->plain) &&
            pw_decode_events(pw_bytes_of(&run->plain), lane->kind, last_id, events);
+}
+
+bool pw_node_sift(pw_run *run, const pw_node *node, const pw_sieve *sieve, pw_slice_totals *totals)
+{
+    return pw_decompress(&run->codec, pw_fetch_blob(run, PW_BLOB_EVENTS, node->row), &run->plain) &&
+           pw_sift_slices(pw_bytes_of(&run->plain), run->info.context_count, sieve, totals);
 }
 
 bool pw_node_attributes(pw_run *run, const pw_node *node, pw_buffer *attributes)
@@ -73,7 +95,8 @@ bool pw_node_totals(pw_run *run, const pw_node *node, pw_totals *totals)
 bool pw_node_may_match(pw_run *run, const pw_node *node, const pw_event_filter *filter,
                        pw_totals *scratch)
 {
-    if (!pw_node_overlaps(node, filter))
+    if (!pw_node_overlaps(node, filter) || node->longest_ns < filter->shortest_ns ||
+        node->shortest_ns >= filter->too_long_ns)
         return false;
     bool selective = filter->contexts || filter->shortest_ns > 0 || filter->too_long_ns < INT64_MAX;
     if (!selective || !node->has_totals || !pw_node_totals(run, node, scratch))

@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "store/read/state.h"
+#include "store/share.h"
 #include "store/write/build.h"
 
 enum {
@@ -62,23 +63,41 @@ static bool check_database_header(const char *header, size_t size, int64_t file_
     return true;
 }
 
-static bool connect_to(pw_run *run, const char *name, int flags, pw_error *error)
+static bool connect_to(const pw_run *run, const char *name, int flags, sqlite3 **connection,
+                       pw_error *error)
 {
     /* A run is replaced and never changed in place, so readers need no locks. */
-    int status = sqlite3_open_v2(name, &run->connection, flags | SQLITE_OPEN_NOMUTEX, "unix-none");
+    flags |= run->is_shareable ? SQLITE_OPEN_FULLMUTEX : SQLITE_OPEN_NOMUTEX;
+    int status = sqlite3_open_v2(name, connection, flags, "unix-none");
     if (status != SQLITE_OK)
         return pw_fail(error, PW_ERROR_SYSTEM, "%s", sqlite3_errstr(status));
-    sqlite3_db_config(run->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(run->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(*connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    sqlite3_db_config(*connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     return true;
 }
 
-static bool open_database(pw_run *run, pw_error *error)
+/* They are all made now, while the path still leads to the same file. */
+static void add_spare_connections(pw_run *run, const char *name, const struct stat *opened)
+{
+    pw_spare_connections *spares = run->spares = PW_NEW(pw_spare_connections, 1);
+    while (spares->count < PW_COUNT_OF(spares->items) &&
+           connect_to(run, name, SQLITE_OPEN_READONLY, &spares->items[spares->count], NULL))
+        spares->count++;
+    struct stat now;
+    if (stat(name, &now) != 0 || now.st_dev != opened->st_dev || now.st_ino != opened->st_ino)
+        spares->count = 0;
+}
+
+static bool open_database(pw_run *run, const struct stat *status, pw_error *error)
 {
     /* SQLite gives a meaning of its own to names such as ":memory:" and "file:...". */
     const char *path = run->info.path;
     const char *name = pw_arena_format(&run->strings, "%s%s", *path == '/' ? "" : "./", path);
-    return connect_to(run, name, SQLITE_OPEN_READONLY, error);
+    if (!connect_to(run, name, SQLITE_OPEN_READONLY, &run->connection, error))
+        return false;
+    if (run->is_shareable)
+        add_spare_connections(run, name, status);
+    return true;
 }
 
 static bool replay_log(pw_run *run, int descriptor, pw_error *error)
@@ -94,7 +113,7 @@ static bool replay_log(pw_run *run, int descriptor, pw_error *error)
     run->is_log = true;
     bool replayed =
         connect_to(run, log.size > LARGEST_LOG_IN_MEMORY ? "" : ":memory:", SQLITE_OPEN_READWRITE,
-                   error) &&
+                   &run->connection, error) &&
         pw_build_run(&log, run->connection, &options, error);
     pw_log_free(&log);
     return replayed;
@@ -115,10 +134,10 @@ static bool connect_by_content(pw_run *run, int descriptor, pw_error *error)
     if (pw_is_log_header(header, (size_t)size))
         return replay_log(run, descriptor, error);
     return check_database_header(header, (size_t)size, status.st_size, error) &&
-           open_database(run, error);
+           open_database(run, &status, error);
 }
 
-pw_run *pw_run_open_brief(const char *path, pw_error *error)
+static pw_run *open_brief(const char *path, bool is_shareable, pw_error *error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
@@ -127,6 +146,7 @@ pw_run *pw_run_open_brief(const char *path, pw_error *error)
     }
     pw_run *run = PW_NEW(pw_run, 1);
     run->info.path = pw_arena_strdup(&run->strings, path);
+    run->is_shareable = is_shareable;
     bool opened = connect_by_content(run, descriptor, error) || pw_fail_within(error, "%s: ", path);
     close(descriptor);
     if (opened && pw_run_read_facts(run, error))
@@ -135,25 +155,56 @@ pw_run *pw_run_open_brief(const char *path, pw_error *error)
     return NULL;
 }
 
+pw_run *pw_run_open_brief(const char *path, pw_error *error)
+{
+    return open_brief(path, false, error);
+}
+
 typedef struct opening {
     const char *path;
+    bool is_shareable;
     pw_run *run;
 } opening;
 
-static bool open_whole(void *argument, pw_error *error)
+static bool load_whole(void *argument, pw_error *error)
 {
     opening *state = argument;
-    state->run = pw_run_open_brief(state->path, error);
+    state->run = open_brief(state->path, state->is_shareable, error);
+    if (state->run && state->is_shareable)
+        pw_pools_load(state->run);
     return state->run && pw_run_load(state->run, error);
+}
+
+static pw_run *open_whole(opening state, pw_error *error)
+{
+    if (pw_guard(load_whole, &state, error))
+        return state.run;
+    pw_run_close(state.run);
+    return NULL;
 }
 
 pw_run *pw_run_open(const char *path, pw_error *error)
 {
-    opening state = {.path = path};
-    if (pw_guard(open_whole, &state, error))
-        return state.run;
-    pw_run_close(state.run);
-    return NULL;
+    return open_whole((opening){path, .is_shareable = false}, error);
+}
+
+pw_run *pw_run_open_shareable(const char *path, pw_error *error)
+{
+    return open_whole((opening){path, .is_shareable = true}, error);
+}
+
+pw_run *pw_run_share(const pw_run *run)
+{
+    pw_run *handle = PW_NEW(pw_run, 1);
+    memcpy(handle, run, offsetof(pw_run, blob_queries));
+    handle->is_borrowed = true;
+    pw_spare_connections *spares = run->spares;
+    /* Pairs with nothing: it only deals them out in turn. */
+    if (spares && spares->count)
+        handle->connection =
+            spares->items[atomic_fetch_add_explicit(&spares->next, 1, memory_order_relaxed) %
+                          spares->count];
+    return handle;
 }
 
 typedef struct many_openings {
@@ -194,21 +245,17 @@ bool pw_runs_open(const char *const *paths, size_t count, bool whole, pw_run **r
 
 static void free_track(pw_open_track *track)
 {
-    PW_EACH (lane, &track->lanes) {
-        if (lane->pyramid)
-            pw_pyramid_free(lane->pyramid);
-        free(lane->pyramid);
-    }
+    PW_EACH (lane, &track->lanes)
+        pw_lane_free(lane);
     pw_array_free(&track->lanes);
 }
 
-void pw_run_close(pw_run *run)
+static void free_tables(pw_run *run)
 {
-    if (!run)
-        return;
-    for (int i = 0; i < PW_BLOB_KINDS; i++)
-        sqlite3_finalize(run->blob_queries[i]);
     sqlite3_close_v2(run->connection);
+    for (size_t i = 0; run->spares && i < PW_COUNT_OF(run->spares->items); i++)
+        sqlite3_close_v2(run->spares->items[i]);
+    free(run->spares);
     PW_EACH (track, &run->tracks)
         free_track(track);
     pw_array_free(&run->provenance);
@@ -226,6 +273,16 @@ void pw_run_close(pw_run *run)
     pw_array_free(&run->attribute_keys);
     pw_array_free(&run->pools);
     pw_arena_free(&run->strings);
+}
+
+void pw_run_close(pw_run *run)
+{
+    if (!run)
+        return;
+    for (int i = 0; i < PW_BLOB_KINDS; i++)
+        sqlite3_finalize(run->blob_queries[i]);
+    if (!run->is_borrowed)
+        free_tables(run);
     pw_codec_free(&run->codec);
     pw_buffer_free(&run->plain);
     free(run);

@@ -2,16 +2,18 @@
  * every number in it is checked before it is used. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "store/brief.h"
-#include "store/chunk.h"
 #include "store/names.h"
+#include "store/pool.h"
 #include "store/schema.h"
 
 typedef struct pw_lane {
     pw_lane_kind kind;
-    int64_t row;         /* in the table `lanes`; 0 if the lane is empty */
-    pw_pyramid *pyramid; /* read at first use */
+    int64_t row;                 /* in the table `lanes`; 0 if the lane is empty */
+    pw_pyramid *_Atomic pyramid; /* read at first use, by whichever thread comes first */
 } pw_lane;
 
 typedef struct pw_open_track {
@@ -36,12 +38,22 @@ typedef struct pw_pool {
 
 typedef PW_ARRAY(pw_attribute) pw_attribute_list;
 
+/* Threads that use one connection wait for each other, so handles get these in turn. */
+typedef struct pw_spare_connections {
+    sqlite3 *items[2 * PW_MOST_READERS];
+    size_t count;
+    atomic_size_t next;
+} pw_spare_connections;
+
 /* Arrays are indexed by number less one. */
 struct pw_run {
     pw_run_info info;
     sqlite3 *connection;
+    pw_spare_connections *spares; /* of a shareable run that is a database */
     bool is_log;
     bool is_loaded;
+    bool is_shareable;
+    bool is_borrowed; /* from pw_run_share, so that only the last group below is its own */
     pw_arena strings;
     pw_attribute_list provenance;
     pw_attribute_list metadata;
@@ -59,6 +71,7 @@ struct pw_run {
     PW_ARRAY(pw_pool) pools; /* read at first use */
     bool pools_are_loaded;
 
+    /* What reading changes. */
     sqlite3_stmt *blob_queries[PW_BLOB_KINDS];
     pw_codec codec;
     pw_buffer plain;
@@ -69,28 +82,32 @@ bool pw_run_read_facts(pw_run *run, pw_error *error);
 /* Says that `part` of the run is damaged, and returns false. */
 bool pw_run_damaged(const pw_run *run, const char *part, pw_error *error);
 
-/* lanes.c. All but the first return false for damage. */
+/* lanes.c. Those that return a bool give false for damage. */
 
 /* NULL for a lane with no events. */
 pw_lane *pw_run_lane(pw_run *run, pw_id track, int64_t lane);
 bool pw_lane_load(pw_run *run, pw_lane *lane);
+void pw_lane_free(pw_lane *lane);
 bool pw_node_events(pw_run *run, const pw_lane *lane, const pw_node *node, pw_chunk_events *events);
+bool pw_node_sift(pw_run *run, const pw_node *node, const pw_sieve *sieve, pw_slice_totals *totals);
 bool pw_node_attributes(pw_run *run, const pw_node *node, pw_buffer *attributes);
 bool pw_node_cells(pw_run *run, const pw_node *node, pw_cells *cells);
 bool pw_node_totals(pw_run *run, const pw_node *node, pw_totals *totals);
 
-/* False only where the node's times or totals show that no event of it matches. */
+/* False only where the node's times, durations or totals show that no event of it matches. */
 bool pw_node_may_match(pw_run *run, const pw_node *node, const pw_event_filter *filter,
                        pw_totals *scratch);
 /* The bytes last until the next fetch of the same kind. They are marked damaged if absent. */
 pw_bytes pw_fetch_blob(pw_run *run, pw_blob kind, int64_t row);
 
-/* totals.c: pw_run_visit_totals for one lane, which is loaded. */
-bool pw_lane_visit_totals(pw_run *run, const pw_lane *lane, const pw_event_filter *filter,
-                          void (*visit)(const pw_total *totals, size_t count, void *data),
-                          void *data);
+/* totals.c: keeps the totals that match. Returns false if one matches only in part. */
+bool pw_keep_matching_totals(pw_totals *totals, const pw_event_filter *filter);
 
-/* pools.c: whether a loaded lane's chunks are in pools, and which one a chunk of it is in. */
+/* pools.c */
+void pw_pools_load(pw_run *run);
+/* It lasts until the handle opens another pool. */
+pw_pool_decoder pw_pool_open(pw_run *run, size_t pool);
+/* Whether a loaded lane's chunks are in pools, and which one a chunk of it is in. */
 bool pw_lane_has_pools(const pw_run *run, const pw_lane *lane);
 size_t pw_pool_of_chunk(const pw_run *run, const pw_node *chunk);
 
@@ -130,7 +147,7 @@ typedef enum pw_match {
 /* How many of a total's events have the filter's contexts and durations. */
 static inline pw_match pw_total_match(const pw_total *total, const pw_event_filter *filter)
 {
-    int64_t shortest_ns = (int64_t)((UINT64_C(1) << total->duration_class) >> 1);
+    int64_t shortest_ns = pw_shortest_of_class(total->duration_class);
     int64_t longest_ns = shortest_ns ? shortest_ns + (shortest_ns - 1) : 0;
     if ((filter->contexts && !filter->contexts[total->context]) ||
         longest_ns < filter->shortest_ns || shortest_ns >= filter->too_long_ns)

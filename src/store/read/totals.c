@@ -11,8 +11,7 @@ typedef struct total_query {
     pw_totals totals;
 } total_query;
 
-/* Keeps the totals that match. Returns false if one matches only in part. */
-static bool keep_matching(pw_totals *totals, const pw_event_filter *filter)
+bool pw_keep_matching_totals(pw_totals *totals, const pw_event_filter *filter)
 {
     size_t kept = 0;
     PW_EACH (total, totals) {
@@ -56,7 +55,8 @@ static bool descend(total_query *query, int level, size_t index)
     if (node->has_totals && (inside || query->filter->contexts)) {
         if (!pw_node_totals(query->run, node, &query->totals))
             return false;
-        if (keep_matching(&query->totals, query->filter) && (inside || !query->totals.count)) {
+        if (pw_keep_matching_totals(&query->totals, query->filter) &&
+            (inside || !query->totals.count)) {
             query->visit(query->totals.items, query->totals.count, query->data);
             return true;
         }
@@ -71,9 +71,8 @@ static bool descend(total_query *query, int level, size_t index)
     return true;
 }
 
-bool pw_lane_visit_totals(pw_run *run, const pw_lane *lane, const pw_event_filter *filter,
-                          void (*visit)(const pw_total *totals, size_t count, void *data),
-                          void *data)
+static bool visit_lane(pw_run *run, const pw_lane *lane, const pw_event_filter *filter,
+                       void (*visit)(const pw_total *totals, size_t count, void *data), void *data)
 {
     total_query query = {run, lane, filter, visit, data};
     bool sound = descend(&query, lane->pyramid->level_count - 1, 0);
@@ -93,7 +92,7 @@ bool pw_run_visit_totals(pw_run *run, pw_id track, const pw_event_filter *filter
     for (uint32_t number = 0; sound && number < about->lane_count; number++) {
         pw_lane *lane = pw_run_lane(run, track, number);
         if (lane)
-            sound = pw_lane_load(run, lane) && pw_lane_visit_totals(run, lane, filter, visit, data);
+            sound = pw_lane_load(run, lane) && visit_lane(run, lane, filter, visit, data);
     }
     return sound || pw_run_damaged(run, "timeline", error);
 }

@@ -7,6 +7,9 @@
 #include "store/write/builder.h"
 #include "store/writer.h"
 
+/* About 50 million events, which take a second to add up. */
+static const int64_t LOG_BYTES_THAT_READ_SLOWLY = 512 * 1024 * 1024;
+
 static int64_t integer_in(const pw_value *value)
 {
     return value->type == PW_VALUE_INTEGER ? value->integer : 0;
@@ -235,6 +238,7 @@ bool pw_build_run(pw_log *log, sqlite3 *connection, const pw_build_options *opti
         return pw_fail_errno(error, "cannot make a file in memory");
     pw_builder builder = {.options = options};
     builder.lanes.database = &builder.database;
+    builder.lanes.favours_speed = log->size > LOG_BYTES_THAT_READ_SLOWLY;
     pw_log_create(&builder.link_flow_log, flow_memory);
     pw_database_begin(&builder.database, connection);
 

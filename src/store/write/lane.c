@@ -12,6 +12,7 @@ enum {
 
 enum {
     COMPRESSION_LEVEL = 3,
+    LEVEL_WITHOUT_ENTROPY_CODING = -1,
     CHUNK_ATTRIBUTE_BYTES = 1024 * 1024,
     /* Totals are kept only where they are this many times fewer than the events. */
     EVENTS_PER_TOTAL = 4,
@@ -158,13 +159,30 @@ static void write_parent(pw_lane_writer *writer, int child_level)
     const pw_node *last = &pw_array_last(&writer->pyramid.levels[child_level]);
     const pw_node *first = last - (children->count - 1);
     pw_node node = {
-        .start_ns = first->start_ns, .last_start_ns = last->last_start_ns, .end_ns = last->end_ns};
-    for (const pw_node *child = first; child <= last; child++)
+        .start_ns = first->start_ns,
+        .last_start_ns = last->last_start_ns,
+        .end_ns = last->end_ns,
+        .shortest_ns = INT64_MAX,
+    };
+    for (const pw_node *child = first; child <= last; child++) {
         node.event_count += child->event_count;
+        node.shortest_ns = PW_MIN(node.shortest_ns, child->shortest_ns);
+        node.longest_ns = PW_MAX(node.longest_ns, child->longest_ns);
+    }
     write_node(writer, child_level + 1, node, children);
     pw_array_free(&children->cells);
     pw_array_free(&children->totals);
     *children = (orphans){0};
+}
+
+/* Entropy coding is a third of the cost of reading a chunk. Where speed matters, it must save an
+ * eighth of the bytes. */
+static void compress_events(pw_lane_output *output)
+{
+    pw_buffer *packed = &output->blobs[EVENTS_BLOB];
+    pw_compress(&output->codec, &output->plain, COMPRESSION_LEVEL, packed);
+    if (output->favours_speed && packed->size > output->plain.size / 8 * 7)
+        pw_compress(&output->codec, &output->plain, LEVEL_WITHOUT_ENTROPY_CODING, packed);
 }
 
 static void write_chunk(pw_lane_writer *writer)
@@ -172,7 +190,7 @@ static void write_chunk(pw_lane_writer *writer)
     pw_lane_output *output = writer->output;
     output->plain.size = 0;
     pw_encode_events(&output->plain, writer->kind, &writer->events);
-    pw_compress(&output->codec, &output->plain, COMPRESSION_LEVEL, &output->blobs[EVENTS_BLOB]);
+    compress_events(output);
     if (writer->has_attributes)
         pw_compress(&output->codec, &writer->attributes, COMPRESSION_LEVEL,
                     &output->blobs[ATTRIBUTES_BLOB]);
@@ -191,7 +209,12 @@ static void write_chunk(pw_lane_writer *writer)
         .last_start_ns = last->start_ns,
         .end_ns = last->start_ns + last->duration_ns,
         .event_count = writer->events.count,
+        .shortest_ns = INT64_MAX,
     };
+    PW_EACH (event, &writer->events) {
+        node.shortest_ns = PW_MIN(node.shortest_ns, event->duration_ns);
+        node.longest_ns = PW_MAX(node.longest_ns, event->duration_ns);
+    }
     write_node(writer, 0, node, &(orphans){.cells = output->cells, .totals = output->totals});
     writer->events.count = 0;
     writer->attributes.size = 0;

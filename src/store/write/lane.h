@@ -13,6 +13,7 @@ typedef struct pw_pooled_chunk {
 /* Where all lanes go, and the working memory that they share. */
 typedef struct pw_lane_output {
     pw_database *database;
+    bool favours_speed; /* of reading, over size */
     int64_t chunk_count;
     pw_codec codec;
     pw_map total_index;
