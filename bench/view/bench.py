@@ -4,6 +4,7 @@ PW_BENCH_EVENTS sets the size of the trace, which is kept in the build folder fo
 PW_BENCH_ROUNDS scales the number of questions.
 """
 
+import copy
 import http.client
 import json
 import math
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import time
 import urllib.parse
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,7 @@ WEB = Path(os.environ["PW_SOURCE_DIR"]) / "web"
 LANES_ON_SCREEN = 60
 BUCKETS = 2200
 MOVES_IN_A_ROUND = 50
+OFF_OCTAVE_BANDS = [(3000, 50_000), (20_000, 30_000), (700, 3_000_000), (10_000, 1_000_000)]
 
 Parameters = dict[str, Any]
 
@@ -75,14 +78,14 @@ def random_span(chance: random.Random, duration: int, decades: float) -> tuple[i
     return start, start + length
 
 
-def zoom_and_pan(viewer: Viewer, run: Any, chance: random.Random) -> None:
+def zoom_and_pan(viewer: Viewer, run: Any, chance: random.Random, kind: str) -> None:
     """Jumps about at every scale. One view in four has the largest track on it."""
     for move in range(ROUNDS * MOVES_IN_A_ROUND):
         first = 0 if move % 4 == 0 else chance.randrange(len(run["tracks"]))
         start, end = random_span(chance, run["duration"], 6) if move else (0, run["duration"])
         rows = rows_from(run["tracks"], first, chance.choice([1, 4, 8]))
         question = {"view_from": start, "view_to": end, "buckets": BUCKETS, "rows": rows}
-        viewer.ask("zoom_pan", "timeline", question)
+        viewer.ask(kind, "timeline", question)
 
 
 def search(viewer: Viewer, run: Any, chance: random.Random) -> None:
@@ -121,14 +124,29 @@ def filter_and_flame(viewer: Viewer, run: Any, chance: random.Random) -> None:
 
 
 def hardest_selections(viewer: Viewer) -> None:
-    """These leave the summaries of no use, so that half or all of the events must be read."""
-    hardest: dict[str, Parameters] = {
-        "half": {"tracks": ",".join(f"{first}-{first + 24}" for first in range(26, 1000, 50))},
-        "band": {"shortest": 3000, "too_long": 50000},
-    }
-    for kind, selection in hardest.items():
-        viewer.ask(kind, "statistics", selection)
-        viewer.ask(kind, "flame", {"metric": "time", **selection})
+    """These leave the summaries of little use, so that up to half of the events must be read."""
+    for start in (1, 26):
+        half = {"tracks": ",".join(f"{first}-{first + 24}" for first in range(start, 1000, 50))}
+        ask_totals_and_flame(viewer, "half", half)
+        ask_totals_and_flame(viewer, "both", half | {"shortest": 3000, "too_long": 50000})
+    for shortest, too_long in OFF_OCTAVE_BANDS:
+        ask_totals_and_flame(viewer, "band", {"shortest": shortest, "too_long": too_long})
+
+
+def ask_totals_and_flame(viewer: Viewer, kind: str, selection: Parameters) -> None:
+    viewer.ask(kind, "statistics", selection)
+    viewer.ask(kind, "flame", {"metric": "time", **selection})
+
+
+def zoom_while_busy(viewer: Viewer, run: Any) -> None:
+    """Zooms and pans while another connection asks for one slow selection after another."""
+    other = copy.copy(viewer)
+    other.connection = http.client.HTTPConnection(viewer.connection.host, viewer.connection.port)
+    other.seconds = {}
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(hardest_selections, other)
+        zoom_and_pan(viewer, run, random.Random(2), "busy")
+        slow.result()
 
 
 def percentile(values: list[float], part: float) -> float:
@@ -152,9 +170,11 @@ def measure(trace: Path) -> tuple[dict[str, list[float]], float]:
     viewer = Viewer(trace)
     try:
         run = viewer.ask("open", "run", {})
-        for activity in (zoom_and_pan, search, filter_and_flame):
+        zoom_and_pan(viewer, run, random.Random(1), "zoom_pan")
+        for activity in (search, filter_and_flame):
             activity(viewer, run, random.Random(1))
         hardest_selections(viewer)
+        zoom_while_busy(viewer, run)
         for expression in ("parallelism", "slices / seconds", "queue.max"):
             viewer.ask("derived", "derived", {"expression": expression, "buckets": 700})
         viewer.ask("findings", "findings", {})
@@ -178,12 +198,14 @@ def main() -> None:
     for label, times, target in [
         ("First timeline drawn", first_draws, "1000"),
         ("Zoom or pan", seconds["zoom_pan"], "50"),
+        ("The same during slow filters", seconds["busy"], "50"),
         ("Search", seconds["search"], "1000"),
         ("Filter: totals and histogram", seconds["filter"], "1000"),
         ("Filter: matches on the timeline", seconds["highlight"], "1000"),
         ("Flame graph of a selection", seconds["flame"], "1000"),
         ("Either, on every other process", seconds["half"], "1000"),
         ("Either, in a band off the octaves", seconds["band"], "1000"),
+        ("Either, with both of those", seconds["both"], "1000"),
         ("Derived metric over all tracks", seconds["derived"], ""),
         ("Findings", seconds["findings"], ""),
         ("Baseline: read every event once", [scan], ""),
@@ -198,7 +220,7 @@ def main() -> None:
         "search_seconds": max(seconds["search"]),
         "filter_seconds": max(seconds["filter"] + seconds["highlight"]),
         "flame_seconds": max(seconds["flame"]),
-        "hardest_selection_seconds": max(seconds["half"] + seconds["band"]),
+        "hardest_selection_seconds": max(seconds["half"] + seconds["band"] + seconds["both"]),
         "server_peak_mb": megabytes,
         "scan_seconds": scan,
     }

@@ -65,27 +65,29 @@ static const char *question_of(pw_request *request, pw_id metric, bool is_own_ru
     return question;
 }
 
-static bool measure_afresh(pw_request *request, pw_shown_run *shown, pw_id metric,
+static bool measure_afresh(pw_request *request, const pw_loan *loan, pw_id metric,
                            const pw_scope *scope)
 {
+    pw_shown_run *shown = loan->shown;
     pw_shown_forget_values(shown);
     shown->context_values =
-        pw_context_values(shown->run, metric, &scope->selection, &request->error);
+        pw_context_values(loan->run, metric, &scope->selection, &request->error);
     if (!shown->context_values)
         return false;
     for (size_t context = 0; scope->beneath && context <= shown->info->context_count; context++) {
         if (!scope->beneath[context])
             shown->context_values[context] = 0;
     }
-    shown->tree_values = pw_tree_measure(pw_shown_tree(shown), shown->context_values);
+    shown->tree_values = pw_tree_measure(&shown->tree, shown->context_values);
     return true;
 }
 
-bool pw_measure_run(pw_request *request, pw_shown_run *shown, const char *metric_name,
+bool pw_measure_run(pw_request *request, const pw_loan *loan, const char *metric_name,
                     pw_measure *measure)
 {
-    pw_id metric = pw_choose_metric(shown->run, metric_name, &request->error);
-    pw_scope scope = pw_request_scope(request, shown->run);
+    pw_shown_run *shown = loan->shown;
+    pw_id metric = pw_choose_metric(loan->run, metric_name, &request->error);
+    pw_scope scope = pw_request_scope(request, loan->run);
     if (!metric || pw_request_failed(request))
         return false;
     bool is_own_run = shown == request->shown;
@@ -94,21 +96,21 @@ bool pw_measure_run(pw_request *request, pw_shown_run *shown, const char *metric
         scope.selection.events.to_ns = INT64_MAX;
         scope.selection.tracks = NULL;
     }
-    const char *caveat = fit_selection(request, shown->run, metric, &scope);
+    const char *caveat = fit_selection(request, loan->run, metric, &scope);
     const char *question = question_of(request, metric, is_own_run);
     if (!pw_equal(question, shown->values_question)) {
-        if (!measure_afresh(request, shown, metric, &scope))
+        if (!measure_afresh(request, loan, metric, &scope))
             return false;
         shown->values_question = pw_strdup(question);
     }
-    *measure = (pw_measure){pw_shown_tree(shown), pw_run_metric(shown->run, metric),
-                            shown->context_values, &shown->tree_values, caveat};
+    *measure = (pw_measure){&shown->tree, pw_run_metric(loan->run, metric), shown->context_values,
+                            &shown->tree_values, caveat};
     return true;
 }
 
 bool pw_measure_request(pw_request *request, pw_measure *measure)
 {
-    if (!pw_measure_run(request, request->shown, pw_request_text(request, "metric"), measure))
+    if (!pw_measure_run(request, &request->own, pw_request_text(request, "metric"), measure))
         return false;
     pw_json_string(&request->json, "metric", measure->metric->name);
     pw_json_string(&request->json, "unit", measure->metric->unit);

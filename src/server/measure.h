@@ -14,7 +14,7 @@ typedef struct pw_measure {
 
 /* `metric_name` is NULL for the run's default. Another run than the question's own is narrowed by
  * name and duration only, since its times and tracks are not the same. */
-bool pw_measure_run(pw_request *request, pw_shown_run *shown, const char *metric_name,
+bool pw_measure_run(pw_request *request, const pw_loan *loan, const char *metric_name,
                     pw_measure *measure);
 /* Measures the question's run by its "metric", and adds the metric and its total to the answer. */
 bool pw_measure_request(pw_request *request, pw_measure *measure);

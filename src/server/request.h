@@ -13,7 +13,9 @@ typedef struct pw_request {
     pw_session *session;
     const char *(*find_parameter)(void *connection, const char *name);
     void *connection;
-    pw_shown_run *shown; /* the run that the parameter "run" chose */
+    pw_loan own;         /* the run that the parameter "run" chose */
+    pw_loan base;        /* the one that it is compared with, if any */
+    pw_shown_run *shown; /* these two are those of `own` */
     pw_run *run;
     pw_arena arena; /* lasts until the answer is written */
     pw_json json;   /* inside the answer's outermost object */

@@ -1,7 +1,7 @@
 /* Finds the function that answers a question, and does what all answers need. */
 #include "server/routes.h"
 
-#define ROUTE(name, changes_run) {"/api/" #name, changes_run, pw_answer_##name},
+#define ROUTE(name, turn, changes_run) {"/api/" #name, turn, changes_run, pw_answer_##name},
 static const pw_route routes[] = {PW_ROUTES(ROUTE)};
 
 const pw_route *pw_route_find(const char *path)
@@ -26,10 +26,10 @@ static bool do_job(void *argument, pw_error *error)
     size_t index = (size_t)pw_request_integer(request, "run", 0, 0, last_run);
     if (pw_request_failed(request))
         return false;
-    request->shown = pw_session_open(request->session, index, error);
-    if (!request->shown)
+    if (!pw_session_borrow(request->session, index, &request->own, error))
         return false;
-    request->run = request->shown->run;
+    request->shown = request->own.shown;
+    request->run = request->own.run;
     pw_json_begin_object(&request->json, NULL);
     if (!work->route->answer(request) || pw_request_failed(request))
         return false;
@@ -40,7 +40,14 @@ static bool do_job(void *argument, pw_error *error)
 
 bool pw_route_answer(const pw_route *route, pw_request *request)
 {
+    pthread_mutex_t *turn = route->turn ? &request->session->turns[route->turn] : NULL;
+    if (turn)
+        pthread_mutex_lock(turn);
     bool answered = pw_guard(do_job, &(job){route, request}, &request->error);
+    if (turn)
+        pthread_mutex_unlock(turn);
+    pw_session_give_back(request->session, &request->own);
+    pw_session_give_back(request->session, &request->base);
     pw_map_free(&request->mentioned_functions);
     pw_arena_free(&request->arena);
     if (!answered) {

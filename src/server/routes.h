@@ -3,36 +3,37 @@
 
 #include "server/request.h"
 
-/* A name, and whether it changes the run's file. Each is /api/NAME and pw_answer_NAME. */
+/* A name, its turn, and whether it changes the run's file. Each is /api/NAME and pw_answer_NAME. */
 #define PW_ROUTES(X)                                                                               \
-    X(run, false)                                                                                  \
-    X(metrics, false)                                                                              \
-    X(findings, false)                                                                             \
-    X(runs, false)                                                                                 \
-    X(result, false)                                                                               \
-    X(slices, false)                                                                               \
-    X(timeline, false)                                                                             \
-    X(highlights, false)                                                                           \
-    X(arrows, false)                                                                               \
-    X(event, false)                                                                                \
-    X(search, false)                                                                               \
-    X(neighbours, false)                                                                           \
-    X(statistics, false)                                                                           \
-    X(tasks, false)                                                                                \
-    X(flame, false)                                                                                \
-    X(children, false)                                                                             \
-    X(functions, false)                                                                            \
-    X(source, false)                                                                               \
-    X(variables, false)                                                                            \
-    X(derived, false)                                                                              \
-    X(save_derived, true)
+    X(run, PW_TURN_SAVED, false)                                                                   \
+    X(metrics, PW_TURN_NONE, false)                                                                \
+    X(findings, PW_TURN_NONE, false)                                                               \
+    X(runs, PW_TURN_RUNS, false)                                                                   \
+    X(result, PW_TURN_NONE, false)                                                                 \
+    X(slices, PW_TURN_NONE, false)                                                                 \
+    X(timeline, PW_TURN_NONE, false)                                                               \
+    X(highlights, PW_TURN_NONE, false)                                                             \
+    X(arrows, PW_TURN_NONE, false)                                                                 \
+    X(event, PW_TURN_NONE, false)                                                                  \
+    X(search, PW_TURN_NONE, false)                                                                 \
+    X(neighbours, PW_TURN_NONE, false)                                                             \
+    X(statistics, PW_TURN_NONE, false)                                                             \
+    X(tasks, PW_TURN_NONE, false)                                                                  \
+    X(flame, PW_TURN_VALUES, false)                                                                \
+    X(children, PW_TURN_VALUES, false)                                                             \
+    X(functions, PW_TURN_VALUES, false)                                                            \
+    X(source, PW_TURN_VALUES, false)                                                               \
+    X(variables, PW_TURN_NONE, false)                                                              \
+    X(derived, PW_TURN_NONE, false)                                                                \
+    X(save_derived, PW_TURN_SAVED, true)
 
 /* Each adds members to the answer's object, or fills the request's error. */
-#define PW_DECLARE_ANSWER(name, changes_run) bool pw_answer_##name(pw_request *request);
+#define PW_DECLARE_ANSWER(name, turn, changes_run) bool pw_answer_##name(pw_request *request);
 PW_ROUTES(PW_DECLARE_ANSWER)
 
 typedef struct pw_route {
     const char *path;
+    pw_turn turn;
     bool changes_run;
     bool (*answer)(pw_request *request);
 } pw_route;

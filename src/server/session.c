@@ -2,6 +2,7 @@
 #include "server/session.h"
 
 #include "analysis/timeline/derived.h"
+#include "store/share.h"
 
 enum {
     OPEN_RUN_LIMIT = 3
@@ -41,7 +42,7 @@ static void close_run(pw_session_run *entry)
     pw_shown_forget_values(shown);
     pw_variables_free(&shown->variables);
     pw_tree_free(&shown->tree);
-    pw_run_close(shown->run);
+    pw_run_close(shown->original);
     free(shown);
     entry->shown = NULL;
 }
@@ -54,30 +55,60 @@ static void make_room(pw_session *session)
         if (!entry->shown)
             continue;
         open_count++;
-        if (!oldest || entry->last_use < oldest->last_use)
+        if (!entry->shown->loan_count && (!oldest || entry->last_use < oldest->last_use))
             oldest = entry;
     }
-    if (open_count >= OPEN_RUN_LIMIT)
+    if (oldest && open_count >= OPEN_RUN_LIMIT)
         close_run(oldest);
 }
 
-pw_shown_run *pw_session_open(pw_session *session, size_t index, pw_error *error)
+static bool open_run(void *argument, pw_error *error)
+{
+    pw_session_run *entry = argument;
+    pw_shown_run *shown = entry->shown = PW_NEW(pw_shown_run, 1);
+    pthread_mutex_init(&shown->variables_lock, NULL);
+    shown->original = pw_run_open_shareable(entry->path, error);
+    if (!shown->original)
+        return false;
+    shown->info = pw_run_about(shown->original);
+    pw_tree_build(&shown->tree, shown->original);
+    return pw_run_visit_results(shown->original, PW_RESULT_DERIVED_METRICS, keep_derived_metric,
+                                shown, error);
+}
+
+/* NULL on failure. */
+static pw_shown_run *find_or_open(pw_session *session, size_t index, pw_error *error)
 {
     pw_session_run *entry = &session->runs.items[index];
     entry->last_use = ++session->use_count;
     if (entry->shown)
         return entry->shown;
     make_room(session);
-    pw_run *run = pw_run_open(entry->path, error);
-    if (!run)
-        return NULL;
-    entry->shown = PW_NEW(pw_shown_run, 1);
-    entry->shown->run = run;
-    entry->shown->info = pw_run_about(run);
-    if (!pw_run_visit_results(run, PW_RESULT_DERIVED_METRICS, keep_derived_metric, entry->shown,
-                              error))
+    if (!pw_guard(open_run, entry, error))
         close_run(entry);
     return entry->shown;
+}
+
+bool pw_session_borrow(pw_session *session, size_t index, pw_loan *loan, pw_error *error)
+{
+    pthread_mutex_lock(&session->lock);
+    loan->shown = find_or_open(session, index, error);
+    if (loan->shown)
+        loan->shown->loan_count++;
+    pthread_mutex_unlock(&session->lock);
+    loan->run = loan->shown ? pw_run_share(loan->shown->original) : NULL;
+    return loan->run != NULL;
+}
+
+void pw_session_give_back(pw_session *session, pw_loan *loan)
+{
+    if (!loan->shown)
+        return;
+    pw_run_close(loan->run);
+    pthread_mutex_lock(&session->lock);
+    loan->shown->loan_count--;
+    pthread_mutex_unlock(&session->lock);
+    *loan = (pw_loan){0};
 }
 
 static bool allow_folders(pw_session *session, const pw_path_list *folders, pw_error *error)
@@ -100,7 +131,7 @@ static bool open_first_sound_run(pw_session *session, pw_error *error)
     pw_session_run *runs = session->runs.items;
     size_t count = session->runs.count;
     for (size_t tried = 0; tried < count; tried++) {
-        if (pw_session_open(session, 0, error))
+        if (find_or_open(session, 0, error))
             return true;
         pw_session_run damaged = runs[0];
         memmove(runs, runs + 1, (count - 1) * sizeof *runs);
@@ -113,6 +144,9 @@ pw_session *pw_session_create(const pw_path_list *runs, const pw_path_list *sour
                               pw_error *error)
 {
     pw_session *session = PW_NEW(pw_session, 1);
+    pthread_mutex_init(&session->lock, NULL);
+    for (pw_turn turn = 0; turn < PW_TURN_COUNT; turn++)
+        pthread_mutex_init(&session->turns[turn], NULL);
     PW_EACH (path, runs)
         pw_array_push(&session->runs, (pw_session_run){pw_strdup(*path)});
     if (allow_folders(session, source_folders, error) && open_first_sound_run(session, error))
@@ -135,18 +169,21 @@ void pw_session_destroy(pw_session *session)
     free(session);
 }
 
-const pw_tree *pw_shown_tree(pw_shown_run *shown)
+static bool find_variables(void *argument, pw_error *error)
 {
-    if (!shown->tree.run)
-        pw_tree_build(&shown->tree, shown->run);
-    return &shown->tree;
+    pw_loan *loan = argument;
+    return pw_variables_of(loan->run, &loan->shown->variables, error);
 }
 
-const pw_variables *pw_shown_variables(pw_shown_run *shown, pw_error *error)
+const pw_variables *pw_loan_variables(pw_loan *loan, pw_error *error)
 {
-    if (shown->variables.list.count || pw_variables_of(shown->run, &shown->variables, error))
-        return &shown->variables;
-    pw_variables_free(&shown->variables);
-    shown->variables = (pw_variables){0};
-    return NULL;
+    pw_shown_run *shown = loan->shown;
+    pthread_mutex_lock(&shown->variables_lock);
+    bool found = shown->variables.list.count || pw_guard(find_variables, loan, error);
+    if (!found) {
+        pw_variables_free(&shown->variables);
+        shown->variables = (pw_variables){0};
+    }
+    pthread_mutex_unlock(&shown->variables_lock);
+    return found ? &shown->variables : NULL;
 }

@@ -1,9 +1,11 @@
 """The `view` command, and whom and what its server refuses."""
 
+import fcntl
 import os
 import re
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -158,3 +160,33 @@ def test_a_folder_stands_for_its_runs_and_a_bad_one_spoils_none(start_viewer, vi
     assert "not a Perfwright run" in runs[-1]["error"]
     for index in range(6):
         assert viewer.ask("flame", run=index, base=(index + 3) % 6)["total"] == 1e9
+
+
+def test_questions_asked_at_once_get_the_answers_that_they_get_alone(viewer):
+    """There are more runs than stay open, so some are closed while others are being read."""
+    usual = {"track": 1, "rows": "1.0.2", "function": 1, "expression": "parallelism", "base": 1}
+    questions = [(route, run) for route in ROUTES for run in range(4)]
+
+    def answer(question):
+        return viewer.ask(question[0], status=None, run=question[1], **usual)
+
+    alone = [answer(question) for question in questions]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(answer, questions * 2)) == alone * 2
+
+
+def test_a_question_that_waits_holds_up_no_other(start_viewer, view_runs, tmp_path):
+    shutil.copy(view_runs / "after.pwr", tmp_path)
+    viewer = start_viewer(tmp_path / "after.pwr", "--no-open")
+    with ThreadPoolExecutor(1) as pool, open(tmp_path / "after.pwr") as run:
+        # Saving waits for whoever else is changing the run.
+        fcntl.flock(run, fcntl.LOCK_EX)
+        saving = pool.submit(viewer.ask, "save_derived", method="POST", title="a", expression="1")
+        waiter = re.compile(rf"-> FLOCK .* {viewer.process.pid} ")
+        deadline = time.monotonic() + 5
+        while time.monotonic() < deadline and not waiter.search(Path("/proc/locks").read_text()):
+            time.sleep(0.01)
+        assert viewer.ask("timeline", rows="1.0.2")["tracks"]
+        assert viewer.ask("flame")["total"] == 1e9
+        assert not saving.done()
+    assert saving.result() == {"functions": {}}

@@ -24,7 +24,7 @@ function countPending(change: number): void {
   document.body.setAttribute("aria-busy", String(pendingCount > 0));
 }
 
-/** Waits for the view's own questions to be answered and drawn, since the server takes turns. */
+/** Waits for the view's own questions to be answered and drawn, so that nothing slows them down. */
 export async function afterFirstPicture(): Promise<void> {
   const mostFrames = 60;
   for (let frame = 0, calm = 0; calm < 2 && frame < mostFrames; frame++) {

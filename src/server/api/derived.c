@@ -14,7 +14,7 @@ static const int64_t evaluation_budget_ns = 2 * INT64_C(1000000000);
 /* The variables whose names hold "containing", and the keys of the slices' attributes. */
 bool pw_answer_variables(pw_request *request)
 {
-    const pw_variables *variables = pw_shown_variables(request->shown, &request->error);
+    const pw_variables *variables = pw_loan_variables(&request->own, &request->error);
     if (!variables)
         return false;
     const char *part = pw_request_text(request, "containing");
@@ -40,7 +40,7 @@ bool pw_answer_variables(pw_request *request)
 
 static pw_expression *compile(pw_request *request, const char *text)
 {
-    const pw_variables *variables = pw_shown_variables(request->shown, &request->error);
+    const pw_variables *variables = pw_loan_variables(&request->own, &request->error);
     return variables ? pw_derived_compile(variables, text, &request->error) : NULL;
 }
 

@@ -172,8 +172,8 @@ static bool measure_base(pw_request *request, flame *graph)
         pw_request_integer(request, "base", -1, 0, (int64_t)request->session->runs.count - 1);
     if (index < 0)
         return true;
-    pw_shown_run *base = pw_session_open(request->session, (size_t)index, &request->error);
-    if (!base || !pw_measure_run(request, base, graph->sides[0].metric->name, &graph->sides[1]))
+    if (!pw_session_borrow(request->session, (size_t)index, &request->base, &request->error) ||
+        !pw_measure_run(request, &request->base, graph->sides[0].metric->name, &graph->sides[1]))
         return false;
     double base_total = graph->sides[1].values->total[0];
     bool by_share = pw_request_integer(request, "by_share", 0, 0, 1) && base_total != 0;

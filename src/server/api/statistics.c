@@ -50,8 +50,8 @@ static bool add_outliers(pw_request *request, const pw_scope *scope, const pw_ce
 {
     pw_json *json = &request->json;
     pw_outliers outliers = {0};
-    bool read = pw_outliers_of(request->run, pw_shown_tree(request->shown), scope, census,
-                               OUTLIER_LIMIT, SCAN_LIMIT, &outliers, &request->error);
+    bool read = pw_outliers_of(request->run, &request->shown->tree, scope, census, OUTLIER_LIMIT,
+                               SCAN_LIMIT, &outliers, &request->error);
     pw_json_begin_array(json, "outliers");
     PW_EACH (outlier, &outliers) {
         pw_json_begin_object(json, NULL);
@@ -79,7 +79,7 @@ bool pw_answer_statistics(pw_request *request)
     pw_scope any_length = scope;
     any_length.selection.events.shortest_ns = 0;
     any_length.selection.events.too_long_ns = INT64_MAX;
-    const pw_tree *tree = pw_shown_tree(request->shown);
+    const pw_tree *tree = &request->shown->tree;
     pw_census census = {0};
     bool read = pw_census_take(request->run, tree, &any_length, &census, &request->error) &&
                 add_histogram(request, &any_length, &census) &&

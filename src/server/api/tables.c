@@ -37,8 +37,8 @@ bool pw_answer_result(pw_request *request)
 static bool count_slices(pw_request *request, const pw_scope *scope, uint64_t *count)
 {
     pw_census census = {0};
-    bool read = pw_census_take(request->run, pw_shown_tree(request->shown), scope, &census,
-                               &request->error);
+    bool read =
+        pw_census_take(request->run, &request->shown->tree, scope, &census, &request->error);
     *count = census.count;
     pw_census_free(&census);
     return read;

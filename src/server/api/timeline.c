@@ -79,9 +79,9 @@ static bool add_stacks(painter *paint, pw_id track, uint32_t first, uint32_t cou
     pw_request *request = paint->request;
     pw_stack_rows stacks = {0};
     size_t row_limit = count ? PW_MIN((size_t)first + count, STACK_DEPTH_LIMIT) : 0;
-    bool read = pw_boxes_of_stacks(
-        request->run, pw_shown_tree(request->shown), track, paint->window,
-        paint->choice ? paint->choice->scope->beneath : NULL, row_limit, &stacks, &request->error);
+    bool read = pw_boxes_of_stacks(request->run, &request->shown->tree, track, paint->window,
+                                   paint->choice ? paint->choice->scope->beneath : NULL, row_limit,
+                                   &stacks, &request->error);
     for (size_t row = first; row < stacks.rows.count; row++)
         add_boxes(paint, &stacks.rows.items[row]);
     *depth = PW_MIN(stacks.depth, STACK_DEPTH_LIMIT);

@@ -123,7 +123,6 @@ function factsCard(title: string, cells: Cells): Child {
 }
 
 export function overviewView(run: Run, life: AbortSignal): HTMLElement {
-  // The server answers in turn, so what is quickest is asked first.
   const figures = live("part", life, [], async () => tiles(run, (await ask("metrics")).metrics));
   const hottest =
     run.metric_names.length > 0 && live("part", life, [...selectionKeys, "metric"], hotFunctions);
