@@ -182,4 +182,10 @@ def test_bad_runs_say_what_to_do(perfwright, tmp_path):
     (tmp_path / "zero.tc").write_text("def f(int32(4) A) -> (C) { C(i) = 77 / A(i) }")
     failing = ["compile", "zero.tc", "--target=blas", "--run", "--input=A=0", "-o", "zero.c"]
     assert "by zero" in perfwright.error(*failing) and not (tmp_path / "zero.c").exists()
+    header = b"{'descr': '|i1', 'fortran_order': False, 'shape': (3, 2, 1)}"
+    (tmp_path / "a.npy").write_bytes(
+        b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + bytes(6)
+    )
+    shape = "--shape=M=2,K=3,N=1"
+    assert "'A' has rank 2, but" in perfwright.error(*command, shape, "--input=A=a.npy")
     assert "not a crossbar" in perfwright.error(*command, RAGGED, "--device=h100")

@@ -65,6 +65,15 @@ static void parse_extents(pw_tc_parser *parser, bool is_output, pw_tensor *shape
     pw_tc_expect(parser, ")");
 }
 
+/* One number may stand for all the elements. */
+static void check_given_rank(pw_tc_parser *parser, pw_tc_token name, int rank)
+{
+    PW_EACH (given, &parser->known->shapes)
+        if (pw_equal(given->name, name.text) && given->rank && given->rank != rank)
+            pw_tc_fail(parser, name, "'%s' has rank %d, but its --input has rank %d", name.text,
+                       rank, given->rank);
+}
+
 static void parse_parameter(pw_tc_parser *parser, bool is_output)
 {
     pw_tensor shape = {0};
@@ -78,6 +87,8 @@ static void parse_parameter(pw_tc_parser *parser, bool is_output)
     if (has_sizes)
         parse_extents(parser, is_output, &shape, open);
     pw_tc_token token = pw_tc_take_name(parser, "a name");
+    if (has_sizes && shape.rank)
+        check_given_rank(parser, token, shape.rank);
     pw_tc_name *name = pw_tc_find(parser, token.text, false);
     if (name && is_output && name->is_input && !name->is_output && !has_type) {
         name->is_output = true;
