@@ -38,6 +38,7 @@ typedef struct {
     float *quiet_limits; /* that each block was judged by */
     PW_ARRAY(history) group;
     pw_sandbox *sandbox;
+    bool uses_counter; /* at the start */
     pw_body body;
     PW_ARRAY(float) probes;
     size_t probes_when_ranked;
@@ -242,10 +243,34 @@ static bool time_due_blocks(session *self, const char *label, pw_error *error)
     return ok;
 }
 
+/* A counter may be missing on one kind of core, or be too slow to read in a virtual machine. So it
+ * must show, on each CPU in turn, that a dependent addition takes a cycle. */
+static bool is_clock_sound(session *self)
+{
+    static const uint8_t add_rax_rbx[] = {0x48, 0x01, 0xd8};
+    pw_block_needs needs = {0};
+    pw_body_prepare(&self->body, (pw_block_code){add_rax_rbx, sizeof add_rax_rbx});
+    int count = PW_MAX(CPU_COUNT(&self->allowed_cpus), SURVEY_TIMINGS);
+    int steady_count = 0;
+    int right_count = 0;
+    for (int i = 0; i < count; i++) {
+        pw_timing timing;
+        move_to_next_cpu(self);
+        if (!pw_sandbox_time(self->sandbox, &self->body, &needs, 0, &timing, NULL))
+            return false;
+        bool is_steady = timing.outcome == PW_BLOCK_MEASURED && isfinite(timing.probe_cycles);
+        steady_count += is_steady;
+        right_count += is_steady && fabs(timing.cycles - 1) < 0.03;
+    }
+    return 2 * right_count > steady_count;
+}
+
 static bool measure_all(void *argument, pw_error *error)
 {
     session *self = argument;
     self->quiet_limits = PW_NEW(float, self->count);
+    if (self->uses_counter && self->options.clock == PW_BLOCK_CLOCK_BEST && !is_clock_sound(self))
+        pw_sandbox_use_timestamps(self->sandbox);
     return survey(self, error) && time_due_blocks(self, "measuring", error) &&
            time_due_blocks(self, "measuring again", error);
 }
@@ -285,10 +310,9 @@ bool pw_block_measure(const pw_block_code *blocks, size_t count,
     fill_defaults(&self.options, count);
     for (size_t i = 0; i < count; i++)
         measurements[i] = (pw_block_measurement){NAN, PW_BLOCK_NOT_TRIED};
-    bool uses_counter;
-    if (!choose_clock(self.options.clock, &uses_counter, error))
+    if (!choose_clock(self.options.clock, &self.uses_counter, error))
         return false;
-    self.sandbox = pw_sandbox_create(uses_counter, self.options.time_limit_ns, error);
+    self.sandbox = pw_sandbox_create(self.uses_counter, self.options.time_limit_ns, error);
     if (!self.sandbox)
         return false;
     bool knows_cpus = sched_getaffinity(0, sizeof self.allowed_cpus, &self.allowed_cpus) == 0;

@@ -58,6 +58,11 @@ void pw_sandbox_destroy(pw_sandbox *sandbox)
     free(sandbox);
 }
 
+void pw_sandbox_use_timestamps(pw_sandbox *sandbox)
+{
+    sandbox->trial.uses_counter = false;
+}
+
 static bool run_child(const pw_trial *trial, pw_error *error)
 {
     memset(trial->report, 0, sizeof *trial->report);

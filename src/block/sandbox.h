@@ -30,6 +30,8 @@ typedef struct pw_sandbox pw_sandbox;
 
 pw_sandbox *pw_sandbox_create(bool uses_counter, int64_t time_limit_ns, pw_error *error);
 void pw_sandbox_destroy(pw_sandbox *sandbox);
+/* In place of the cycle counter, from now on. */
+void pw_sandbox_use_timestamps(pw_sandbox *sandbox);
 
 /* Stops sampling early once enough probes are under `quiet_probe_cycles`. Fails only if the system
  * would not run a sandbox. */
