@@ -238,8 +238,10 @@ bool pw_report_tree(const pw_report *report, pw_error *error)
 {
     pw_tree tree;
     build_tree(report, &tree, report->function);
-    return show_top_down(&(tree_view){.report = report, .heading = "  function"}, &tree, "rows",
-                         error);
+    tree_view view = {.report = report, .heading = "  function"};
+    if (pw_equal(pw_run_about(report->run)->origin, "tune"))
+        view.when_empty = "This run holds the trials of a search.";
+    return show_top_down(&view, &tree, "rows", error);
 }
 
 bool pw_report_regions(const pw_report *report, pw_error *error)

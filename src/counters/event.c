@@ -131,41 +131,55 @@ static void mention(pw_buffer *names, const char *name)
         pw_buffer_add_text(names, " and others");
 }
 
-/* The events that failed for the first reason that came up. */
+/* The events that failed for one reason. */
 typedef struct refusal {
     pw_buffer names;
     char *reason;
 } refusal;
 
-static void refuse(refusal *refused, const char *name, char *reason)
+typedef PW_ARRAY(refusal) refusal_list;
+
+static void refuse(refusal_list *refusals, const char *name, char *reason)
 {
-    if (!refused->reason || pw_equal(reason, refused->reason))
-        mention(&refused->names, name);
-    if (refused->reason)
-        free(reason);
-    else
-        refused->reason = reason;
+    PW_EACH (known, refusals) {
+        if (pw_equal(reason, known->reason)) {
+            mention(&known->names, name);
+            free(reason);
+            return;
+        }
+    }
+    pw_array_push(refusals, (refusal){.reason = reason});
+    mention(&pw_array_last(refusals).names, name);
 }
 
-static bool conclude(const pw_event_list *events, refusal *needed, refusal *optional,
+static void free_refusals(refusal_list *refusals)
+{
+    PW_EACH (each, refusals) {
+        pw_buffer_free(&each->names);
+        free(each->reason);
+    }
+    pw_array_free(refusals);
+}
+
+static bool conclude(const pw_event_list *events, refusal_list *needed, refusal_list *optional,
                      pw_error *error)
 {
-    refusal *fatal = needed->reason || events->count > 0 ? needed : optional;
-    if (fatal->reason)
+    refusal_list *fatal = needed->count > 0 || events->count > 0 ? needed : optional;
+    if (fatal->count > 0)
         return pw_fail(error, PW_ERROR_UNSUPPORTED, "cannot count %s: %s",
-                       pw_buffer_text(&fatal->names), fatal->reason);
+                       pw_buffer_text(&fatal->items[0].names), fatal->items[0].reason);
     if (events->count == 0)
         return pw_fail(error, PW_ERROR_USAGE, "no event is named; try -e task-clock,page-faults");
-    if (optional->reason)
-        pw_warn("leaving out %s: %s", pw_buffer_text(&optional->names), optional->reason);
+    PW_EACH (each, optional)
+        pw_warn("leaving out %s: %s", pw_buffer_text(&each->names), each->reason);
     return true;
 }
 
 bool pw_events_check(pw_event_list *events, pw_error *error)
 {
     pw_raise_descriptor_limit();
-    refusal needed = {0};
-    refusal optional = {0};
+    refusal_list needed = {0};
+    refusal_list optional = {0};
     size_t kept = 0;
     size_t unlimited = 0;
     PW_EACH (event, events) {
@@ -181,10 +195,8 @@ bool pw_events_check(pw_event_list *events, pw_error *error)
     }
     events->count = kept;
     bool usable = conclude(events, &needed, &optional, error);
-    pw_buffer_free(&needed.names);
-    pw_buffer_free(&optional.names);
-    free(needed.reason);
-    free(optional.reason);
+    free_refusals(&needed);
+    free_refusals(&optional);
     return usable;
 }
 

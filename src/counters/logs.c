@@ -104,6 +104,10 @@ static void drain(pw_logs *logs, uint32_t number, pw_meters *meters)
 static void close_log(pw_logs *logs, uint32_t number)
 {
     drain(logs, number, NULL);
+    if (logs->logs.items[number]->lost_counters)
+        pw_error_set(&logs->refusal, PW_ERROR_SYSTEM,
+                     "a thread could no longer read its counters; the program may have closed "
+                     "descriptors that it did not open");
     munmap(logs->logs.items[number], sizeof(pw_probe_log));
     logs->logs.items[number] = NULL;
     pw_map_remove(&logs->numbers, (uint64_t)logs->builder.profile->threads.items[number].thread_id);

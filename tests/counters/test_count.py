@@ -163,6 +163,12 @@ def test_a_crash_keeps_what_was_counted(perfwright, watched, events):
     assert "killed by signal 9" in report.stdout + report.stderr
 
 
+def test_a_program_that_closes_its_counters_gets_a_warning(perfwright, watched):
+    result = count(perfwright, ["page-faults"], "--", watched, "close")
+    assert list(regions(result)) == ["before"]
+    assert "closed descriptors" in perfwright("count", "-e", "faults", watched, "close").stderr
+
+
 def test_an_interruption_keeps_the_first_run(perfwright, events, tmp_path):
     script = "test -e once || exec touch once; touch twice; exec sleep 100"
     command = [perfwright.path, "count", "--json", "-e", ",".join(events), "-o", "run.pwr"]

@@ -134,6 +134,10 @@ int main(int argc, char **argv)
         grow(argv[2]);
     } else if (strcmp(mode, "input") == 0) {
         work(fgets(line, sizeof line, stdin) ? strtol(line, NULL, 10) : 0);
+    } else if (strcmp(mode, "close") == 0) {
+        region("before", 2);
+        closefrom(3);
+        region("after", 2);
     } else if (strcmp(mode, "crash") == 0) {
         region("before", 2);
         pw_region_begin("during");

@@ -51,6 +51,7 @@ static inline void listener_commit(pw_note *note)
     pw_probe_thread *thread = pw_probe_link_thread();
     bool multiplexed = note->count_total > 0 && thread->log->multiplexed;
     if (note->count_total > 0 && !multiplexed && !read_counters(thread, note)) {
+        thread->log->lost_counters = true;
         thread->refused = true;
         return;
     }

@@ -41,6 +41,7 @@ typedef struct pw_probe_log {
     _Atomic uint64_t used_bytes;
     uint32_t count_total;     /* Readings in each note that begins or ends something. */
     uint32_t multiplexed;     /* Then the probe drains at each such note, and we fill them in. */
+    uint32_t lost_counters;   /* Set by the probe, which then logs no more. */
     pw_group_reading reading; /* The probe's, kept off the thread's stack. */
     uint64_t notes[PW_PROBE_LOG_WORDS];
 } pw_probe_log;
