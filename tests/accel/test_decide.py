@@ -174,3 +174,24 @@ def test_explore_finds_where_bandwidth_takes_over(perfwright, pair, tmp_path):
     assert len(times) > 1 and times == sorted(times) and energies == sorted(energies, reverse=True)
     assert "Pareto front" in svg_texts(tmp_path / "e.svg")
     assert "memory.latency" in perfwright(*command, "--steps", "3").stdout
+
+
+def predicted_for(perfwright, *operators):
+    trace = {"schemaVersion": 1, "deviceProperties": [], "traceEvents": operators}
+    (perfwright.folder / "trace.json").write_text(json.dumps(trace))
+    perfwright("import", "trace.json", "--force", "-o", "trace.pwr")
+    return select(perfwright, "trace.pwr", "-d", "h100")["devices"]
+
+
+def test_operators_that_do_the_same_work_take_the_same_time(perfwright):
+    def one(name, shapes, concrete=()):
+        return predicted_for(perfwright, operator(f"aten::{name}", 0, 9, 1, shapes, concrete))
+
+    filters, steps = [64, 16, 2, 2], ["", "", "", "[2, 2]", "[0, 0]", "[1, 1]"]
+    transposed = one("convolution", [[8, 64, 99, 99], filters], [*steps, "True", "[0, 0]", "1"])
+    assert transposed == one("convolution", [[8, 16, 198, 198], filters], [*steps, "False"])
+    assert one("cat", [[[4000, 1000], [2000, 1000]]]) == one("copy_", [[6000, 1000]])
+    step = [[1024], [8, 384], [384, 1024]]
+    products = [operator("aten::addmm", 10 * i, 9, i + 1, step) for i in range(3)]
+    layer = one("mkldnn_rnn_layer", [[3, 8, 128], [1024, 128], [1024, 256]])
+    assert layer == predicted_for(perfwright, *products)

@@ -97,7 +97,7 @@ static bool convolution(const rule *self, const call *from, pw_work *work)
     size_t rank = rank_of(from, filter);
     bool is_transposed =
         pw_equal(json_string_value(json_array_get(from->concrete, input + 6)), "True");
-    if (rank < 3 || rank != rank_of(from, input) || is_transposed)
+    if (rank < 3 || rank != rank_of(from, input))
         return false;
     double outputs[2] = {1, 1};
     double taps[2] = {1, 1};
@@ -107,10 +107,13 @@ static bool convolution(const rule *self, const call *from, pw_work *work)
         double padded =
             side(from, input, (int)axis + 2) + 2 * scalar(from, input + 4, axis, reach / 2);
         size_t slot = axis + 3 == rank;
-        outputs[slot] *= floor((padded - reach - 1) / scalar(from, input + 3, axis, 1)) + 1;
+        double steps = floor((padded - reach - 1) / scalar(from, input + 3, axis, 1)) + 1;
+        outputs[slot] *= is_transposed ? side(from, input, (int)axis + 2) : steps;
         taps[slot] *= width;
     }
-    double groups = side(from, input, 1) / side(from, filter, 1);
+    /* A transposed one does the work of the convolution whose output is its input. */
+    double groups = is_transposed ? scalar(from, input + 8, 0, 1)
+                                  : side(from, input, 1) / side(from, filter, 1);
     pw_size sizes[] = {
         {"batch", side(from, input, 0) * groups},
         {"c_in", side(from, filter, 1)},
@@ -143,8 +146,31 @@ static bool rows(const rule *self, const call *from, pw_work *work)
 static bool unary(const rule *self, const call *from, pw_work *work)
 {
     /* A list of tensors has shapes where a tensor has numbers, and so comes to no elements. */
-    return json_array_size(from->shapes) > 0 &&
-           sized(self->kernel, from, &(pw_size){"m", elements(from, 0, 0)}, 1, work);
+    return json_array_size(from->shapes) > self->first &&
+           sized(self->kernel, from, &(pw_size){"m", elements(from, self->first, 0)}, 1, work);
+}
+
+/* One pass over a list of tensors. The profiler leaves out the shapes of a long list. */
+static bool tensor_list(const rule *self, const call *from, pw_work *work)
+{
+    call list = {json_array_get(from->shapes, 0)};
+    double count = 0;
+    for (size_t i = 0; i < json_array_size(list.shapes); i++)
+        count += elements(&list, i, 0);
+    return sized(self->kernel, from, &(pw_size){"m", count}, 1, work);
+}
+
+/* The arguments are the sequence, and the weights of the input and of the state. Each step waits
+ * for the one before. */
+static bool recurrent_layer(const rule *self, const call *from, pw_work *work)
+{
+    pw_size sizes[] = {{"m", side(from, 0, 1)},
+                       {"n", side(from, 1, 0)},
+                       {"k", side(from, 1, 1) + side(from, 2, 1)}};
+    if (rank_of(from, 0) != 3 || !sized(self->kernel, from, sizes, 3, work))
+        return false;
+    work->calls = side(from, 0, 0);
+    return work->calls > 0;
 }
 
 /* With a scalar, or an operand that is broadcast, only one tensor streams. */
@@ -171,7 +197,7 @@ static bool factorisation(const rule *self, const call *from, pw_work *work)
 
 static const rule rules[] = {
     {" mm bmm matmul mv ", product, "gemm", 0, 1},
-    {" addmm baddbmm addmv ", product, "linear", 1, 1},
+    {" addmm _addmm_activation baddbmm addmv ", product, "linear", 1, 1},
     {" linear ", linear, "linear", 0, 1},
     {" convolution _convolution ", convolution, "conv", 0, 1},
     {" convolution_backward ", convolution, "conv", 1, 2},
@@ -183,6 +209,17 @@ static const rule rules[] = {
      " _scaled_dot_product_cudnn_attention_backward "
      "_scaled_dot_product_flash_attention_for_cpu_backward ",
      attention, "attention", 1, 2.5},
+    {" mkldnn_rnn_layer ", recurrent_layer, "linear", 0, 1},
+    {" mkldnn_rnn_layer_backward ", recurrent_layer, "linear", 0, 2},
+    {" max_pool2d_with_indices max_pool3d_with_indices avg_pool2d avg_pool3d _adaptive_avg_pool2d"
+     " upsample_nearest2d_backward upsample_bilinear2d_backward ",
+     unary, "sum", 0, 1},
+    {" max_pool2d_with_indices_backward max_pool3d_with_indices_backward avg_pool2d_backward"
+     " avg_pool3d_backward _adaptive_avg_pool2d_backward ",
+     unary, "fill", 1, 1},
+    {" cat _foreach_copy _foreach_sqrt ", tensor_list, "copy", 0, 1},
+    {" _foreach_add _foreach_mul _foreach_div _foreach_lerp _foreach_addcmul _foreach_addcdiv ",
+     tensor_list, "add", 0, 1},
     {" softmax _softmax log_softmax _log_softmax ", rows, "softmax", 0, 1},
     {" _softmax_backward_data _log_softmax_backward_data ", rows, "softmax", 0, 1.5},
     {" layer_norm native_layer_norm rms_norm ", rows, "layernorm", 0, 1},
@@ -193,7 +230,7 @@ static const rule rules[] = {
     {" gelu silu mish ", unary, "gelu", 0, 1},
     {" tanh sigmoid exp log sqrt rsqrt sin cos erf pow reciprocal ", unary, "tanh", 0, 1},
     {" copy native_dropout masked_fill ", unary, "copy", 0, 1},
-    {" fill zero ", unary, "fill", 0, 1},
+    {" fill zero bernoulli uniform normal ", unary, "fill", 0, 1},
     {" sum mean amax amin argmax ", unary, "sum", 0, 1},
     {" norm linalg_vector_norm ", unary, "norm", 0, 1},
     {" dot ", unary, "dot", 0, 1},
@@ -232,10 +269,11 @@ static bool apply_rule(const rule *found, pw_attributes arguments, pw_work *work
                  parse_argument(arguments, "Concrete Inputs", "Concrete inputs"), PW_DTYPE_F32};
     json_t *types = parse_argument(arguments, "Input type", "Input Type");
     const char *type = json_string_value(json_array_get(types, found->first));
+    bool has_type = type && !pw_equal(type, "TensorList");
     bool modelled = json_is_array(from.shapes) &&
-                    (!type || pw_dtype_parse(type, &from.dtype, NULL)) &&
+                    (!has_type || pw_dtype_parse(type, &from.dtype, NULL)) &&
                     found->model(found, &from, work);
-    work->calls = found->passes;
+    work->calls *= found->passes;
     json_decref(types);
     json_decref(from.shapes);
     json_decref(from.concrete);
