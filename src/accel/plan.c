@@ -14,7 +14,8 @@ typedef struct ceilings {
     double aio_cycles;
     double traffic;
     bool units_vary;
-    bool depth_varies; /* the AIOs of one item */
+    bool depth_varies;     /* the AIOs of one item */
+    bool intensity_varies; /* the AIOs for each byte, severalfold */
     bool transposed_a;
     bool transposed_b;
     bool leaves_cache;
@@ -64,6 +65,8 @@ static ceilings find_ceilings(const pw_evidence *evidence)
         found.units_vary |= work->units != first->units;
         double depth_ratio = work->aios / work->parallelism / (first->aios / first->parallelism);
         found.depth_varies |= fabs(depth_ratio - 1) > 0.01;
+        double intensity_ratio = work->aios * first->bytes / pw_most(first->aios * work->bytes, 1);
+        found.intensity_varies |= intensity_ratio > 3 || intensity_ratio < 1.0 / 3;
         found.transposed_a |= work->transposed_a;
         found.transposed_b |= work->transposed_b;
     }
@@ -174,6 +177,20 @@ static pw_accel_plan plan_items(const pw_evidence *evidence, const ceilings *mos
     return plan;
 }
 
+/* Some timings reach the limit of the cores and others that of the memory, with no cache seen. */
+static pw_accel_plan plan_two_ceilings(const pw_evidence *evidence, const ceilings *most,
+                                       double exposed)
+{
+    pw_accel_plan plan = {.tuning = evidence->expected, .penalty = 0.5};
+    free_invocation(&plan, evidence, most);
+    free_compute(&plan, evidence, most, most->aio_cycles * 0.95, 1);
+    free_scale(&plan, FIELD(traffic), most->traffic * 0.01, most->traffic, most->traffic * 4, 1);
+    free_share(&plan, FIELD(exposed), exposed, 1, 0.5);
+    free_share(&plan, FIELD(contention), 0, 1, 0.3);
+    plan.tuning.cache_share = 0;
+    return plan;
+}
+
 /* The items that one core gets in the timing that gives it the fewest. */
 static double fewest_items(const pw_evidence *evidence)
 {
@@ -202,6 +219,10 @@ static size_t list_item_plans(const pw_evidence *evidence, const ceilings *most,
         plans[count] = plans[0];
         plans[count].tuning.item_cycles = most->aio_cycles;
         plans[count++].tuning.aio_cycles = most->aio_cycles * 0.95;
+    }
+    if (most->intensity_varies && !most->depth_varies && !evidence->has_sheet) {
+        plans[count++] = plan_two_ceilings(evidence, most, 0);
+        plans[count++] = plan_two_ceilings(evidence, most, 1);
     }
     if (evidence->count < 4)
         return count;

@@ -1,5 +1,7 @@
 """accel calibrate and eval, on simulated devices whose times are known."""
 
+import random
+
 import pytest
 
 
@@ -110,3 +112,15 @@ def test_bad_timings_overwrite_nothing(perfwright, tmp_path, text, message):
     (tmp_path / "out.yaml").write_text("kept")
     assert message in perfwright.error("accel", "calibrate", "t.csv", "-o", "out.yaml")
     assert (tmp_path / "out.yaml").read_text() == "kept"
+
+
+@pytest.mark.parametrize("combine", [max, sum])
+def test_a_new_kernel_may_be_bound_by_compute_or_by_memory(perfwright, tmp_path, combine):
+    chance = random.Random(3)
+    lines = ["device,kernel,dtype,aios,bytes,seconds"]
+    for _ in range(60):
+        aios = round(10 ** chance.uniform(4, 10))
+        size = round(aios / 100 * 10 ** chance.uniform(-1.5, 1.5))
+        lines.append(f"new,warp,f32,{aios},{size},{2e-5 + combine([aios / 2e12, size / 2e10])}")
+    (tmp_path / "timings.csv").write_text("\n".join(lines) + "\n")
+    assert perfwright.json("accel", "eval", "timings.csv", "--json")["error"] < 0.01
