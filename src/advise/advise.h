@@ -27,6 +27,7 @@ typedef struct pw_machine_loop {
     double cycles;         /* an iteration, with its data in the nearest cache */
     unsigned vector_bits;  /* 0 if it is not vectorised */
     double additions;      /* of floating-point numbers, an iteration */
+    double lanes;          /* of the widest of those */
     const char *dtype;     /* "f32" or "f64" if all of those are; otherwise NULL */
     bool is_plain;         /* it has no calls or branches */
     bool has_float_chain;  /* each iteration's arithmetic waits for the one before */
@@ -82,7 +83,7 @@ typedef struct pw_hot_loop {
     uint32_t line;
     double time_ns;      /* on all CPUs together */
     double elapsed_ns;   /* on the clock */
-    double innermost_ns; /* of `time_ns`, in machine loops without branches */
+    double innermost_ns; /* of `time_ns`, in machine loops without branches; 0 if unknown */
     double heaviest_ns;  /* of its contexts */
     PW_ARRAY(pw_hot_address) addresses;
     PW_ARRAY(pw_id) contexts;

@@ -7,10 +7,9 @@
 #include "base/paths.h"
 #include "base/strings.h"
 
-/* How far work that was estimated from time may be from the truth: the block model assumes the
- * nearest cache, so it mostly overestimates. */
-static const double LEAST_TRUE_WORK = 0.25;
-static const double MOST_TRUE_WORK = 2;
+/* How far work that was estimated from time may be from the truth. */
+static const double LEAST_TRUE_WORK = 0.4;
+static const double MOST_TRUE_WORK = 2.5;
 
 /* Loading OpenBLAS and starting its threads, once a program. */
 static const double BLAS_START_SECONDS = 0.005;

@@ -66,7 +66,9 @@ static void read_arithmetic(const pw_block_report *code, const parts *all, pw_ma
         is_mixed |= strstr(all[i].mnemonic, "cvt") != NULL;
         if (!dtype)
             continue;
-        machine->additions += lanes_of(instruction->text, all[i].mnemonic, dtype);
+        double lanes = lanes_of(instruction->text, all[i].mnemonic, dtype);
+        machine->additions += lanes;
+        machine->lanes = PW_MAX(machine->lanes, lanes);
         is_mixed |= machine->dtype && !pw_equal(machine->dtype, dtype);
         machine->dtype = dtype;
     }

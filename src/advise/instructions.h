@@ -4,7 +4,8 @@
 #include "advise/advise.h"
 #include "perfwright/block.h"
 
-/* Fills `additions`, `dtype`, `has_float_chain`, `walks_columns` and `follows_pointers`. */
+/* Fills `additions`, `lanes`, `dtype`, `has_float_chain`, `walks_columns` and `follows_pointers`.
+ */
 void pw_read_instructions(const pw_block_report *code, pw_machine_loop *machine);
 
 /* Other than the stack. */

@@ -4,7 +4,8 @@
 #include "base/clock.h"
 
 enum {
-    MOST_MACHINE_LOOPS = 8,
+    MOST_MACHINE_LOOPS = 64, /* inlining makes many copies of one loop */
+    MOST_MISSES = 8,
     CHAIN_TURNS = 100000,
     CHAIN_TRIALS = 20,
 };
@@ -12,8 +13,6 @@ enum {
 /* A load stalls if it draws this share of its loop's samples, and far more than its due. */
 static const double STALLED_SHARE = 0.4;
 static const double TIMES_ITS_DUE = 1.5;
-/* How much slower than predicted a loop that waits for memory is taken to run. */
-static const double STALLED_SLOWDOWN = 2;
 
 /* Times a chain of multiplications, which take three cycles each on every x86-64 core since 2011.
  */
@@ -110,8 +109,7 @@ static void add_machine_loop(explaining *state, const pw_block_report *code)
     pw_hot_loop *loop = state->loop;
     pw_machine_loop machine = summarise(loop, code);
     double time_ns = cover(loop, code->address, code->end_address, state->is_covered);
-    double slowdown = machine.waits_for_memory ? STALLED_SLOWDOWN : 1;
-    double iteration_ns = machine.cycles * slowdown * state->cycle_ns;
+    double iteration_ns = machine.cycles * state->cycle_ns;
     loop->multiply_adds += machine.additions * time_ns / iteration_ns;
     loop->innermost_ns += code->has_branches ? 0 : time_ns;
     if (time_ns > state->heaviest_ns) {
@@ -120,33 +118,43 @@ static void add_machine_loop(explaining *state, const pw_block_report *code)
     }
 }
 
-/* Adds the machine loops around the heaviest addresses that are not yet covered. */
-static void add_machine_loops(explaining *state, bool only_innermost)
+/* Adds the machine loops around the heaviest addresses that are not yet covered. Returns
+ * whether it found all that matter. */
+static bool add_machine_loops(explaining *state, bool only_innermost)
 {
     pw_hot_loop *loop = state->loop;
     bool *is_tried = PW_NEW(bool, loop->addresses.count);
     memcpy(is_tried, state->is_covered, loop->addresses.count * sizeof *is_tried);
     const pw_hot_address *hot;
-    for (int i = 0; i < MOST_MACHINE_LOOPS && (hot = next_address(loop, is_tried)); i++) {
+    int found = 0;
+    int misses = 0;
+    while (found < MOST_MACHINE_LOOPS && misses < MOST_MISSES &&
+           (hot = next_address(loop, is_tried))) {
         pw_block_report *code =
             pw_block_explain_loop_at(state->model, loop->module, hot->address, NULL, NULL);
         cover(loop, hot->address, hot->address + 1, is_tried);
         if (code && !(only_innermost && code->has_branches)) {
             add_machine_loop(state, code);
             cover(loop, code->address, code->end_address, is_tried);
+            found++;
+        } else {
+            misses++;
         }
         if (code)
             pw_block_report_free(code);
     }
     free(is_tried);
+    return found < MOST_MACHINE_LOOPS;
 }
 
 /* An outer loop comes second, or it would take the time of those inside it. */
 static void explain(pw_hot_loop *loop, const pw_block_model *model, double one_cycle_ns)
 {
     explaining state = {loop, model, one_cycle_ns, PW_NEW(bool, loop->addresses.count)};
-    add_machine_loops(&state, true);
+    bool is_whole = add_machine_loops(&state, true);
     add_machine_loops(&state, false);
+    if (!is_whole)
+        loop->innermost_ns = 0;
     free(state.is_covered);
 }
 

@@ -1,7 +1,8 @@
-/* Estimates a raised loop's sizes and calls from its measured time, with nothing run.
+/* Estimates a raised loop's sizes and calls from its measured time, without running it.
  *
- * The block model turns the loop's time into multiply-adds. Unbroken stretches of its samples on
- * the timeline give the least number of calls. Sizes that are not constants are taken to be equal.
+ * The block model, or a like loop timed here if that is slower, turns the loop's time into
+ * multiply-adds. Unbroken stretches of its samples on the timeline give the least number of calls.
+ * Sizes that are not constants are taken to be equal.
  */
 #include <math.h>
 
@@ -117,6 +118,40 @@ static double largest_plausible_size(const pw_hot_loop *loop)
     return fmax(ceil(iterations * fmax(loop->machine.additions, 1)), 2);
 }
 
+static double size_or(const pw_raised_size *size, double unknown)
+{
+    return size->is_known ? fmax((double)size->value, 1) : unknown;
+}
+
+/* On the matrix that the kernel walks again and again, if every unknown size is `size`. */
+static double multiply_add_ns(const pw_hot_loop *loop, const pw_raised_kernel *kernel, double size)
+{
+    /* Rows whose length is a power of two clash in the cache, which a guess must not make them. */
+    double length = floor(size / 4) * 4 + 2;
+    const pw_raised_size *sizes = kernel->sizes;
+    if (kernel->size_count == 1)
+        return pw_time_multiply_add_ns(&loop->machine, 1, size_or(&sizes[0], length));
+    const pw_raised_size *rows = &sizes[pw_equal(kernel->kernel, "gemm") ? 2 : 0];
+    return pw_time_multiply_add_ns(&loop->machine, size_or(rows, size), size_or(&sizes[1], length));
+}
+
+/* Lowers `work` to what a like loop does in the same time. */
+static double attainable_work(const pw_hot_loop *loop, double work, double size)
+{
+    const pw_raised_kernel *kernel = &loop->nest->operations[0].kernel;
+    for (int at = 1; at < loop->nest->operation_count; at++) {
+        if (loop->nest->operations[at].kernel.size_count > kernel->size_count)
+            kernel = &loop->nest->operations[at].kernel;
+    }
+    if (!loop->machine.additions || !kernel->size_count)
+        return work;
+    double each_ns = multiply_add_ns(loop, kernel, size);
+    /* The size may well be too large. That slows a loop more than it slows BLAS's product. */
+    if (pw_equal(kernel->kernel, "gemm") && unknown_count(kernel))
+        each_ns = sqrt(each_ns * multiply_add_ns(loop, kernel, ceil(size / 2)));
+    return fmin(work, loop->time_ns / each_ns);
+}
+
 bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error)
 {
     const pw_nest *nest = loop->nest;
@@ -126,7 +161,9 @@ bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error)
     stretches = fmax(stretches, 1);
     double work =
         loop->multiply_adds > 0 ? loop->multiply_adds : loop->time_ns / USUAL_MULTIPLY_ADD_NS;
-    double size = fmin(size_for(nest, work / stretches), largest_plausible_size(loop));
+    double largest = largest_plausible_size(loop);
+    work = attainable_work(loop, work, fmin(size_for(nest, work / stretches), largest));
+    double size = fmin(size_for(nest, work / stretches), largest);
     double calls = fmax(round(work / fmax(work_at(nest, size), 1)), stretches);
 
     loop->size_origin = PW_SIZES_FROM_SOURCE;
@@ -140,7 +177,7 @@ bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error)
         const pw_raised_kernel *kernel = &nest->operations[at].kernel;
         pw_sized_operation sized = {&nest->operations[at], .calls = calls};
         for (int i = 0; i < kernel->size_count; i++)
-            sized.sizes[i] = kernel->sizes[i].is_known ? (double)kernel->sizes[i].value : size;
+            sized.sizes[i] = size_or(&kernel->sizes[i], size);
         pw_array_push(&loop->work, sized);
     }
     return true;

@@ -27,6 +27,9 @@ bool pw_find_elapsed_times(pw_advice *advice, pw_error *error);
 /* machine.c: fills each loop's `machine` and `multiply_adds`. */
 void pw_explain_machine_code(pw_advice *advice);
 
+/* stand_in.c: how long a multiply-add takes here, in a loop like this one over such a matrix. */
+double pw_time_multiply_add_ns(const pw_machine_loop *machine, double rows, double columns);
+
 /* sizes.c and probes.c: fill the `work` of the loops that were raised. */
 bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error);
 bool pw_measure_sizes(pw_advice *advice, pw_error *error);
