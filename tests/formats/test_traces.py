@@ -169,7 +169,7 @@ def test_a_folder_of_traces_is_one_run(perfwright, tmp_path):
 NSIGHT = """
 PRAGMA page_size = 512;
 CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
-INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel_v7000'), (3, 'forward'),
+INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel_v7000'), (3, 'forward, op_id = 7'),
     (4, 'HF_TOKEN=hunter2hunter2'), (5, 'main'), (6, '_Z4workv');
 CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL
     (start, end, deviceId, streamId, correlationId, globalPid, shortName);
@@ -200,6 +200,7 @@ def test_nsight_tables_are_optional_and_secrets_stay_out(perfwright, tmp_path, p
     connection.close()
     run = imported(perfwright, pack(path.read_bytes()))
     assert run.stacks("gpu_time") == {"forward;cudaLaunchKernel;gemm": 40, "gemm": 10}
+    assert "op_id = 7" in [event.get("args", {}).get("details") for event in run.events()]
     assert run.stacks("samples") == {"main;work": 1}
     assert run.whole()["provenance"]["host"] == "node7"
     assert "hunter2" not in run.export("json")

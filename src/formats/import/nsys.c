@@ -183,6 +183,19 @@ static void read_calls(pw_nsys_database *database, const char *table)
     }
 }
 
+/* PyTorch numbers each range, as in "aten::mm, seq = 4, op_id = 17", so that no two would have the
+ * same name. Cuts that off, and returns it or NULL. */
+static const char *cut_serial_numbers(char *name)
+{
+    for (char *comma = name; (comma = strchr(comma, ',')); comma++) {
+        if (pw_starts_with(comma, ", seq = ") || pw_starts_with(comma, ", op_id = ")) {
+            *comma = '\0';
+            return comma + strlen(", ");
+        }
+    }
+    return NULL;
+}
+
 static void read_nvtx(pw_nsys_database *database)
 {
     static const char *const columns[] = {"domainId",    "category",    "int64Value",
@@ -195,10 +208,18 @@ static void read_nvtx(pw_nsys_database *database)
                              : type == NVTX_START_END || type == NVTXT_START_END ? PW_ROLE_ASYNC
                              : type == NVTX_MARK || type == NVTXT_MARK           ? PW_ROLE_INSTANT
                                                                                  : PW_ROLE_COUNT;
-        const char *name = pw_nsys_text(database, "text");
-        if (role != PW_ROLE_COUNT)
-            add_thread_slice(database, row_slice(database, columns, attributes), role,
-                             PW_FUNCTION_REGION, name ? name : pw_nsys_text(database, "textId"));
+        if (role == PW_ROLE_COUNT)
+            continue;
+        const char *text = pw_nsys_text(database, "text");
+        text = text ? text : pw_nsys_text(database, "textId");
+        char *name = pw_strdup(text ? text : PW_UNKNOWN_NAME);
+        const char *details = cut_serial_numbers(name);
+        pw_slice slice = row_slice(database, columns, attributes);
+        if (details)
+            attributes[slice.attributes.count++] =
+                (pw_attribute){"details", pw_text_value(details)};
+        add_thread_slice(database, slice, role, PW_FUNCTION_REGION, name);
+        free(name);
     }
 }
 
