@@ -53,18 +53,6 @@ static const char *fit_selection(pw_request *request, const pw_run *run, pw_id m
     return caveat;
 }
 
-static const char *question_of(pw_request *request, pw_id metric, bool is_own_run)
-{
-    static const char *const parameters[] = {"from",  "to",       "tracks",  "name",
-                                             "exact", "shortest", "too_long"};
-    const char *question = pw_arena_format(&request->arena, "%u %d", metric, is_own_run);
-    for (size_t i = 0; i < PW_COUNT_OF(parameters); i++) {
-        const char *value = pw_request_text(request, parameters[i]);
-        question = pw_arena_format(&request->arena, "%s\n%s", question, value ? value : "");
-    }
-    return question;
-}
-
 static bool measure_afresh(pw_request *request, const pw_loan *loan, pw_id metric,
                            const pw_scope *scope)
 {
@@ -97,7 +85,8 @@ bool pw_measure_run(pw_request *request, const pw_loan *loan, const char *metric
         scope.selection.tracks = NULL;
     }
     const char *caveat = fit_selection(request, loan->run, metric, &scope);
-    const char *question = question_of(request, metric, is_own_run);
+    const char *question = pw_arena_format(&request->arena, "%u %d %s", metric, is_own_run,
+                                           pw_request_scope_key(request, true));
     if (!pw_equal(question, shown->values_question)) {
         if (!measure_afresh(request, loan, metric, &scope))
             return false;

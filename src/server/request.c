@@ -113,6 +113,18 @@ pw_scope pw_request_scope(pw_request *request, const pw_run *run)
     return scope;
 }
 
+const char *pw_request_scope_key(pw_request *request, bool with_durations)
+{
+    static const char *const parameters[] = {"shortest", "too_long", "from", "to",
+                                             "exact",    "tracks",   "name"};
+    const char *key = "";
+    for (size_t i = with_durations ? 0 : 2; i < PW_COUNT_OF(parameters); i++) {
+        const char *value = pw_request_text(request, parameters[i]);
+        key = pw_arena_format(&request->arena, "%s\n%s", key, value ? value : "");
+    }
+    return key;
+}
+
 pw_window pw_request_window(pw_request *request)
 {
     const pw_run_info *info = request->shown->info;

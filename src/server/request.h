@@ -46,6 +46,8 @@ pw_number_list pw_request_numbers(pw_request *request, const char *name, uint32_
 
 /* From "from", "to", "tracks" (as in 1-4,9-9), "name", "exact", "shortest" and "too_long". */
 pw_scope pw_request_scope(pw_request *request, const pw_run *run);
+/* Text that is the same only for questions with the same scope. It lives in the arena. */
+const char *pw_request_scope_key(pw_request *request, bool with_durations);
 /* From "view_from", "view_to" and "buckets". */
 pw_window pw_request_window(pw_request *request);
 /* The event that "track", "lane", "time" and "slack" point at. Fails if there is none. */

@@ -17,7 +17,7 @@
     X(event, PW_TURN_NONE, false)                                                                  \
     X(search, PW_TURN_NONE, false)                                                                 \
     X(neighbours, PW_TURN_NONE, false)                                                             \
-    X(statistics, PW_TURN_NONE, false)                                                             \
+    X(statistics, PW_TURN_CENSUS, false)                                                           \
     X(tasks, PW_TURN_NONE, false)                                                                  \
     X(flame, PW_TURN_VALUES, false)                                                                \
     X(children, PW_TURN_VALUES, false)                                                             \

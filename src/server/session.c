@@ -40,6 +40,8 @@ static void close_run(pw_session_run *entry)
     }
     pw_array_free(&shown->derived_metrics);
     pw_shown_forget_values(shown);
+    free(shown->census_question);
+    pw_census_free(&shown->census);
     pw_variables_free(&shown->variables);
     pw_tree_free(&shown->tree);
     pw_run_close(shown->original);

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "analysis/timeline/census.h"
 #include "analysis/timeline/variables.h"
 #include "analysis/tree.h"
 #include "base/files.h"
@@ -18,6 +19,7 @@ typedef enum pw_turn {
     PW_TURN_NONE,
     PW_TURN_SAVED,  /* the derived metrics */
     PW_TURN_VALUES, /* the last values of a metric */
+    PW_TURN_CENSUS, /* the last census */
     PW_TURN_RUNS,   /* the runs' descriptions */
     PW_TURN_COUNT,
 } pw_turn;
@@ -35,6 +37,9 @@ typedef struct pw_shown_run {
     char *values_question;
     double *context_values;
     pw_tree_values tree_values;
+    /* The last census of all durations, on whose histogram one band after another is chosen. */
+    char *census_question;
+    pw_census census;
 } pw_shown_run;
 
 /* A run that is kept open for one question, with a handle for that question's thread. */

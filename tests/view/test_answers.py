@@ -45,6 +45,28 @@ def test_sampled_stacks_are_joined_over_time(viewer):
     assert boxes(viewer.ask("timeline", buckets=4000, rows=f"{SAMPLES}.0.0")) == leaves
 
 
+def test_a_sampled_frame_spans_gaps_until_one_zooms_in(perfwright, start_viewer, tmp_path):
+    sample = "app 1 1.{:03}: 1000000 cpu-clock:\n\t401000 work (/app)\n\n"
+    (tmp_path / "perf.txt").write_text("".join(map(sample.format, [0, 10, 20, 999])))
+    perfwright("import", "perf.txt", "-o", "gaps.pwr")
+    viewer = start_viewer(tmp_path / "gaps.pwr", "--no-open")
+    answer = viewer.ask("timeline", rows="1.0.1")
+    assert boxes(answer) == [(0, 21 * MS, 3, "work"), (999 * MS, MS, 1, "work")]
+    assert answer["tracks"][0]["lanes"][0][4] == 3 * MS
+    assert len(boxes(viewer.ask("timeline", rows="1.0.1", view_to=30 * MS))) == 3
+    assert sum(viewer.ask("derived", expression="events")["values"]) == 4
+
+
+def test_a_band_leaves_the_next_question_its_whole_census(viewer):
+    whole = viewer.ask("statistics")
+    for band in ({"shortest": 2**20}, {"shortest": MS + 1}):
+        narrowed = viewer.ask("statistics", **band)
+        assert 0 < narrowed["count"] < whole["count"]
+        assert narrowed["histogram"] == whole["histogram"]
+        assert viewer.ask("statistics") == whole
+    assert viewer.ask("statistics", name="save")["count"] == 100
+
+
 def test_highlights_find_what_longer_neighbours_hide(viewer):
     answer = viewer.ask("highlights", buckets=8, rows="1.1.1", name="SAV", too_long=MS)
     assert sum(count for _, _, count, _ in boxes(answer)) == 99

@@ -91,9 +91,10 @@ export function emptyState(title: string, ...explanation: Child[]): HTMLElement 
 
 export function facts(entries: [string, Child][]): HTMLElement {
   const shown = entries.filter(([, value]) => value);
+  const breakable = (key: string): Child => key.split(/(?<=\.)/).map((part) => [part, h("wbr")]);
   return h(
     "dl.facts",
-    shown.map(([key, value]) => [h("dt", key), h("dd", value)]),
+    shown.map(([key, value]) => [h("dt", breakable(key)), h("dd", value)]),
   );
 }
 

@@ -44,6 +44,17 @@ static bool add_slices(const evaluation *work, pw_quantity quantity, double *val
     return true;
 }
 
+static bool count_events(const evaluation *work, double *values)
+{
+    for (pw_id id = 1; id <= track_count_of(work); id++) {
+        const pw_track *track = chosen_track(work, id);
+        if (track && track->kind != PW_TRACK_COUNTER &&
+            !add_track(work, id, PW_QUANTITY_COUNT, values))
+            return false;
+    }
+    return true;
+}
+
 static void scale(const evaluation *work, double factor, double *values)
 {
     for (size_t i = 0; i < work->grid.count; i++)
@@ -195,6 +206,8 @@ bool pw_variable_evaluate(pw_run *run, pw_variable variable, const pw_scope *sco
     case PW_VARIABLE_PARALLELISM:
     case PW_VARIABLE_GPU_PARALLELISM:
         return find_parallelism(&work, variable.kind == PW_VARIABLE_GPU_PARALLELISM, values);
+    case PW_VARIABLE_EVENTS:
+        return count_events(&work, values);
     case PW_VARIABLE_SLICES:
         return add_slices(&work, PW_QUANTITY_COUNT, values);
     case PW_VARIABLE_MEAN_DURATION:

@@ -1,6 +1,12 @@
 /* Lays out sampled stacks over time, joining neighbours that share their callers. */
 #include "analysis/timeline/boxes.h"
 
+/* A thread that shares its CPU has many short gaps, which would leave no box wide enough for a
+ * name. A frame's box spans gaps of this many buckets, and counts them as not busy. */
+enum {
+    BRIDGED_BUCKETS = 32
+};
+
 typedef PW_ARRAY(pw_cell) cell_list;
 
 static bool keep_cell(const pw_cell *cell, void *data)
@@ -48,7 +54,8 @@ static void add_stack(const pw_tree *tree, const pw_node_list *path, size_t row_
         pw_box *last = &pw_array_last(row);
         last->end_ns = box.end_ns;
         last->count += box.count;
-        last->busy_ns = last->value = (double)(last->end_ns - last->start_ns);
+        last->busy_ns += (double)(box.end_ns - box.start_ns);
+        last->value = (double)(last->end_ns - last->start_ns);
     }
 }
 
@@ -70,12 +77,13 @@ bool pw_boxes_of_stacks(pw_run *run, const pw_tree *tree, pw_id track, pw_window
         int64_t period_ns = period_of(run, pw_run_track(run, track), cell);
         /* Timers jitter, so a sample reaches the next unless a whole one is missing between. */
         int64_t reach_ns = PW_MAX(2 * period_ns, INT64_C(1) << window.shift);
-        bool reaches_next = i + 1 < cells.count && cell[1].start_ns - cell->end_ns < reach_ns;
+        int64_t gap_ns = i + 1 < cells.count ? cell[1].start_ns - cell->end_ns : INT64_MAX;
+        bool reaches_next = gap_ns < reach_ns;
         int64_t end_ns = reaches_next ? cell[1].start_ns : cell->end_ns + period_ns;
         find_path(tree, cell->peak_context, &path);
         add_stack(tree, &path, row_limit, (pw_box){cell->start_ns, end_ns, cell->count}, &open,
                   stacks);
-        if (!reaches_next)
+        if (!reaches_next && gap_ns >> window.shift >= BRIDGED_BUCKETS)
             open.count = 0;
     }
     pw_array_free(&path);

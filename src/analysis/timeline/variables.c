@@ -16,6 +16,7 @@ static const struct {
     [PW_VARIABLE_SECONDS] = {"seconds", "the length of the interval: divide by it for a rate"},
     [PW_VARIABLE_PARALLELISM] = {"parallelism", "the mean number of busy threads"},
     [PW_VARIABLE_GPU_PARALLELISM] = {"gpu_parallelism", "the mean number of busy GPU streams"},
+    [PW_VARIABLE_EVENTS] = {"events", "how many slices start and samples are taken"},
     [PW_VARIABLE_SLICES] = {"slices", "how many slices start"},
     [PW_VARIABLE_MEAN_DURATION] = {"mean_duration", "the mean ns of the slices that start"},
     [PW_VARIABLE_METRIC] = {"", "the metric's part in the interval"},

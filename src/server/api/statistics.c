@@ -1,5 +1,6 @@
 /* Answers with the selection's totals by name, its histogram of durations and its outliers. */
 #include "analysis/timeline/census.h"
+#include "base/strings.h"
 #include "server/routes.h"
 
 enum {
@@ -70,6 +71,27 @@ static bool add_outliers(pw_request *request, const pw_scope *scope, const pw_ce
     return read;
 }
 
+/* Copies the run's last census, having taken it afresh if that was of something else. */
+static bool copy_census(pw_request *request, const pw_scope *any_length, pw_census *copy)
+{
+    pw_shown_run *shown = request->shown;
+    const char *question = pw_request_scope_key(request, false);
+    if (!pw_equal(question, shown->census_question)) {
+        free(shown->census_question);
+        shown->census_question = NULL;
+        shown->census.entries.count = 0;
+        if (!pw_census_take(request->run, &shown->tree, any_length, &shown->census,
+                            &request->error))
+            return false;
+        shown->census_question = pw_strdup(question);
+    }
+    copy->count = shown->census.count;
+    copy->candidate_count = shown->census.candidate_count;
+    PW_EACH (entry, &shown->census.entries)
+        pw_array_push(&copy->entries, *entry);
+    return true;
+}
+
 /* The histogram and the outliers leave the duration band aside, since it is chosen on them. */
 bool pw_answer_statistics(pw_request *request)
 {
@@ -81,7 +103,7 @@ bool pw_answer_statistics(pw_request *request)
     any_length.selection.events.too_long_ns = INT64_MAX;
     const pw_tree *tree = &request->shown->tree;
     pw_census census = {0};
-    bool read = pw_census_take(request->run, tree, &any_length, &census, &request->error) &&
+    bool read = copy_census(request, &any_length, &census) &&
                 add_histogram(request, &any_length, &census) &&
                 add_outliers(request, &any_length, &census);
     read = read && pw_census_narrow(request->run, tree, &scope, &census, &request->error);

@@ -13,6 +13,7 @@ import { addTooltip, toast } from "./tooltip";
 
 const axisPx = 20;
 const marginPx = 10;
+const countsPx = 38;
 const labelGapPx = 50;
 
 function isInBand(bin: Bin): boolean {
@@ -48,23 +49,41 @@ function drawTicks(surface: Surface, bins: Bin[], step: number): void {
   }
 }
 
+/** Lines at powers of ten, as many as have room for their labels. */
+function drawCounts(surface: Surface, most: number, yOf: (count: number) => number): void {
+  const { context, width } = surface;
+  context.textAlign = "right";
+  for (let count = 1, freeFrom = Infinity; count <= most; count *= 10) {
+    const y = Math.round(yOf(count));
+    if (y > freeFrom) continue;
+    context.fillStyle = ink("grid");
+    context.fillRect(marginPx, y, width - marginPx - countsPx, 1);
+    context.fillStyle = ink("muted");
+    context.fillText(formatBrief(count), width - 2, y);
+    freeFrom = y - axisPx;
+  }
+  context.textAlign = "left";
+}
+
 /** Both axes are logarithmic, so that a lone slow slice shows beside a million quick ones. */
 export function histogram(bins: Bin[], life: AbortSignal): HTMLElement {
   let draft: [number, number] | null = null;
-  const tallest = Math.log(1 + extentOf(bins.map((bin) => bin.count))[1]);
-  const step = (): number => Math.min(60, (surface.width - 2 * marginPx) / bins.length);
+  const most = extentOf(bins.map((bin) => bin.count))[1];
+  const step = (): number => Math.min(60, (surface.width - marginPx - countsPx) / bins.length);
   const surface: Surface = new Surface("histogram", life, ({ context, width, height }) => {
     const floor = height - axisPx;
+    const sizeOf = (count: number): number => ((floor - 6) * Math.log1p(count)) / Math.log1p(most);
+    drawCounts(surface, most, (count) => floor - sizeOf(count));
     bins.forEach((bin, index) => {
       const x = marginPx + index * step();
-      const size = ((floor - 6) * Math.log(1 + bin.count)) / tallest;
+      const size = sizeOf(bin.count);
       const chosen = draft ? index >= draft[0] && index <= draft[1] : isInBand(bin);
       context.fillStyle = ink(chosen ? "accent" : "faint");
       context.fillRect(x, floor - size, step() > 3 ? step() - 1 : step(), size);
     });
     drawTicks(surface, bins, step());
     context.fillStyle = ink("line");
-    context.fillRect(marginPx, floor, width - 2 * marginPx, 1);
+    context.fillRect(marginPx, floor, width - marginPx - countsPx, 1);
   });
   const indexAt = (x: number): number =>
     clamp(Math.floor((x - marginPx) / step()), 0, bins.length - 1);

@@ -76,17 +76,20 @@ function activityStrip(run: Run, life: AbortSignal): HTMLElement {
       const series = (expression: string): Promise<Series> =>
         ask("derived", { expression, buckets: activityBuckets });
       layers = [await series("parallelism"), await series("gpu_parallelism")];
-      const isBlank = (): boolean => layers.every(({ values }) => values.every((value) => !value));
-      if (isBlank()) layers = [await series("slices")];
-      // Samples of an event such as cycles tell no time at work, but do show where the work was.
-      const metric = run.metric_names[run.default_metric - 1];
-      if (isBlank() && metric) layers = [await series(`"${metric}"`)];
+      // Instants, and samples of an event such as cycles, tell no time at work but do show where.
+      if (layers.every(({ values }) => values.every((value) => !value))) {
+        layers = [await series("events")];
+        surface.element.title = "Events over time. Drag to select a range.";
+      }
       surface.redraw();
     },
     (message) => (surface.element.title = message),
   );
   load();
-  return titled("Busy threads and GPU streams over time. Drag to select a range.", surface.element);
+  return titled(
+    "Busy threads (blue) and GPU streams (green). Drag to select a range.",
+    surface.element,
+  );
 }
 
 function chip(kind: string, text: string, keys: Key[]): HTMLElement {

@@ -54,7 +54,7 @@ function drawBoxes(
     if (size < labelledPx) continue;
     context.globalAlpha = 1;
     context.fillStyle = lastFill = coloring ? coloring.text(box) : ink("muted");
-    surface.label(functionInfo(box.function).name, left + 5, y + lanePx / 2, size - 9);
+    surface.label(functionInfo(box.function).name, left + 3, y + lanePx / 2, size - 5);
   }
   context.globalAlpha = 1;
 }

@@ -47,13 +47,19 @@ function headingLabel(run: Run, layout: Layout, process: number): Child {
   ];
 }
 
+/** Only the first of a thread's tracks names the thread. */
+function trackName(run: Run, row: Row, track: Track): Child {
+  const thread = threadLabel(run, track);
+  if (!thread) return h("span", track.name);
+  if (row.continuesThread) return h("span.continued", track.name);
+  const isPlain = track.name === thread || track.name === "slices";
+  return [h("span", thread), !isPlain && h("small", track.name)];
+}
+
 function trackLabelOf(run: Run, row: Row, track: Track): Child {
   const toggled = (): void =>
     update({ toggled: toggleInRanges(state.toggled, track.id, run.tracks.length) });
   const hidden = row.depth - row.lanes;
-  const thread = threadLabel(run, track);
-  const isPlain = track.name === thread || (thread !== "" && track.name === "slices");
-  const name = [thread && h("span", thread), !isPlain && h(thread ? "small" : "span", track.name)];
   const hint = `${trackLabel(run, track.id)}\n${plural(track.events, "event")}`;
   const isOverlaid = state.overlay === track.name;
   const overlay = (): void => update({ overlay: isOverlaid ? "" : (track.name ?? "") });
@@ -61,7 +67,7 @@ function trackLabelOf(run: Run, row: Row, track: Track): Child {
     row.depth > 1
       ? button(hidden > 0 ? "▸" : "▾", toggled, "toggle", "Show more or fewer levels")
       : h("span.toggle"),
-    button(name, (event) => selectTracks(run, [track], event), "text", hint),
+    button(trackName(run, row, track), (event) => selectTracks(run, [track], event), "text", hint),
     hidden > 0 && titled(`${plural(hidden, "level")} not shown`, h("small.badge", `+${hidden}`)),
     track.kind === "counter" &&
       button("∿", overlay, isOverlaid ? "toggle.on" : "toggle", "Draw it over the other tracks"),

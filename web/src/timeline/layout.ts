@@ -23,6 +23,8 @@ export interface Row {
   lanes: number;
   /** How many lanes the track has, shown or not. */
   depth: number;
+  /** The row above is of the same thread. */
+  continuesThread: boolean;
 }
 
 export class Layout {
@@ -36,10 +38,12 @@ export class Layout {
   constructor(private readonly run: Run) {
     const threadOf = (track: Track): Thread | undefined => run.threads[track.thread - 1];
     const orders = [
+      (track: Track) => run.processes[processOf(run, track) - 1]?.rank ?? Number.MAX_SAFE_INTEGER,
       (track: Track) => Number(threadOf(track)?.kind === "gpu_stream"),
       (track: Track) => threadOf(track)?.worker ?? run.threads.length,
       (track: Track) => track.thread,
       (track: Track) => ["counter", "samples"].indexOf(track.kind),
+      (track: Track) => -["transfers", "kernels", "slices"].indexOf(track.name ?? ""),
     ];
     const ordered = run.tracks
       .filter((track) => track.events > 0)
@@ -94,8 +98,9 @@ export class Layout {
     return label.toLowerCase().includes(filter);
   }
 
-  private add(row: Omit<Row, "top">): void {
-    const placed = { ...row, top: this.height };
+  private add(row: Omit<Row, "top" | "continuesThread">): void {
+    const continuesThread = !!row.track && this.rows.at(-1)?.track?.thread === row.track.thread;
+    const placed = { ...row, top: this.height, continuesThread };
     this.rows.push(placed);
     this.height += row.height;
     if (row.track) this.rowsByTrack.set(row.track.id, placed);

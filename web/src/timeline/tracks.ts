@@ -17,6 +17,8 @@ import { lanePx, Layout, type Row, rowPaddingPx } from "./layout";
 import { Scale, showSpan } from "./viewport";
 
 const slackPx = 2;
+/** The widest gap that a box of samples spans. */
+const bridgedPx = 32;
 const layoutKeys: Key[] = ["toggled", "closed", "track_filter", "color"];
 
 export class Tracks {
@@ -232,7 +234,7 @@ export class Tracks {
     const period = box.length / box.count;
     const pointed = Math.max(box.start, this.scale.timeAt(at.x) - period / 2);
     const time = Math.min(pointed, box.start + box.length - period);
-    ask("event", { track, lane, time, slack: Math.max(nsPerPx, 2 * period) }).then(
+    ask("event", { track, lane, time, slack: Math.max(bridgedPx * nsPerPx, 2 * period) }).then(
       ({ place }) => update({ event: eventKey(place) }),
       () => update({ event: "" }),
     );

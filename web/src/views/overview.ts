@@ -3,14 +3,7 @@ import type { Cells, Metric, Run } from "../answers";
 import { ask, functionInfo } from "../api";
 import { colorOfKind } from "../colors";
 import { card, type Child, facts, h, meter, titled } from "../dom";
-import {
-  baseName,
-  formatCell,
-  formatCount,
-  formatDuration,
-  formatMetric,
-  formatShare,
-} from "../format";
+import { baseName, formatCell, formatDuration, formatMetric, formatShare, plural } from "../format";
 import { findingItem } from "../parts/finding";
 import { live } from "../parts/live";
 import { nothingMeasured } from "../parts/metric_bar";
@@ -25,9 +18,24 @@ import { tuningCard } from "./tuning";
 const metricTileLimit = 8;
 const hotRowLimit = 10;
 const outlierLimit = 5;
+const unfoldedDetailLimit = 8;
 
 export function tile(label: string, value: string, hint = ""): HTMLElement {
   return titled(hint || label, h("div.tile", h("b", value), h("span", label)));
+}
+
+function sizesOf(run: Run): (string | false)[] {
+  const threadsOf = (kind: string): number =>
+    run.threads.filter((thread) => thread.kind === kind).length;
+  const counts: [string, number][] = [
+    ["thread", threadsOf("cpu")],
+    ["GPU stream", threadsOf("gpu_stream")],
+    ["event", run.tracks.reduce((sum, track) => sum + track.events, 0)],
+  ];
+  return [
+    run.processes.length > 1 && plural(run.processes.length, "process", "processes"),
+    ...counts.map(([name, count]) => count > 0 && plural(count, name)),
+  ];
 }
 
 function heading(run: Run): HTMLElement {
@@ -38,29 +46,17 @@ function heading(run: Run): HTMLElement {
   return h(
     "div.heading",
     h("h1", formatCell(command) || baseName(formatCell(source) || run.path)),
-    h("p.muted", place.filter(Boolean).join(" · ")),
+    h("p.muted", [...place, ...sizesOf(run)].filter(Boolean).join(" · ")),
   );
 }
 
 function tiles(run: Run, metrics: Metric[]): HTMLElement {
-  const threadsOf = (kind: string): number =>
-    run.threads.filter((thread) => thread.kind === kind).length;
-  const counts: [string, number][] = [
-    ["processes", run.processes.length > 1 ? run.processes.length : 0],
-    ["threads", threadsOf("cpu")],
-    ["GPU streams", threadsOf("gpu_stream")],
-    ["events", run.tracks.reduce((sum, track) => sum + track.events, 0)],
-  ];
   const measured = metrics.filter(({ total }) => total !== 0).slice(0, metricTileLimit);
   return h(
     "div.tiles",
     run.duration > 0 && tile("elapsed", formatDuration(run.duration)),
     measured.map(({ name, unit, total, description }) =>
       tile(name, formatMetric(total, unit), description ?? ""),
-    ),
-    counts.map(
-      ([label, count]) =>
-        count > 0 && tile(count > 1 ? label : label.slice(0, -1), formatCount(count)),
     ),
   );
 }
@@ -114,12 +110,17 @@ async function hotFunctions(): Promise<Child> {
   return card(`Largest by ${metric}`, hottest);
 }
 
-/** Keys with dots are details, and come after the others. */
+/** Keys with dots are details, which are folded away where there are many. */
 function factsCard(title: string, cells: Cells): Child {
-  const isDetail = (key: string): number => Number(key.includes(".") && key !== "cpu.model");
-  const keys = Object.keys(cells).sort((a, b) => isDetail(a) - isDetail(b));
-  const entries = keys.map((key): [string, Child] => [key, formatCell(cells[key])]);
-  return entries.length > 0 && card(title, h("div.scroll.short", facts(entries)));
+  const keys = Object.keys(cells);
+  const dotted = keys.filter((key) => key.includes(".") && !/\.model$|\.0\.name$/.test(key));
+  const details = new Set(dotted.length > unfoldedDetailLimit ? dotted : []);
+  const list = (shown: string[]): Child => facts(shown.map((key) => [key, formatCell(cells[key])]));
+  const folded =
+    details.size > 0 &&
+    h("details", h("summary", plural(details.size, "more detail")), list([...details]));
+  const main = list(keys.filter((key) => !details.has(key)));
+  return keys.length > 0 && card(title, h("div.scroll.short", main, folded));
 }
 
 export function overviewView(run: Run, life: AbortSignal): HTMLElement {
