@@ -48,6 +48,21 @@ static double least_work(const pw_nest *nest, const pw_sized_operation *sized)
     return op && nest->operation_count == 1 ? (double)op->named->tactic->minimum_work : 0;
 }
 
+/* The patch gathers a convolution's windows, or a contraction's operands, into matrices. */
+static double gathering_seconds(const pw_sized_operation *sized, const pw_blas_call *call)
+{
+    double elements = 0;
+    if (pw_equal(sized->operation->operation, "ttgt"))
+        elements = call->m * call->k + call->k * call->n + call->m * call->n;
+    else if (pw_equal(sized->operation->operation, "convolution"))
+        elements = call->n * (call->routine == PW_BLAS_GEMM ? call->k : call->m);
+    if (!elements)
+        return 0;
+    pw_machine_loop scalar = {.additions = 1, .lanes = 1, .dtype = sized->operation->kernel.dtype};
+    double side = ceil(sqrt(elements));
+    return elements * pw_time_multiply_add_ns(&scalar, side, side) / 1e9;
+}
+
 static double work_a_call(const pw_sized_operation *sized)
 {
     return pw_size_named(sized, "m") * pw_size_named(sized, "n") * pw_size_named(sized, "k");
@@ -95,6 +110,9 @@ bool pw_time_blas_calls(pw_blas_timer *timer, pw_hot_loop *loop, pw_blas_time *t
             pw_blas_call call = call_of(loop->nest, sized);
             if (!timer(&call, &times))
                 return false;
+            double gathering = gathering_seconds(sized, &call);
+            times.threaded_seconds += gathering;
+            times.serial_seconds += gathering;
             timed = sized;
         }
         add_calls(time, &times, all_work(sized) / work_a_call(timed));

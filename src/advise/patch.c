@@ -5,6 +5,8 @@
 
 /* Of the whole program, for one loop to be worth touching. */
 static const double LEAST_PATCHED_SPEEDUP = 1.01;
+/* And of the loop alone: a smaller gain is within the error of its prediction. */
+static const double LEAST_LOOP_SPEEDUP = 1.3;
 
 static const char *below(const char *folder, const char *path)
 {
@@ -56,12 +58,18 @@ static bool is_patched(const pw_advice *advice, const pw_nest *nest)
     return found;
 }
 
+bool pw_blas_gains(const pw_hot_loop *loop)
+{
+    const pw_device_time *host = loop->devices.items;
+    return loop->devices.count && host->speedup >= LEAST_PATCHED_SPEEDUP &&
+           loop->elapsed_ns >= LEAST_LOOP_SPEEDUP * host->time.seconds * 1e9;
+}
+
 void pw_write_patch(pw_advice *advice)
 {
     double new_total_ns = advice->elapsed_ns;
     PW_EACH (loop, &advice->loops) {
-        loop->is_patched =
-            loop->devices.count && loop->devices.items[0].speedup >= LEAST_PATCHED_SPEEDUP;
+        loop->is_patched = pw_blas_gains(loop);
         if (loop->is_patched && !pw_path_in_project(advice, loop->source->path)) {
             pw_warn("%s is outside %s, so it is left out of the patch", loop->source->path,
                     advice->folder);

@@ -48,6 +48,8 @@ pw_advice_item pw_describe_loop(pw_advice *advice, const pw_hot_loop *loop);
 void pw_choose_folder(pw_advice *advice);
 /* Relative to the advice's folder; NULL if it lies outside. */
 const char *pw_path_in_project(const pw_advice *advice, const char *path);
+/* Whether BLAS on this CPU gains enough for the loop to be replaced. */
+bool pw_blas_gains(const pw_hot_loop *loop);
 void pw_write_patch(pw_advice *advice);
 
 /* verify.c */

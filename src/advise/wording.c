@@ -56,11 +56,11 @@ static void advise_raising(pw_advice *advice, const pw_hot_loop *loop, pw_advice
     }
     const pw_device_time *host = loop->devices.items;
     item->basis = "model";
-    item->finding.speedup = PW_MAX(host->speedup, 1);
+    item->finding.speedup = pw_blas_gains(loop) ? host->speedup : 1;
     item->low_speedup = pw_speedup_if(advice, loop, host->time.high_seconds);
     item->high_speedup = pw_speedup_if(advice, loop, host->time.low_seconds);
     item->finding.advice =
-        loop->is_patched
+        pw_blas_gains(loop)
             ? pw_advice_text(advice, "Replace it by %s, as --patch does, and link with -lopenblas.",
                              calls)
             : pw_advice_text(advice, "It could become %s, but would gain little at its sizes.",
