@@ -16,8 +16,9 @@ typedef struct pw_outside {
     size_t buffer_bytes;
     int first_pid;
     bool sees_kernel;
-    bool counts_lost;      /* reading an event also gives how many records it has lost */
-    uint64_t lost;         /* those that have been reported */
+    bool counts_lost;         /* reading an event also gives how many records it has lost */
+    uint64_t lost_in_buffers; /* as the buffers have told, which may be later */
+    uint64_t lost_reported;
     uint64_t explained_ns; /* of the time that the events have counted */
 } pw_outside;
 

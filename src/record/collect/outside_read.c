@@ -129,9 +129,12 @@ static void read_fork(pw_outside *outside, const fork_record *record, pw_batch *
                          (pw_process_record){.parent_pid = parent->pid, .forked = true});
 }
 
-static void report_lost(pw_outside *outside, uint64_t count, pw_batch *batch)
+static void report_lost(pw_outside *outside, uint64_t in_all, pw_batch *batch)
 {
-    outside->lost += count;
+    if (in_all <= outside->lost_reported)
+        return;
+    uint64_t count = in_all - outside->lost_reported;
+    outside->lost_reported = in_all;
     outside->explained_ns += count * outside->plan->event.period;
     pw_batch_add_segment(batch, &(pw_segment){.dropped = count, .kind = PW_RING_SAMPLES});
 }
@@ -148,7 +151,8 @@ static void read_record(pw_outside *outside, const struct perf_event_header *hea
     } else if (header->type == PERF_RECORD_FORK) {
         read_fork(outside, (const fork_record *)header, batch);
     } else if (header->type == PERF_RECORD_LOST) {
-        report_lost(outside, ((const lost_record *)header)->count, batch);
+        outside->lost_in_buffers += ((const lost_record *)header)->count;
+        report_lost(outside, outside->lost_in_buffers, batch);
     }
 }
 
@@ -205,8 +209,7 @@ void pw_outside_settle(pw_outside *outside, pw_batch *batch, bool is_last)
     event_reading sum = infers_kernel_time || is_last ? read_events(outside) : (event_reading){0};
     uint64_t counted_ns = infers_kernel_time ? sum.count : 0;
     pw_outside_drain(outside, batch);
-    if (is_last && sum.lost > outside->lost)
-        report_lost(outside, sum.lost - outside->lost, batch);
+    report_lost(outside, sum.lost, batch);
     pw_remotes_forget_dead(&outside->remotes);
     if (counted_ns <= outside->explained_ns)
         return;
