@@ -17,9 +17,7 @@ enum {
 enum {
     PW_FAMILY_ANNOTATIONS = 0x100,
     PW_FAMILY_TASKS = 0x200,
-    PW_FAMILY_OPENMP = 0x300,
     PW_FAMILY_CUDA = 0x400,
-    PW_FAMILY_COUNTERS = 0x500,
 };
 
 /* The largest payload that reserve() is sure to take when the ring is empty. */

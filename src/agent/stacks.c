@@ -54,14 +54,6 @@ bool pw_send_module(pw_ring_view *ring, const pw_image *image, uint64_t identity
         return false;
     }
     *record = (pw_module_record){.identity = identity, .is_program = image->name[0] == '\0'};
-    record->bias = image->bias;
-    for (size_t i = 0; i < image->segment_count; i++) {
-        const Elf64_Phdr *segment = &image->segments[i];
-        if (segment->p_type == PT_LOAD) {
-            record->start = record->end == 0 ? image->bias + segment->p_vaddr : record->start;
-            record->end = image->bias + segment->p_vaddr + segment->p_memsz;
-        }
-    }
     pw_bytes build_id = pw_image_note(image, "GNU", NT_GNU_BUILD_ID);
     if (!build_id.failed && build_id.end - build_id.next <= PW_BUILD_ID_BYTES) {
         record->build_id_size = (uint32_t)(build_id.end - build_id.next);

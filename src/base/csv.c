@@ -225,8 +225,7 @@ static void survey_marks(pw_csv *csv)
     }
 }
 
-static bool parse_table(pw_csv *csv, char *contents, const char *const *required, bool has_header,
-                        pw_error *error)
+static bool parse_table(pw_csv *csv, char *contents, const char *const *required, pw_error *error)
 {
     csv->delimiter = detect_delimiter(contents, required);
     if (!pw_csv_split(&csv->grid, contents, csv->delimiter, SIZE_MAX, error))
@@ -235,7 +234,7 @@ static bool parse_table(pw_csv *csv, char *contents, const char *const *required
         return pw_fail(error, PW_ERROR_INPUT, "%s: the file is empty; it should hold a table",
                        csv->name);
     size_t first_row = 0;
-    if (has_header && !take_header(csv, required, &first_row, error))
+    if (!take_header(csv, required, &first_row, error))
         return false;
     if (!keep_data_rows(csv, first_row, error))
         return false;
@@ -243,25 +242,19 @@ static bool parse_table(pw_csv *csv, char *contents, const char *const *required
     return true;
 }
 
-static pw_csv *read_table(pw_text *text, const char *const *required, bool has_header,
-                          pw_error *error)
+pw_csv *pw_csv_read(pw_text *text, const char *const *required, pw_error *error)
 {
     char *contents = text ? pw_text_read_all(text, PW_CSV_SIZE_LIMIT, NULL, error) : NULL;
     if (!contents)
         return NULL;
     pw_csv *csv = PW_NEW(pw_csv, 1);
     csv->name = pw_strdup(pw_text_name(text));
-    if (!parse_table(csv, contents, required, has_header, error)) {
+    if (!parse_table(csv, contents, required, error)) {
         pw_csv_close(csv);
         csv = NULL;
     }
     free(contents);
     return csv;
-}
-
-pw_csv *pw_csv_read(pw_text *text, const char *const *required, pw_error *error)
-{
-    return read_table(text, required, true, error);
 }
 
 static bool read_blocks(pw_text *text, pw_buffer *contents, pw_error *error)
@@ -304,7 +297,7 @@ static bool parse_start(pw_csv *csv, const char *contents, size_t length, pw_err
     char *start = pw_strndup(contents, length);
     pw_csv_grid_free(&csv->grid);
     *csv = (pw_csv){.name = csv->name};
-    bool parsed = parse_table(csv, start, NULL, true, error);
+    bool parsed = parse_table(csv, start, NULL, error);
     free(start);
     return parsed;
 }
@@ -342,15 +335,7 @@ pw_csv *pw_csv_read_whole_rows(pw_text *text, bool *cut, pw_error *error)
 pw_csv *pw_csv_open(const char *path, const char *const *required, pw_error *error)
 {
     pw_text *text = pw_text_open(path, error);
-    pw_csv *csv = read_table(text, required, true, error);
-    pw_text_close(text);
-    return csv;
-}
-
-pw_csv *pw_csv_open_headless(const char *path, pw_error *error)
-{
-    pw_text *text = pw_text_open(path, error);
-    pw_csv *csv = read_table(text, NULL, false, error);
+    pw_csv *csv = pw_csv_read(text, required, error);
     pw_text_close(text);
     return csv;
 }

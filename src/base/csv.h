@@ -22,8 +22,6 @@ pw_csv *pw_csv_read(pw_text *text, const char *const *required, pw_error *error)
 /* For measurements, which are worth having in part: a file that stops short, or whose last line
  * stops inside a row, gives its whole rows and sets `*cut`. */
 pw_csv *pw_csv_read_whole_rows(pw_text *text, bool *cut, pw_error *error);
-/* For a table with no header row: every row is data and every heading is "". */
-pw_csv *pw_csv_open_headless(const char *path, pw_error *error);
 void pw_csv_close(pw_csv *csv);
 
 const char *pw_csv_name(const pw_csv *csv);

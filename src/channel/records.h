@@ -41,9 +41,6 @@ typedef struct pw_thread_record {
 
 typedef struct pw_module_record {
     uint64_t identity;
-    uint64_t bias;
-    uint64_t start; /* of its segments in the process; 0 if unknown */
-    uint64_t end;
     uint32_t build_id_size;
     uint32_t is_program;
     uint8_t build_id[PW_BUILD_ID_BYTES];

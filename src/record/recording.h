@@ -13,13 +13,6 @@
 
 #define PW_MARKER_UNKNOWN "[unknown]" /* code that is in no file and that nothing names */
 
-typedef struct pw_loaded_module {
-    uint64_t start;
-    uint64_t end;
-    uint64_t bias;
-    pw_code_module *module;
-} pw_loaded_module;
-
 /* One program in one process. It enters the run with its first event. */
 typedef struct pw_image_state {
     uint32_t number;
@@ -28,8 +21,6 @@ typedef struct pw_image_state {
     const char *name;
     const char *program; /* the file name of its executable */
     bool paused;
-    const struct pw_image_state *forked_from;
-    PW_ARRAY(pw_loaded_module) modules;
     pw_jit_map jit_map;
 } pw_image_state;
 

@@ -82,10 +82,5 @@ typedef struct pw_driver_call {
 pw_id pw_recording_caller_context(pw_recording *recording, const pw_origin *origin,
                                   const pw_driver_call *call);
 
-/* The frame of the function that holds `address` in the origin's process, such as a task's body or
- * a return address less one. It needs a module that was loaded at the start, or is still. */
-pw_id pw_recording_address_frame(pw_recording *recording, const pw_origin *origin,
-                                 uint64_t address);
-
 /* Shows the user a warning and keeps it as a note of the run, once for each distinct text. */
 void pw_recording_warn(pw_recording *recording, const char *format, ...) PW_PRINTF(2);

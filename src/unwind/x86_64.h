@@ -11,13 +11,11 @@
 
 /* DWARF register numbers, from the System V ABI. */
 enum {
-    PW_REGISTER_BX = 3,
     PW_REGISTER_FP = 6,
     PW_REGISTER_SP = 7,
     PW_REGISTER_PC = 16,
     PW_REGISTER_COUNT = 17,
     PW_PRESERVED_COUNT = 6, /* registers that a callee must preserve */
-    PW_RED_ZONE_BYTES = 128,
     PW_PAGE_BYTES = 4096,
     PW_LONGEST_CALL_BYTES = 7,
     PW_PERF_REGISTER_COUNT = 17,

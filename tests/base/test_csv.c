@@ -69,6 +69,7 @@ TEST(written_text_stays_text_and_reads_back)
     const char *names[] = {"=cmd()", "'=x", "@a", "-1.5", "a,\"b\"\nc", " padded ", "# 1", "'q"};
     const char *path = test_scratch_path("written.csv");
     pw_csv_writer writer = {.file = fopen(path, "w")};
+    fputs("name,value\n", writer.file);
     for (size_t i = 0; i < PW_COUNT_OF(names); i++) {
         pw_csv_write_text(&writer, names[i]);
         pw_csv_write_real(&writer, 0.1);
@@ -78,7 +79,7 @@ TEST(written_text_stays_text_and_reads_back)
     char *written = pw_text_read_file(path, 999, NULL, NULL);
     assert_contains(written, "'=cmd(),0.1\n''=x,0.1\n'@a,0.1\n-1.5,0.1\n");
     free(written);
-    pw_csv *csv = pw_csv_open_headless(path, NULL);
+    pw_csv *csv = pw_csv_open(path, NULL, NULL);
     assert_int_equal(pw_csv_row_count(csv), PW_COUNT_OF(names));
     for (size_t i = 0; i < PW_COUNT_OF(names); i++)
         assert_string_equal(pw_csv_cell(csv, i, 0), names[i]);

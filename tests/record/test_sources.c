@@ -27,7 +27,6 @@ static struct {
     size_t samples;
     size_t finishes;
     pw_id stack;
-    pw_id frame;
 } seen;
 
 static bool start(pw_recording *recording, void **state, pw_error *error)
@@ -70,8 +69,6 @@ static void receive(void *state, const pw_origin *origin, uint16_t type, const v
         seen.good_blobs += counts_up(payload, size);
     else if (type == TEST_STACK)
         seen.stack = pw_recording_stack_context(seen.recording, *(const uint64_t *)payload);
-    else if (type == TEST_ADDRESS)
-        seen.frame = pw_recording_address_frame(seen.recording, origin, *(const uint64_t *)payload);
 }
 
 static void count_sample(void *state, const pw_origin *origin, int64_t time_ns, pw_id context,
@@ -84,8 +81,6 @@ static void count_sample(void *state, const pw_origin *origin, int64_t time_ns, 
 static void finish(void *state)
 {
     (void)state;
-    if (seen.frame != 0)
-        pw_writer_context(pw_recording_writer(seen.recording), seen.stack, seen.frame);
     seen.finishes++;
 }
 
@@ -109,8 +104,7 @@ static void check_run(const char *path)
     require(run);
     const pw_run_info *about = pw_run_about(run);
     assert_int_not_equal(find_context(run, "capture_here", "main"), 0);
-    /* The source hung this frame under the captured stack, which therefore skipped one. */
-    assert_int_not_equal(find_context(run, "work_paused", "capture_here"), 0);
+    assert_string_equal(pw_run_context_function(run, seen.stack)->name, "capture_here");
     assert_int_equal(find_context(run, "work_paused", "main"), 0);
     assert_int_not_equal(find_context(run, "work_resumed", "main"), 0);
     assert_int_equal(pw_attributes_find(about->provenance, "record.dropped_events")->integer, 1);
@@ -151,7 +145,6 @@ TEST(captured_stacks_hold_python_frames)
                                  .output = test_scratch_path("python.pwr"),
                                  .frequency_hz = 1};
     pw_record_result result;
-    seen.frame = 0;
     require(pw_record(&options, &result, NULL));
     pw_run *run = pw_run_open(result.path, NULL);
     require(run);

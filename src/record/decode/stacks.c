@@ -42,17 +42,8 @@ void pw_define_module(pw_recording *recording, const pw_ring_owner *owner,
     }
     if (record->is_program && !recording->program)
         recording->program = module;
-    if (owner->image == 0)
-        return;
-    pw_image_state *image = pw_image_of(recording, owner);
-    if (record->is_program)
-        image->program = pw_base_name(pw_code_module_path(module));
-    PW_EACH (loaded, &image->modules) {
-        if (loaded->module == module && loaded->start == record->start)
-            return;
-    }
-    pw_array_push(&image->modules,
-                  (pw_loaded_module){record->start, record->end, record->bias, module});
+    if (record->is_program && owner->image != 0)
+        pw_image_of(recording, owner)->program = pw_base_name(pw_code_module_path(module));
 }
 
 /* The top level of every file has the same name, so it takes the file's. */

@@ -36,10 +36,8 @@ void pw_begin_image(pw_recording *recording, const pw_ring_owner *owner,
         owner->image != 0 ? pw_image_of(recording, owner) : add_image(recording, owner->pid);
     const pw_image_state *parent =
         record->forked ? find_by_pid(recording, record->parent_pid) : NULL;
-    if (parent && parent != image) {
-        image->forked_from = parent;
+    if (parent && parent != image)
         image->name = parent->name;
-    }
     image->paused = record->paused;
     /* Where the outside sampler works, it makes its own entry for the program. */
     bool is_sampled_inside = recording->plan.agent_sampler != PW_SAMPLER_NONE && !record->declined;
@@ -111,58 +109,10 @@ const pw_origin *pw_origin_of(pw_recording *recording, pw_thread_state *thread)
     return &thread->origin;
 }
 
-typedef struct mapping_search {
-    pw_recording *recording;
-    pw_image_state *image;
-    uint64_t address;
-} mapping_search;
-
-static void add_if_holding(const pw_code_mapping *mapping, void *data)
-{
-    mapping_search *search = data;
-    if (search->address < mapping->start || search->address >= mapping->end ||
-        mapping->path[0] != '/')
-        return;
-    pw_code_module *module = pw_symbolizer_module(search->recording->symbolizer, mapping->path,
-                                                  NULL, search->image->pid);
-    uint64_t bias = mapping->start - pw_code_module_address(module, mapping->file_offset);
-    pw_array_push(&search->image->modules,
-                  (pw_loaded_module){mapping->start, mapping->end, bias, module});
-}
-
-static const pw_loaded_module *find_loaded(const pw_image_state *image, uint64_t address)
-{
-    for (; image; image = image->forked_from) {
-        for (size_t i = image->modules.count; i-- > 0;) {
-            const pw_loaded_module *loaded = &image->modules.items[i];
-            if (address >= loaded->start && address < loaded->end)
-                return loaded;
-        }
-    }
-    return NULL;
-}
-
-pw_id pw_recording_address_frame(pw_recording *recording, const pw_origin *origin, uint64_t address)
-{
-    pw_image_state *image = NULL;
-    for (size_t i = recording->images.count; !image && i-- > 0;)
-        image =
-            recording->images.items[i]->id == origin->process ? recording->images.items[i] : NULL;
-    if (image && !find_loaded(image, address))
-        pw_visit_code_mappings(image->pid, add_if_holding,
-                               &(mapping_search){recording, image, address});
-    const pw_loaded_module *loaded = find_loaded(image, address);
-    if (!loaded)
-        return pw_writer_named_frame(recording->writer, PW_FUNCTION_MARKER, PW_MARKER_UNKNOWN);
-    return pw_symbolize(recording->symbolizer, loaded->module, address - loaded->bias).frames[0];
-}
-
 void pw_threads_free(pw_recording *recording)
 {
-    PW_EACH (image, &recording->images) {
-        pw_array_free(&(*image)->modules);
+    PW_EACH (image, &recording->images)
         pw_jit_map_free(&(*image)->jit_map);
-    }
     pw_array_free(&recording->images);
     pw_array_free(&recording->threads);
     pw_map_free(&recording->images_by_agent_number);

@@ -75,8 +75,6 @@ int main(void)
         _exit(0);
     CHECK(waitpid(child, NULL, 0) == child);
 
-    uint64_t address = (uintptr_t)work_paused;
-    CHECK(api->send(TEST_ADDRESS, &address, sizeof address));
     send_blob();
     CHECK(!api->reserve(TEST_FLOOD, 1 << 30));
     api->warn("a module speaks");

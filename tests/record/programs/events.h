@@ -8,7 +8,6 @@ enum {
     TEST_NUMBER = TEST_FAMILY, /* a test_number */
     TEST_BLOB,                 /* BLOB_BYTES bytes that count up */
     TEST_STACK,                /* the id of a stack that another thread captured */
-    TEST_ADDRESS,              /* of a function */
     TEST_FLOOD,
     NUMBERS_IN_THREAD = 5000,
     BLOB_BYTES = 3 * 1000 * 1000 + 1,
