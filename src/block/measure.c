@@ -265,14 +265,25 @@ static bool is_clock_sound(session *self)
     return 2 * right_count > steady_count;
 }
 
+/* An early end leaves no time to repeat the timings that have proved to be disturbed. */
+static void withdraw_due_blocks(session *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (is_due(self, i))
+            self->measurements[i] = (pw_block_measurement){NAN, PW_BLOCK_NOT_TRIED};
+}
+
 static bool measure_all(void *argument, pw_error *error)
 {
     session *self = argument;
     self->quiet_limits = PW_NEW(float, self->count);
     if (self->uses_counter && self->options.clock == PW_BLOCK_CLOCK_BEST && !is_clock_sound(self))
         pw_sandbox_use_timestamps(self->sandbox);
-    return survey(self, error) && time_due_blocks(self, "measuring", error) &&
-           time_due_blocks(self, "measuring again", error);
+    bool ok = survey(self, error) && time_due_blocks(self, "measuring", error) &&
+              time_due_blocks(self, "measuring again", error);
+    if (is_stopped(self))
+        withdraw_due_blocks(self);
+    return ok;
 }
 
 static bool choose_clock(pw_block_clock wanted, bool *uses_counter, pw_error *error)

@@ -47,6 +47,7 @@ void pw_print_block_reports(const pw_block_report *reports, const char *cpu, FIL
 void pw_print_block_reports_json(const pw_block_report *reports, const pw_block_model *model,
                                  FILE *file);
 
-/* Harvests `count` blocks from the binaries, times them, and writes them as CSV. */
-bool pw_measure_binaries(const pw_path_list *binaries, size_t count, uint64_t seed,
+/* Harvests `count` blocks from the binaries, times them for at most `time_ns`, and writes them as
+ * CSV. */
+bool pw_measure_binaries(const pw_path_list *binaries, size_t count, uint64_t seed, int64_t time_ns,
                          const char *output_path, pw_error *error);

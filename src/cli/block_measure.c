@@ -1,6 +1,7 @@
 /* `perfwright block measure`: times blocks that are given, or harvested from binaries. */
 #include <inttypes.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/format.h"
 #include "base/json_writer.h"
@@ -40,12 +41,13 @@ typedef struct {
     char cpu[PW_CPU_IDENTITY_SIZE];
 } job;
 
-static volatile int is_interrupted;
+/* SIGALRM when the time for measuring is up, which is no interruption. */
+static volatile int stopping_signal;
 
 static void on_interrupt(int number)
 {
-    (void)number;
-    is_interrupted = 1;
+    if (number != SIGALRM || !stopping_signal)
+        stopping_signal = number;
 }
 
 static void free_job(job *self)
@@ -70,7 +72,7 @@ static void list_blocks(job *self)
 static bool measure(job *self, pw_block_measure_options options, pw_error *error)
 {
     options.size = sizeof options;
-    options.stop = &is_interrupted;
+    options.stop = &stopping_signal;
     pw_host_cpu_identity(self->cpu);
     self->results = PW_NEW(pw_block_measurement, self->blocks.count);
     void (*on_keyboard)(int) = signal(SIGINT, on_interrupt);
@@ -163,12 +165,13 @@ static void summarize(const job *self)
 
 static bool check_complete(pw_error *error)
 {
-    return !is_interrupted || pw_fail(error, PW_ERROR_LIMIT,
-                                      "interrupted: the results are incomplete, and the blocks "
-                                      "that were not finished have the status 'not tried'");
+    return !stopping_signal || stopping_signal == SIGALRM ||
+           pw_fail(error, PW_ERROR_LIMIT,
+                   "interrupted: the results are incomplete, and the blocks "
+                   "that were not finished have the status 'not tried'");
 }
 
-bool pw_measure_binaries(const pw_path_list *binaries, size_t count, uint64_t seed,
+bool pw_measure_binaries(const pw_path_list *binaries, size_t count, uint64_t seed, int64_t time_ns,
                          const char *output_path, pw_error *error)
 {
     pw_output output;
@@ -177,8 +180,13 @@ bool pw_measure_binaries(const pw_path_list *binaries, size_t count, uint64_t se
     job self = {0};
     pw_harvest_blocks(&self.harvest, binaries, count, seed);
     list_blocks(&self);
-    pw_notice("measuring %zu blocks from %zu binaries", self.blocks.count, binaries->count);
-    bool ok = measure(&self, (pw_block_measure_options){0}, error);
+    pw_notice("measuring %zu blocks from %zu binaries, for at most %s", self.blocks.count,
+              binaries->count, pw_format_duration((double)time_ns).text);
+    signal(SIGALRM, on_interrupt);
+    alarm((unsigned)PW_MIN(time_ns / 1000000000 + (time_ns < 1000000000), INT32_MAX));
+    /* Any first part of a harvest is a fair sample, so it is better to wait than to reject. */
+    bool ok = measure(&self, (pw_block_measure_options){.patience_ns = time_ns}, error);
+    alarm(0);
     if (ok) {
         write_csv(&self, output.file);
         summarize(&self);

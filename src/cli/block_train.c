@@ -16,6 +16,9 @@
 #include "cli/block.h"
 #include "cli/framework/overwrite.h"
 
+/* Where other work shares the core, the default count can take over twice as long as this. */
+static const int64_t MEASURING_NS = 20 * INT64_C(60000000000);
+
 typedef struct {
     const pw_arguments *arguments;
     pw_block_train_options options;
@@ -146,6 +149,7 @@ static bool measure_host(job *self, pw_error *error)
 {
     const pw_arguments *arguments = self->arguments;
     size_t count = (size_t)pw_option_integer(arguments, "count", 60000, 1, 100000000);
+    int64_t time_ns = pw_option_duration_ns(arguments, "measure-for", MEASURING_NS);
     if (self->options.resume)
         return true;
     pw_path_list binaries = {0};
@@ -154,8 +158,8 @@ static bool measure_host(job *self, pw_error *error)
         pw_list_system_binaries(self->options.seed, &binaries);
     PW_EACH (path, &arguments->operands)
         ok = ok && pw_list_binaries(*path, &binaries, error);
-    ok = ok &&
-         pw_measure_binaries(&binaries, count, self->options.seed, self->paths.items[0], error);
+    ok = ok && pw_measure_binaries(&binaries, count, self->options.seed, time_ns,
+                                   self->paths.items[0], error);
     pw_path_list_free(&binaries);
     return ok;
 }
@@ -244,6 +248,7 @@ const pw_command pw_command_block_train = {
              "the weight file [NAME.pwb in ~/.local/share/perfwright/weights]"},
             {"from", 0, "MODEL", "a model to fine-tune, or `nothing` [nothing, but see --host]"},
             {"count", 0, "N", "blocks to measure with --host [60000]"},
+            {"measure-for", 0, "TIME", "after which --host trains on the blocks that it has [20m]"},
             {"network", 0, "hierarchical|flat|dag", "the kind of network [hierarchical]"},
             {"width", 0, "N", "of the LSTM over instructions [128]"},
             {"token-width", 0, "N", "of embeddings and of the LSTM over tokens [64]"},

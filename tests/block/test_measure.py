@@ -104,3 +104,13 @@ def catches_termination(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     caught = int(status.split("SigCgt:")[1].split()[0], 16)
     return caught >> (signal.SIGTERM - 1) & 1
+
+
+def test_training_for_the_host_stops_measuring_in_time(perfwright, tmp_path):
+    """On a busy machine no block may be finished by then, so training itself may fail."""
+    options = ["--host", "--measure-for", "1s", "--epochs", "1", "-o", "host.pwb"]
+    command = [perfwright.path, "block", "train", *options, perfwright.path]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    labels = (tmp_path / "host.pwb.csv").read_text()
+    assert ",not tried," in labels and "interrupted" not in result.stderr
+    assert labels.count(",ok,") < 100 or (tmp_path / "host.pwb").exists()
