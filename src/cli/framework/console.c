@@ -15,8 +15,9 @@ static bool bar_is_shown;
 
 static void erase_bar(void)
 {
-    if (bar_is_shown)
-        fputs("\r\033[K", stderr);
+    if (!bar_is_shown)
+        return;
+    fputs("\r\033[K", stderr);
     bar_is_shown = false;
 }
 
