@@ -105,7 +105,7 @@ def test_a_truncated_trace_imports_what_it_holds(perfwright, pack):
 @pytest.mark.parametrize("separator", ["\n", ",\r\n"])
 def test_events_may_stand_one_on_a_line_with_no_array(perfwright, separator):
     events = [
-        {"args": {"sizes": [1]}, "name": "outer", "ph": "X", "ts": 0, "dur": 5},
+        {"stack": [1], "name": "outer", "ph": "X", "ts": 0, "dur": 5},
         {"ph": "X", "name": "inner", "ts": 1, "dur": 2},
     ]
     text = "".join(json.dumps(event) + separator for event in events)
@@ -128,6 +128,8 @@ def test_a_profile_of_v8_on_its_own(perfwright):
     run = imported(perfwright, SAMPLES / "chrome.cpuprofile")
     assert run.stacks("samples") == {"main": 1, "main;solve": 2}
     assert run.self_values() == {"main": 1000e3, "solve": 2500e3}
+    members = json.loads((SAMPLES / "chrome.cpuprofile").read_text()).items()
+    assert imported(perfwright, json.dumps(dict(reversed(members)))).stacks() == run.stacks()
 
 
 def test_an_open_array_and_stray_ends_are_taken(perfwright):

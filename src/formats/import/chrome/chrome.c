@@ -1,6 +1,7 @@
 /* Imports Chrome's JSON trace format, PyTorch's traces included: the file around the events. */
 #include "formats/import/chrome/chrome.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "formats/encoding/json_stream.h"
@@ -137,7 +138,7 @@ typedef enum object_kind {
     V8_PROFILE, /* as `node --cpu-prof` writes */
 } object_kind;
 
-/* Looks into the object at the cursor, without moving, as far as its phase or its first list. */
+/* Looks into the object at the cursor, without moving, as far as a member that tells what it is. */
 static bool classify(pw_json_cursor *cursor, void *data)
 {
     object_kind *kind = data;
@@ -146,12 +147,15 @@ static bool classify(pw_json_cursor *cursor, void *data)
     pw_json_span value;
     pw_json_enter(&ahead, '{');
     while (*kind == TRACE && pw_json_next_key(&ahead, &key)) {
-        bool is_list = pw_json_peek(&ahead) == '[';
+        pw_json_cursor list = ahead;
+        bool lists_numbers =
+            pw_json_enter(&list, '[') && isdigit((unsigned char)pw_json_peek(&list));
         if (pw_json_is(&key, "ph"))
             *kind = LONE_EVENT;
-        else if (is_list && pw_json_is(&key, "nodes"))
+        else if (lists_numbers && pw_json_is(&key, "samples"))
             *kind = V8_PROFILE;
-        else if (is_list || pw_json_is(&key, "stackFrames") || !pw_json_scan(&ahead, &value))
+        else if (pw_json_is(&key, "traceEvents") || pw_json_is(&key, "samples") ||
+                 pw_json_is(&key, "stackFrames") || !pw_json_scan(&ahead, &value))
             break;
     }
     if (ahead.problem)
