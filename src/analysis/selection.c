@@ -60,32 +60,32 @@ static void add_samples(const pw_total *totals, size_t count, void *data)
 static void add_slices(const pw_slice_total *totals, size_t count, size_t reader, void *data)
 {
     tally *state = data;
+    size_t context_end = (size_t)pw_run_about(state->run)->context_count + 1;
     if (!state->values_of_readers[reader])
-        state->values_of_readers[reader] =
-            PW_NEW(double, 2 * ((size_t)pw_run_about(state->run)->context_count + 1));
+        state->values_of_readers[reader] = PW_NEW(double, 2 * context_end);
     double *values = state->values_of_readers[reader];
     bool has_band = has_duration_band(&state->selection->events);
     bool counts_events = state->counts_events;
     for (const pw_slice_total *total = totals; total < totals + count; total++) {
-        double *value = &values[2 * (size_t)total->context];
+        double *value = &values[total->context];
         if (counts_events)
             *value += (double)total->count;
         else if (has_band)
             *value += total->self_ns;
         else
-            value[total->nested] += total->sum_ns;
+            value[total->nested * context_end] += total->sum_ns;
     }
 }
 
-/* A reader has two values for each context. The second is of nested slices, and so is also taken
- * from the parent. */
+/* A reader has two lists of values. The second is of nested slices, and so is also taken from their
+ * parents. */
 static void join_reader(tally *state, size_t reader)
 {
     double *values = state->values_of_readers[reader];
-    pw_id context_count = pw_run_about(state->run)->context_count;
-    for (size_t context = 0; values && context <= context_count; context++) {
-        double nested_ns = values[2 * context + 1];
-        state->values[context] += values[2 * context] + nested_ns;
+    size_t context_end = (size_t)pw_run_about(state->run)->context_count + 1;
+    for (size_t context = 0; values && context < context_end; context++) {
+        double nested_ns = values[context_end + context];
+        state->values[context] += values[context] + nested_ns;
         if (context)
             state->values[pw_run_context(state->run, (pw_id)context)->parent] -= nested_ns;
     }

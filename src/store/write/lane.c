@@ -175,13 +175,13 @@ static void write_parent(pw_lane_writer *writer, int child_level)
     *children = (orphans){0};
 }
 
-/* Entropy coding is a third of the cost of reading a chunk. Where speed matters, it must save an
- * eighth of the bytes. */
+/* Entropy coding is a third of the cost of reading a chunk. Where speed matters, it must save a
+ * quarter of the bytes. */
 static void compress_events(pw_lane_output *output)
 {
     pw_buffer *packed = &output->blobs[EVENTS_BLOB];
     pw_compress(&output->codec, &output->plain, COMPRESSION_LEVEL, packed);
-    if (output->favours_speed && packed->size > output->plain.size / 8 * 7)
+    if (output->favours_speed && packed->size > output->plain.size / 4 * 3)
         pw_compress(&output->codec, &output->plain, LEVEL_WITHOUT_ENTROPY_CODING, packed);
 }
 
