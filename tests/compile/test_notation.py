@@ -93,3 +93,10 @@ def test_a_strided_range_follows_sizes_that_are_left_open(perfwright, tmp_path):
     perfwright("compile", "a.tc", "--target=blas", "-o", "a.c")
     subprocess.run(["cc", "-Wall", "-Werror", "main.c"], cwd=tmp_path, check=True)
     subprocess.run(tmp_path / "a.out", check=True)
+
+
+@pytest.mark.parametrize("name", ["div", "gamma"])
+def test_a_definition_may_not_take_a_name_of_the_c_library(perfwright, tmp_path, name):
+    (tmp_path / "a.tc").write_text(f"def {name}(float(N) A) -> (B) {{ B(i) = A(i) / 2 }}")
+    message = perfwright.error("compile", "a.tc", "--target=blas")
+    assert "a.tc:1:5" in message and f"the C library has a '{name}'" in message

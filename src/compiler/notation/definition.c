@@ -1,4 +1,7 @@
 /* Definitions and their signatures. */
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
 #include "base/strings.h"
 #include "compiler/notation/parser.h"
 
@@ -164,6 +167,17 @@ static void parse_definition(pw_tc_parser *parser, pw_tc_token title)
         pw_tc_fail(parser, title, "the sizes of '%s' are too large", title.text);
 }
 
+/* A function of that name would clash with the headers, or replace the library's own. */
+static bool is_in_c_library(const char *name)
+{
+    void *library = dlopen(LIBM_SO, RTLD_LAZY); /* a search of libm goes on to libc */
+    if (!library)
+        return false;
+    bool found = dlsym(library, name) != NULL;
+    dlclose(library);
+    return found;
+}
+
 static void parse_file(pw_tc_parser *parser, const char *function, pw_program_list *programs)
 {
     pw_tc_take(parser);
@@ -178,6 +192,8 @@ static void parse_file(pw_tc_parser *parser, const char *function, pw_program_li
         PW_EACH (earlier, programs)
             if (pw_equal((*earlier)->name, title.text))
                 pw_tc_fail(parser, title, "'%s' is defined twice", title.text);
+        if (is_in_c_library(title.text))
+            pw_tc_fail(parser, title, "the C library has a '%s'; choose another name", title.text);
         parse_definition(parser, title);
         pw_array_push(programs, parser->program);
     } while (parser->token.kind != PW_TC_END);
