@@ -143,6 +143,7 @@ def test_mistakes_are_named(project):
     "level, mode, topic, function",
     [
         ("-O2", "allocate", "allocation", "churn"),
+        ("-O2", "print", "formatted_io", "print_unbuffered"),
         ("-O0", "scramble", "unoptimised", "scramble"),
         ("-O2", "uneven", "thread_imbalance", "scramble"),
         ("-O2", "columns", "strided_loop", "multiply"),
@@ -156,3 +157,10 @@ def test_other_bottlenecks(perfwright, tmp_path, level, mode, topic, function):
     assert (first["topic"], first["function"]) == (topic, function)
     assert (first["predicted_speedup"] > 1.05) == (topic != "hot_loop")
     assert not (tmp_path / "none.patch").exists()
+
+
+def test_kernel_time_is_not_blamed_on_formatting_in_memory(perfwright, tmp_path):
+    subprocess.run(["cc", "-O2", "-g", INPUTS / "habits.c", "-o", tmp_path / "app"], check=True)
+    perfwright("record", "-o", "app.pwr", "--", "./app", "fault")
+    findings = perfwright.json("advise", "--json")["findings"]
+    assert "formatted_io" not in [finding["topic"] for finding in findings]

@@ -37,8 +37,7 @@ static const habit habits[] = {
     {"formatted_io", "formatting, parsing and copying text", 0.6,
      "Buffer it, do less of it, or use a binary form.",
      " printf fprintf dprintf sprintf snprintf vfprintf vsnprintf fscanf sscanf __isoc99_* strtod "
-     "fputc putc fputs fflush ",
-     true},
+     "fputc putc fputs fflush "},
     {"system_calls", "in small reads and writes", 0.8, "Gather them into fewer and larger calls.",
      " read write pread pwrite pread64 pwrite64 lseek lseek64 open open64 close stat send recv ",
      true},
@@ -57,6 +56,7 @@ static const habit habits[] = {
 typedef struct origin {
     uint32_t habit; /* an index plus one; 0 for none */
     pw_id caller;
+    bool enters_kernel; /* here or above, as printf does only when it calls write */
 } origin;
 
 typedef struct blame {
@@ -64,6 +64,7 @@ typedef struct blame {
     pw_id heaviest_caller;
     double heaviest;
     double value;
+    double entering; /* the part of `value` in calls that enter the kernel */
 } blame;
 
 typedef PW_ARRAY(blame) blame_list;
@@ -121,6 +122,8 @@ static origin *trace_origins(const pw_run *run)
             origins[id].caller = id;
         else if (!origins[id].habit && origins[id].caller)
             origins[id].habit = habit_by_function[function];
+        if (origins[id].habit && habit_by_function[function])
+            origins[id].enters_kernel |= habits[habit_by_function[function] - 1].enters_kernel;
     }
     free(is_own);
     free(habit_by_function);
@@ -143,6 +146,7 @@ static blame_list share_blame(const pw_run *run, const double *values)
         *number = (uint64_t)(found - blames.items) + 1;
         found->habit = &habits[origins[id].habit - 1];
         found->value += values[id];
+        found->entering += origins[id].enters_kernel ? values[id] : 0;
         if (values[id] > found->heaviest) {
             found->heaviest = values[id];
             found->heaviest_caller = origins[id].caller;
@@ -183,10 +187,10 @@ static void share_out_kernel_time(const pw_run *run, const double *values, blame
     }
     double entering = 0;
     PW_EACH (each, blames)
-        entering += each->habit->enters_kernel ? each->value : 0;
-    double factor = entering > 0 ? 1 + PW_MIN(stackless / entering, MOST_KERNEL_PER_CALL) : 1;
+        entering += each->entering;
+    double factor = entering > 0 ? PW_MIN(stackless / entering, MOST_KERNEL_PER_CALL) : 0;
     PW_EACH (each, blames)
-        each->value *= each->habit->enters_kernel ? factor : 1;
+        each->value += factor * each->entering;
 }
 
 bool pw_find_libraries(pw_run *run, pw_findings *findings, pw_error *error)
