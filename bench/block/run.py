@@ -210,11 +210,14 @@ def host(scratch: Path) -> Figures:
     minutes = (time.perf_counter() - start) / 60
     cpu_minutes = (children_seconds() - cpu_before) / 60
     with (scratch / "host.pwb.csv").open(newline="") as file:
-        rejected = statistics.mean(row["status"] != "ok" for row in csv.DictReader(file))
+        statuses = [row["status"] for row in csv.DictReader(file)]
+    shared = statuses.count("shared") / len(statuses)
+    rejected = 1 - shared - statuses.count("ok") / len(statuses)
     print(
         f"\nA model of this CPU from nothing, on {count} blocks: {minutes:.1f} minutes (target: "
         f"under 30), {cpu_minutes:.1f} of CPU time\n"
-        f"Rejected {rejected:.1%}; error {result['held_out_error']:.2%} on blocks held out by hex"
+        f"Rejected {rejected:.1%}, and timed {shared:.1%} on a shared core; "
+        f"error {result['held_out_error']:.2%} on blocks held out by hex"
     )
     return {
         "new_cpu_minutes": minutes,

@@ -157,10 +157,11 @@ typedef enum pw_block_outcome {
     PW_BLOCK_FORBIDDEN = 4, /* it tried a system call */
     PW_BLOCK_INVALID = 5,   /* it could not be decoded, is empty, or is too long */
     PW_BLOCK_NOT_TRIED = 6,
+    PW_BLOCK_SHARED = 7, /* timed in the lulls of a core that was never quiet, so it may be high */
 } pw_block_outcome;
 
 typedef struct pw_block_measurement {
-    double cycles; /* an iteration; NaN unless the outcome is PW_BLOCK_MEASURED */
+    double cycles; /* an iteration; NaN unless the outcome is PW_BLOCK_MEASURED or _SHARED */
     pw_block_outcome outcome;
 } pw_block_measurement;
 
@@ -173,11 +174,11 @@ typedef enum pw_block_clock {
 typedef struct pw_block_measure_options {
     size_t size;
     pw_block_clock clock;
-    unsigned pass_count;   /* the most undisturbed timings that a block gets; 5 by default */
+    unsigned pass_count;   /* the most timings that a block gets; 8 by default */
     double tolerance;      /* within which two of them must agree; 0.03 by default */
     int64_t time_limit_ns; /* of CPU time for one timing; a second by default */
-    /* The most time, in all, to lose to other work on the core. By default 3 s, and 10 ms for each
-     * block. Once it is spent, disturbed timings count as failed passes. */
+    /* The most time, in all, to wait for a quiet core. By default 3 s, and 5 ms more for each quiet
+     * timing. Once it is spent, blocks are timed on the shared core. */
     int64_t patience_ns;
     /* Optional. Setting it, as a signal handler may, ends the work early: the blocks not yet
      * finished get PW_BLOCK_NOT_TRIED. */

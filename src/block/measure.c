@@ -1,4 +1,5 @@
-/* Times blocks in spaced passes, and accepts a block once two undisturbed timings agree. */
+/* Times blocks in spaced passes, and accepts a block once two undisturbed timings agree. On a core
+ * that is never quiet, it makes do with timings from the lulls in the other work. */
 #include <math.h>
 #include <sched.h>
 
@@ -6,27 +7,28 @@
 #include "base/progress.h"
 #include "block/cycle_clock.h"
 #include "block/options.h"
+#include "block/passes.h"
+#include "block/quietness.h"
 #include "block/sandbox.h"
 
 enum {
-    MAX_PASSES = 16,
     GROUP_SIZE = 250,
     /* Timings of nothing, taken first, to learn what the probe takes on an undisturbed core. */
     SURVEY_TIMINGS = 40,
     SURVEY_PAUSE_NS = 2000000,
     LONGEST_PAUSE_NS = 40000000,
+    /* Patience is earned by quiet timings, so that little is spent where waiting does not help. */
+    EARNED_PATIENCE_NS = 5000000,
+    MOST_TRIES_FOR_A_LULL = 16,
 };
 
-/* The probe of an undisturbed core is taken to be this quantile of those that held still. */
-static const double quiet_quantile = 0.03;
+static const int64_t first_patience_ns = 3000000000;
 
 typedef struct {
     size_t index;
     pw_block_needs needs;
-    float cycles[MAX_PASSES];
-    float probes[MAX_PASSES];
-    uint8_t timing_count;
-    uint8_t failed_passes;
+    pw_passes passes;
+    uint8_t vain_waits; /* for a quiet core; they leave the passes for the lulls */
     bool is_final;
 } history;
 
@@ -40,9 +42,8 @@ typedef struct {
     pw_sandbox *sandbox;
     bool uses_counter; /* at the start */
     pw_body body;
-    PW_ARRAY(float) probes;
-    size_t probes_when_ranked;
-    double quiet_limit;
+    pw_quietness quietness;
+    bool earns_patience;
     int64_t pause_ns;
     cpu_set_t allowed_cpus;
     int cpu;
@@ -72,28 +73,6 @@ static bool is_stopped(const session *self)
     return self->options.stop && *self->options.stop;
 }
 
-static int compare_floats(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const float *)left, *(const float *)right);
-}
-
-static void note_probe(session *self, double probe_cycles)
-{
-    /* Once the survey is over, disturbed probes are left out, or a long disturbance would become
-     * the norm. */
-    bool is_known_slow =
-        self->probes.count >= SURVEY_TIMINGS / 2 && probe_cycles > self->quiet_limit;
-    if (!isfinite(probe_cycles) || probe_cycles <= 0 || is_known_slow)
-        return;
-    pw_array_push(&self->probes, (float)probe_cycles);
-    if (self->probes.count <= self->probes_when_ranked + self->probes_when_ranked / 16)
-        return;
-    pw_array_sort(&self->probes, compare_floats);
-    self->probes_when_ranked = self->probes.count;
-    size_t rank = (size_t)(quiet_quantile * (double)self->probes.count) + (self->probes.count > 4);
-    self->quiet_limit = self->probes.items[rank] * PW_PROBE_MARGIN;
-}
-
 static bool survey(session *self, pw_error *error)
 {
     static const uint8_t nop[] = {0x90};
@@ -103,10 +82,31 @@ static bool survey(session *self, pw_error *error)
         pw_timing timing;
         if (!pw_sandbox_time(self->sandbox, &self->body, &needs, 0, &timing, error))
             return false;
-        note_probe(self, timing.probe_cycles);
+        pw_quietness_note(&self->quietness, &timing);
         pause_for(SURVEY_PAUSE_NS);
         move_to_next_cpu(self);
     }
+    return true;
+}
+
+static bool is_quiet(const session *self, const pw_timing *timing)
+{
+    return timing->steady.probe_cycles <= pw_quiet_limit(&self->quietness);
+}
+
+static bool is_in_lull(const session *self, const pw_timing *timing)
+{
+    return timing->quickest.probe_cycles <= pw_lull_limit(&self->quietness);
+}
+
+static bool time_once(session *self, history *block, double quiet_probe_cycles, pw_timing *timing,
+                      pw_error *error)
+{
+    if (!pw_sandbox_time(self->sandbox, &self->body, &block->needs, quiet_probe_cycles, timing,
+                         error))
+        return false;
+    if (timing->outcome == PW_BLOCK_MEASURED)
+        pw_quietness_note(&self->quietness, timing);
     return true;
 }
 
@@ -115,17 +115,18 @@ static bool time_when_quiet(session *self, history *block, pw_timing *timing, pw
 {
     for (;;) {
         int64_t start_ns = pw_now_ns();
-        if (!pw_sandbox_time(self->sandbox, &self->body, &block->needs, self->quiet_limit, timing,
-                             error))
+        if (!time_once(self, block, pw_quiet_limit(&self->quietness), timing, error))
             return false;
         if (timing->outcome != PW_BLOCK_MEASURED)
             return true;
-        note_probe(self, timing->probe_cycles);
-        if (timing->probe_cycles <= self->quiet_limit) {
+        if (is_quiet(self, timing)) {
             self->pause_ns = 0;
             return true;
         }
         move_to_next_cpu(self);
+        pause_for(self->pause_ns);
+        self->pause_ns += self->pause_ns / 4 + 20000;
+        self->options.patience_ns -= pw_now_ns() - start_ns;
         /* The block itself may be what upsets the probe, so others get their turn. */
         if (self->options.patience_ns <= 0 || self->pause_ns > LONGEST_PAUSE_NS ||
             is_stopped(self)) {
@@ -133,66 +134,55 @@ static bool time_when_quiet(session *self, history *block, pw_timing *timing, pw
             timing->outcome = PW_BLOCK_UNSTABLE;
             return true;
         }
-        pause_for(self->pause_ns);
-        self->pause_ns += self->pause_ns / 4 + 20000;
-        self->options.patience_ns -= pw_now_ns() - start_ns;
     }
 }
 
-/* Forgets timings that a better idea of an undisturbed core has shown to be disturbed. */
-static void drop_disturbed(const session *self, history *block)
+static bool time_in_lull(session *self, history *block, pw_timing *timing, pw_error *error)
 {
-    uint8_t kept = 0;
-    for (size_t i = 0; i < block->timing_count; i++) {
-        block->cycles[kept] = block->cycles[i];
-        block->probes[kept] = block->probes[i];
-        kept += block->probes[i] <= self->quiet_limit * PW_PROBE_MARGIN;
+    for (int i = 0; i < MOST_TRIES_FOR_A_LULL && !is_stopped(self); i++) {
+        if (!time_once(self, block, 0, timing, error))
+            return false;
+        if (timing->outcome != PW_BLOCK_MEASURED || is_quiet(self, timing) ||
+            is_in_lull(self, timing))
+            return true;
+        move_to_next_cpu(self);
     }
-    block->timing_count = kept;
-}
-
-/* The mean of the quickest two timings that agree, or NaN. */
-static double agreed_cycles(const history *block, double tolerance)
-{
-    float sorted[MAX_PASSES];
-    memcpy(sorted, block->cycles, sizeof sorted);
-    pw_sort(sorted, block->timing_count, sizeof *sorted, compare_floats);
-    /* One stray low timing is forgiven. Two that disagree mean that the block has no one speed. */
-    for (size_t i = 1; i < block->timing_count && i <= 2; i++)
-        if (sorted[i - 1] > 0 && sorted[i] <= sorted[i - 1] * (1 + tolerance))
-            return ((double)sorted[i - 1] + sorted[i]) / 2;
-    return NAN;
+    timing->outcome = PW_BLOCK_UNSTABLE;
+    return true;
 }
 
 /* Brings a block's measurement up to date, and says whether it needs another timing. */
 static bool needs_timing(session *self, history *block)
 {
-    pw_block_measurement *result = &self->measurements[block->index];
     if (block->is_final)
         return false;
-    drop_disturbed(self, block);
-    result->cycles = agreed_cycles(block, self->options.tolerance);
-    self->quiet_limits[block->index] = (float)self->quiet_limit;
-    if (!isnan(result->cycles))
-        result->outcome = PW_BLOCK_MEASURED;
-    else if (block->timing_count + block->failed_passes >= self->options.pass_count)
-        result->outcome = PW_BLOCK_UNSTABLE;
-    else
-        result->outcome = PW_BLOCK_NOT_TRIED;
-    return result->outcome == PW_BLOCK_NOT_TRIED;
+    pw_passes_drop_disturbed(&block->passes, &self->quietness);
+    self->measurements[block->index] = pw_passes_judge(&block->passes, &self->options);
+    self->quiet_limits[block->index] = (float)pw_quiet_limit(&self->quietness);
+    return self->measurements[block->index].outcome == PW_BLOCK_NOT_TRIED;
+}
+
+static void keep_timing(session *self, history *block, const pw_timing *timing)
+{
+    bool is_shared = !is_quiet(self, timing);
+    block->passes.timings[block->passes.timing_count++] =
+        (pw_pass){is_shared ? timing->quickest : timing->steady, is_shared};
+    if (!is_shared && self->earns_patience)
+        self->options.patience_ns += EARNED_PATIENCE_NS;
 }
 
 static bool time_block(session *self, history *block, pw_error *error)
 {
     pw_timing timing = {.outcome = PW_BLOCK_INVALID};
+    bool can_wait = self->options.patience_ns > 0 && block->vain_waits < self->options.pass_count;
     if (pw_body_prepare(&self->body, self->blocks[block->index]) &&
-        !time_when_quiet(self, block, &timing, error))
+        !(can_wait ? time_when_quiet : time_in_lull)(self, block, &timing, error))
         return false;
     if (timing.outcome == PW_BLOCK_MEASURED) {
-        block->cycles[block->timing_count] = (float)timing.cycles;
-        block->probes[block->timing_count++] = (float)timing.probe_cycles;
+        keep_timing(self, block, &timing);
     } else if (timing.outcome == PW_BLOCK_UNSTABLE) {
-        block->failed_passes++;
+        block->vain_waits += can_wait;
+        block->passes.failed_count += !can_wait;
     } else {
         block->is_final = true;
         self->measurements[block->index] = (pw_block_measurement){NAN, timing.outcome};
@@ -223,8 +213,8 @@ static bool is_due(const session *self, size_t index)
 {
     pw_block_outcome outcome = self->measurements[index].outcome;
     bool was_timed = outcome == PW_BLOCK_MEASURED || outcome == PW_BLOCK_UNSTABLE;
-    return outcome == PW_BLOCK_NOT_TRIED ||
-           (was_timed && self->quiet_limits[index] > self->quiet_limit * PW_PROBE_MARGIN);
+    double limit = pw_quiet_limit(&self->quietness) * PW_PROBE_MARGIN;
+    return outcome == PW_BLOCK_NOT_TRIED || (was_timed && self->quiet_limits[index] > limit);
 }
 
 static bool time_due_blocks(session *self, const char *label, pw_error *error)
@@ -258,9 +248,10 @@ static bool is_clock_sound(session *self)
         move_to_next_cpu(self);
         if (!pw_sandbox_time(self->sandbox, &self->body, &needs, 0, &timing, NULL))
             return false;
-        bool is_steady = timing.outcome == PW_BLOCK_MEASURED && isfinite(timing.probe_cycles);
+        bool is_steady =
+            timing.outcome == PW_BLOCK_MEASURED && isfinite(timing.steady.probe_cycles);
         steady_count += is_steady;
-        right_count += is_steady && fabs(timing.cycles - 1) < 0.03;
+        right_count += is_steady && fabs(timing.steady.cycles - 1) < 0.03;
     }
     return 2 * right_count > steady_count;
 }
@@ -300,16 +291,16 @@ static bool choose_clock(pw_block_clock wanted, bool *uses_counter, pw_error *er
     return false;
 }
 
-static void fill_defaults(pw_block_measure_options *options, size_t count)
+static void fill_defaults(pw_block_measure_options *options)
 {
-    options->pass_count = options->pass_count ? options->pass_count : 5;
-    options->pass_count = PW_MAX(PW_MIN(options->pass_count, MAX_PASSES), 2);
+    options->pass_count = options->pass_count ? options->pass_count : 8;
+    options->pass_count = PW_MAX(PW_MIN(options->pass_count, PW_MAX_PASSES), 2);
     if (!(options->tolerance > 0))
         options->tolerance = 0.03;
     if (options->time_limit_ns <= 0)
         options->time_limit_ns = 1000000000;
     if (options->patience_ns == 0)
-        options->patience_ns = 3000000000 + 10000000 * (int64_t)count;
+        options->patience_ns = first_patience_ns;
 }
 
 bool pw_block_measure(const pw_block_code *blocks, size_t count,
@@ -318,7 +309,8 @@ bool pw_block_measure(const pw_block_code *blocks, size_t count,
 {
     session self = {.blocks = blocks, .count = count, .measurements = measurements};
     pw_copy_options(&self.options, sizeof self.options, options);
-    fill_defaults(&self.options, count);
+    self.earns_patience = self.options.patience_ns == 0;
+    fill_defaults(&self.options);
     for (size_t i = 0; i < count; i++)
         measurements[i] = (pw_block_measurement){NAN, PW_BLOCK_NOT_TRIED};
     if (!choose_clock(self.options.clock, &self.uses_counter, error))
@@ -332,7 +324,7 @@ bool pw_block_measure(const pw_block_code *blocks, size_t count,
         sched_setaffinity(0, sizeof self.allowed_cpus, &self.allowed_cpus);
     pw_sandbox_destroy(self.sandbox);
     pw_body_free(&self.body);
-    pw_array_free(&self.probes);
+    pw_quietness_free(&self.quietness);
     pw_array_free(&self.group);
     free(self.quiet_limits);
     return ok;

@@ -107,27 +107,44 @@ static size_t select_quiet_samples(const pw_trial_report *report, size_t sample_
     return count;
 }
 
+/* From the ticks of the given rank among each routine's sorted ones. */
+static pw_reading reading_at(const pw_trial *trial, uint64_t sorted[][PW_TRIAL_MAX_SAMPLES],
+                             size_t rank, double ticks_a_cycle)
+{
+    double cycles[PW_ROUTINE_COUNT];
+    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++)
+        cycles[kind] =
+            (double)sorted[kind][rank] / (double)trial->report->rounds[kind] / ticks_a_cycle;
+    double copies = (double)(trial->copies[PW_ROUTINE_LONG] - trial->copies[PW_ROUTINE_SHORT]);
+    return (pw_reading){.cycles = (cycles[PW_ROUTINE_LONG] - cycles[PW_ROUTINE_SHORT]) / copies,
+                        .probe_cycles = cycles[PW_ROUTINE_PROBE]};
+}
+
+static void sort_all_samples(const pw_trial_report *report, size_t sample_count,
+                             uint64_t sorted[][PW_TRIAL_MAX_SAMPLES])
+{
+    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++) {
+        for (size_t sample = 0; sample < sample_count; sample++)
+            sorted[kind][sample] = report->ticks[sample][kind];
+        pw_sort(sorted[kind], sample_count, sizeof(uint64_t), compare_ticks);
+    }
+}
+
 static pw_timing timing_from_ticks(const pw_trial *trial)
 {
-    const pw_trial_report *report = trial->report;
-    size_t sample_count = PW_MIN(report->sample_count, PW_TRIAL_MAX_SAMPLES);
-    uint64_t ticks[PW_ROUTINE_COUNT][PW_TRIAL_MAX_SAMPLES];
-    size_t count = select_quiet_samples(report, sample_count, ticks);
+    pw_timing timing = {PW_BLOCK_MEASURED, {NAN, INFINITY}, {NAN, INFINITY}};
+    size_t sample_count = PW_MIN(trial->report->sample_count, PW_TRIAL_MAX_SAMPLES);
     double ticks_a_cycle = pw_trial_ticks_a_cycle(trial, sample_count);
-    if (count < LEAST_QUIET_SAMPLES || ticks_a_cycle <= 0)
-        return (pw_timing){.outcome = PW_BLOCK_MEASURED, .probe_cycles = INFINITY};
+    if (sample_count < LEAST_QUIET_SAMPLES || ticks_a_cycle <= 0)
+        return timing;
+    uint64_t ticks[PW_ROUTINE_COUNT][PW_TRIAL_MAX_SAMPLES];
+    size_t count = select_quiet_samples(trial->report, sample_count, ticks);
     /* The lower third: clear of both lucky ticks and unlucky samples. */
-    double cycles[PW_ROUTINE_COUNT];
-    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++) {
-        uint64_t typical = ticks[kind][count / 3];
-        cycles[kind] = (double)typical / (double)report->rounds[kind] / ticks_a_cycle;
-    }
-    double copies = (double)(trial->copies[PW_ROUTINE_LONG] - trial->copies[PW_ROUTINE_SHORT]);
-    return (pw_timing){
-        .outcome = PW_BLOCK_MEASURED,
-        .cycles = (cycles[PW_ROUTINE_LONG] - cycles[PW_ROUTINE_SHORT]) / copies,
-        .probe_cycles = cycles[PW_ROUTINE_PROBE],
-    };
+    if (count >= LEAST_QUIET_SAMPLES)
+        timing.steady = reading_at(trial, ticks, count / 3, ticks_a_cycle);
+    sort_all_samples(trial->report, sample_count, ticks);
+    timing.quickest = reading_at(trial, ticks, 0, ticks_a_cycle);
+    return timing;
 }
 
 static void start_needs(pw_block_needs *needs, bool has_small_strides)

@@ -16,11 +16,18 @@ typedef struct {
 } pw_block_needs;
 
 typedef struct {
-    pw_block_outcome outcome;
     double cycles;
     /* The cycles of a fixed run of no-ops, timed in between. They rise when another thread shares
-     * the core, and are infinite if they never held still. */
+     * the core. */
     double probe_cycles;
+} pw_reading;
+
+typedef struct {
+    pw_block_outcome outcome;
+    /* From the samples in which the probe held still. Its probe is infinite if there were few. */
+    pw_reading steady;
+    /* From the quickest samples of each routine, which fall in the lulls of a shared core. */
+    pw_reading quickest;
 } pw_timing;
 
 /* How far above the best a probe may be and still count as undisturbed. */
@@ -33,7 +40,7 @@ void pw_sandbox_destroy(pw_sandbox *sandbox);
 /* In place of the cycle counter, from now on. */
 void pw_sandbox_use_timestamps(pw_sandbox *sandbox);
 
-/* Stops sampling early once enough probes are under `quiet_probe_cycles`. Fails only if the system
- * would not run a sandbox. */
+/* Stops sampling early once enough probes are under `quiet_probe_cycles`, or none are; with 0 it
+ * takes every sample. Fails only if the system would not run a sandbox. */
 bool pw_sandbox_time(pw_sandbox *sandbox, const pw_body *body, pw_block_needs *needs,
                      double quiet_probe_cycles, pw_timing *timing, pw_error *error);

@@ -29,6 +29,8 @@ static const struct {
     [PW_BLOCK_FORBIDDEN] = {"forbidden", "it makes a system call"},
     [PW_BLOCK_INVALID] = {"invalid", "it is empty, undecodable or longer than 64 KiB"},
     [PW_BLOCK_NOT_TRIED] = {"not tried", "the measurement was interrupted"},
+    [PW_BLOCK_SHARED] = {"shared", "other work never left the core quiet, so the figure is from "
+                                   "its lulls and may be too high"},
 };
 
 /* The blocks, from a table or else with a source and a kind each. */
@@ -152,8 +154,9 @@ static void summarize(const job *self)
     for (size_t i = 0; i < self->blocks.count; i++)
         counts[self->results[i].outcome]++;
     pw_buffer line = {0};
-    pw_buffer_printf(&line, "measured %zu of %zu blocks on %s", counts[PW_BLOCK_MEASURED],
-                     self->blocks.count, pw_core_name(self->cpu));
+    pw_buffer_printf(&line, "measured %zu of %zu blocks on %s",
+                     counts[PW_BLOCK_MEASURED] + counts[PW_BLOCK_SHARED], self->blocks.count,
+                     pw_core_name(self->cpu));
     for (size_t outcome = PW_BLOCK_MEASURED + 1; outcome < PW_COUNT_OF(outcomes); outcome++)
         if (counts[outcome] > 0)
             pw_buffer_printf(
@@ -161,6 +164,8 @@ static void summarize(const job *self)
                 pw_format_share((double)counts[outcome] / (double)self->blocks.count).text);
     pw_notice("%s", pw_buffer_text(&line));
     pw_buffer_free(&line);
+    if (counts[PW_BLOCK_SHARED] > 0)
+        pw_notice("'shared' means that %s", outcomes[PW_BLOCK_SHARED].explanation);
 }
 
 static bool check_complete(pw_error *error)
@@ -184,8 +189,8 @@ bool pw_measure_binaries(const pw_path_list *binaries, size_t count, uint64_t se
               binaries->count, pw_format_duration((double)time_ns).text);
     signal(SIGALRM, on_interrupt);
     alarm((unsigned)PW_MIN(time_ns / 1000000000 + (time_ns < 1000000000), INT32_MAX));
-    /* Any first part of a harvest is a fair sample, so it is better to wait than to reject. */
-    bool ok = measure(&self, (pw_block_measure_options){.patience_ns = time_ns}, error);
+    /* Any first part of a harvest is a fair sample, so the work can stop anywhere. */
+    bool ok = measure(&self, (pw_block_measure_options){0}, error);
     alarm(0);
     if (ok) {
         write_csv(&self, output.file);
@@ -298,7 +303,9 @@ static bool write_results(const job *self, const pw_arguments *arguments, FILE *
                           pw_error *error)
 {
     bool is_single = self->results && pw_option_given(arguments, "hex");
-    if (is_single && self->results[0].outcome != PW_BLOCK_MEASURED)
+    if (is_single && self->results[0].outcome == PW_BLOCK_SHARED)
+        pw_warn("%s", outcomes[PW_BLOCK_SHARED].explanation);
+    else if (is_single && self->results[0].outcome != PW_BLOCK_MEASURED)
         return pw_fail(error, PW_ERROR_INPUT, "cannot measure the block: %s",
                        outcomes[self->results[0].outcome].explanation);
     if (pw_option_given(arguments, "json"))
@@ -369,11 +376,11 @@ const pw_command pw_command_block_measure = {
             {"seed", 0, "N", "for the harvest [1]"},
             {"list", 0, NULL, "print the blocks without measuring them"},
             {"clock", 0, "best|counter|timestamp", "the hardware's cycle counter, or rdtsc [best]"},
-            {"passes", 0, "N", "the most undisturbed timings of a block [5]"},
+            {"passes", 0, "N", "the most timings of a block [8]"},
             {"tolerance", 0, "PERCENT", "within which two timings must agree [3]"},
             {"time-limit", 0, "TIME", "of CPU time for one timing [1s]"},
             {"patience", 0, "TIME",
-             "the most to spend waiting for a quiet core [3s, and 10ms a block]"},
+             "the most to spend waiting for a quiet core [3s, and more while that pays]"},
             {"output", 'o', "FILE", "where to write [standard output]"},
             PW_JSON_OPTION,
             {0},

@@ -3,11 +3,10 @@
 import csv
 import io
 import signal
+import statistics
 import subprocess
 import time
 from pathlib import Path
-
-import pytest
 
 LENIENT = ["--tolerance", "50", "--passes", "16", "--patience", "2s"]
 
@@ -32,11 +31,18 @@ def test_blocks_that_need_memory_run(perfwright):
         "31d248f7f1ebfe": "a division, and a jump that is left out",
     }
     rows = measure(perfwright, blocks, *LENIENT)
-    assert {row["status"] for row in rows} <= {"ok", "unstable"}
+    assert {row["status"] for row in rows} <= {"ok", "shared", "unstable"}
     assert all(row["cpu"].count("-") == 2 for row in rows)
-    if rows[0]["status"] != "ok":
-        pytest.skip("the core was never quiet")
-    assert 2 < float(rows[0]["cycles"]) < 4.5
+
+
+def test_blocks_are_timed_whether_or_not_the_core_is_quiet(perfwright):
+    multiplications = ["480fafc0"] * 20
+    rows = measure(
+        perfwright, multiplications, "--tolerance", "50", "--passes", "16", "--patience", "0"
+    )
+    cycles = [float(row["cycles"]) for row in rows if row["status"] in {"ok", "shared"}]
+    assert len(cycles) >= 10
+    assert 2 < statistics.median(cycles) < 4.5
 
 
 def test_each_failure_has_its_status(perfwright, tmp_path):
@@ -113,4 +119,5 @@ def test_training_for_the_host_stops_measuring_in_time(perfwright, tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     labels = (tmp_path / "host.pwb.csv").read_text()
     assert ",not tried," in labels and "interrupted" not in result.stderr
-    assert labels.count(",ok,") < 100 or (tmp_path / "host.pwb").exists()
+    timed_count = labels.count(",ok,") + labels.count(",shared,")
+    assert timed_count < 100 or (tmp_path / "host.pwb").exists()
