@@ -73,6 +73,16 @@ static bool is_stopped(const session *self)
     return self->options.stop && *self->options.stop;
 }
 
+static bool time_once(session *self, pw_block_needs *needs, double quiet_probe_cycles,
+                      pw_timing *timing, pw_error *error)
+{
+    if (!pw_sandbox_time(self->sandbox, &self->body, needs, quiet_probe_cycles, timing, error))
+        return false;
+    if (timing->outcome == PW_BLOCK_MEASURED)
+        pw_quietness_note(&self->quietness, timing);
+    return true;
+}
+
 static bool survey(session *self, pw_error *error)
 {
     static const uint8_t nop[] = {0x90};
@@ -80,9 +90,8 @@ static bool survey(session *self, pw_error *error)
     pw_body_prepare(&self->body, (pw_block_code){nop, sizeof nop});
     for (int i = 0; i < SURVEY_TIMINGS; i++) {
         pw_timing timing;
-        if (!pw_sandbox_time(self->sandbox, &self->body, &needs, 0, &timing, error))
+        if (!time_once(self, &needs, 0, &timing, error))
             return false;
-        pw_quietness_note(&self->quietness, &timing);
         pause_for(SURVEY_PAUSE_NS);
         move_to_next_cpu(self);
     }
@@ -99,23 +108,12 @@ static bool is_in_lull(const session *self, const pw_timing *timing)
     return timing->quickest.probe_cycles <= pw_lull_limit(&self->quietness);
 }
 
-static bool time_once(session *self, history *block, double quiet_probe_cycles, pw_timing *timing,
-                      pw_error *error)
-{
-    if (!pw_sandbox_time(self->sandbox, &self->body, &block->needs, quiet_probe_cycles, timing,
-                         error))
-        return false;
-    if (timing->outcome == PW_BLOCK_MEASURED)
-        pw_quietness_note(&self->quietness, timing);
-    return true;
-}
-
 /* Disturbance lasts from microseconds to minutes, so the pauses grow while it does. */
 static bool time_when_quiet(session *self, history *block, pw_timing *timing, pw_error *error)
 {
     for (;;) {
         int64_t start_ns = pw_now_ns();
-        if (!time_once(self, block, pw_quiet_limit(&self->quietness), timing, error))
+        if (!time_once(self, &block->needs, pw_quiet_limit(&self->quietness), timing, error))
             return false;
         if (timing->outcome != PW_BLOCK_MEASURED)
             return true;
@@ -140,7 +138,7 @@ static bool time_when_quiet(session *self, history *block, pw_timing *timing, pw
 static bool time_in_lull(session *self, history *block, pw_timing *timing, pw_error *error)
 {
     for (int i = 0; i < MOST_TRIES_FOR_A_LULL && !is_stopped(self); i++) {
-        if (!time_once(self, block, 0, timing, error))
+        if (!time_once(self, &block->needs, 0, timing, error))
             return false;
         if (timing->outcome != PW_BLOCK_MEASURED || is_quiet(self, timing) ||
             is_in_lull(self, timing))

@@ -85,49 +85,50 @@ static int compare_ticks(const void *left, const void *right)
     return PW_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* Sorts each routine's ticks in the samples whose probes are near the best. Returns how many. */
-static size_t select_quiet_samples(const pw_trial_report *report, size_t sample_count,
-                                   uint64_t selected[][PW_TRIAL_MAX_SAMPLES])
+static void find_quickest(const pw_trial_report *report, size_t sample_count,
+                          uint64_t quickest[PW_ROUTINE_COUNT])
 {
-    uint64_t best = UINT64_MAX;
-    for (size_t sample = 0; sample < sample_count; sample++)
-        best = PW_MIN(best, report->ticks[sample][PW_ROUTINE_PROBE]);
+    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++) {
+        quickest[kind] = UINT64_MAX;
+        for (size_t sample = 0; sample < sample_count; sample++)
+            quickest[kind] = PW_MIN(quickest[kind], report->ticks[sample][kind]);
+    }
+}
+
+/* Each routine's typical ticks in the samples whose probes are near the best, if enough are. */
+static bool find_steady(const pw_trial_report *report, size_t sample_count, uint64_t best_probe,
+                        uint64_t steady[PW_ROUTINE_COUNT])
+{
+    uint64_t selected[PW_ROUTINE_COUNT][PW_TRIAL_MAX_SAMPLES];
     size_t count = 0;
     for (size_t sample = 1; sample < sample_count; sample++) {
         uint64_t probe = PW_MAX(report->ticks[sample - 1][PW_ROUTINE_PROBE],
                                 report->ticks[sample][PW_ROUTINE_PROBE]);
-        if ((double)probe > (double)best * PW_PROBE_MARGIN)
+        if ((double)probe > (double)best_probe * PW_PROBE_MARGIN)
             continue;
         for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++)
             selected[kind][count] = report->ticks[sample][kind];
         count++;
     }
-    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++)
+    if (count < LEAST_QUIET_SAMPLES)
+        return false;
+    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++) {
         pw_sort(selected[kind], count, sizeof(uint64_t), compare_ticks);
-    return count;
+        /* The lower third: clear of both lucky ticks and unlucky samples. */
+        steady[kind] = selected[kind][count / 3];
+    }
+    return true;
 }
 
-/* From the ticks of the given rank among each routine's sorted ones. */
-static pw_reading reading_at(const pw_trial *trial, uint64_t sorted[][PW_TRIAL_MAX_SAMPLES],
-                             size_t rank, double ticks_a_cycle)
+static pw_reading reading_from_ticks(const pw_trial *trial, const uint64_t ticks[PW_ROUTINE_COUNT],
+                                     double ticks_a_cycle)
 {
     double cycles[PW_ROUTINE_COUNT];
     for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++)
-        cycles[kind] =
-            (double)sorted[kind][rank] / (double)trial->report->rounds[kind] / ticks_a_cycle;
+        cycles[kind] = (double)ticks[kind] / (double)trial->report->rounds[kind] / ticks_a_cycle;
     double copies = (double)(trial->copies[PW_ROUTINE_LONG] - trial->copies[PW_ROUTINE_SHORT]);
     return (pw_reading){.cycles = (cycles[PW_ROUTINE_LONG] - cycles[PW_ROUTINE_SHORT]) / copies,
                         .probe_cycles = cycles[PW_ROUTINE_PROBE]};
-}
-
-static void sort_all_samples(const pw_trial_report *report, size_t sample_count,
-                             uint64_t sorted[][PW_TRIAL_MAX_SAMPLES])
-{
-    for (size_t kind = 0; kind < PW_ROUTINE_COUNT; kind++) {
-        for (size_t sample = 0; sample < sample_count; sample++)
-            sorted[kind][sample] = report->ticks[sample][kind];
-        pw_sort(sorted[kind], sample_count, sizeof(uint64_t), compare_ticks);
-    }
 }
 
 static pw_timing timing_from_ticks(const pw_trial *trial)
@@ -137,13 +138,12 @@ static pw_timing timing_from_ticks(const pw_trial *trial)
     double ticks_a_cycle = pw_trial_ticks_a_cycle(trial, sample_count);
     if (sample_count < LEAST_QUIET_SAMPLES || ticks_a_cycle <= 0)
         return timing;
-    uint64_t ticks[PW_ROUTINE_COUNT][PW_TRIAL_MAX_SAMPLES];
-    size_t count = select_quiet_samples(trial->report, sample_count, ticks);
-    /* The lower third: clear of both lucky ticks and unlucky samples. */
-    if (count >= LEAST_QUIET_SAMPLES)
-        timing.steady = reading_at(trial, ticks, count / 3, ticks_a_cycle);
-    sort_all_samples(trial->report, sample_count, ticks);
-    timing.quickest = reading_at(trial, ticks, 0, ticks_a_cycle);
+    uint64_t quickest[PW_ROUTINE_COUNT];
+    find_quickest(trial->report, sample_count, quickest);
+    timing.quickest = reading_from_ticks(trial, quickest, ticks_a_cycle);
+    uint64_t steady[PW_ROUTINE_COUNT];
+    if (find_steady(trial->report, sample_count, quickest[PW_ROUTINE_PROBE], steady))
+        timing.steady = reading_from_ticks(trial, steady, ticks_a_cycle);
     return timing;
 }
 

@@ -8,6 +8,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 LENIENT = ["--tolerance", "50", "--passes", "16", "--patience", "2s"]
 
 
@@ -33,6 +35,9 @@ def test_blocks_that_need_memory_run(perfwright):
     rows = measure(perfwright, blocks, *LENIENT)
     assert {row["status"] for row in rows} <= {"ok", "shared", "unstable"}
     assert all(row["cpu"].count("-") == 2 for row in rows)
+    if rows[0]["status"] == "unstable":
+        pytest.skip("the timings never agreed")
+    assert 2 < float(rows[0]["cycles"]) < 4.5
 
 
 def test_blocks_are_timed_whether_or_not_the_core_is_quiet(perfwright):
