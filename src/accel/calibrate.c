@@ -28,14 +28,9 @@ typedef struct calibration_job {
     bool has_cores;
 } calibration_job;
 
-static int compare_doubles(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 double pw_median(double *values, size_t count)
 {
-    pw_sort(values, count, sizeof *values, compare_doubles);
+    pw_sort(values, count, sizeof *values, pw_compare_doubles);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 

@@ -3,6 +3,7 @@
 #include "accel/fit.h"
 
 #include "accel/model.h"
+#include "base/array.h"
 #include "base/memory.h"
 #include "base/random.h"
 
@@ -158,13 +159,6 @@ static void cross_validate(const trial *whole, const pw_accel_plan *start, doubl
     free(part.rows);
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The size of error that 90% of new rows should stay within. It starts from the conformal rank of
  * the left-out errors, and widens for few rows, which all took part in choosing the structure. */
 static double find_spread(const trial *self, double unfitted_spread)
@@ -174,7 +168,7 @@ static double find_spread(const trial *self, double unfitted_spread)
         return unfitted_spread / (1 + count / 2);
     double *errors = pw_alloc(self->count, sizeof *errors);
     cross_validate(self, self->plan, errors);
-    qsort(errors, self->count, sizeof *errors, compare_doubles);
+    qsort(errors, self->count, sizeof *errors, pw_compare_doubles);
     double rank = pw_least(0.9 * (count + 1), count) - 1;
     size_t below = (size_t)rank;
     size_t above = below + 1 < self->count ? below + 1 : below;

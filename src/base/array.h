@@ -54,6 +54,12 @@
 /* qsort that accepts an empty array with no storage. */
 void pw_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
+/* Smallest first. It is inline for the modules that do not link array.c. */
+static inline int pw_compare_doubles(const void *left, const void *right)
+{
+    return PW_COMPARE(*(const double *)left, *(const double *)right);
+}
+
 /* The rest serves the macros. */
 void *pw_array_grow(void *items, size_t *capacity, size_t needed, size_t size) PW_NEVER_NULL;
 void *pw_array_set_count(void *items, size_t *count, size_t *capacity, size_t new_count,

@@ -34,14 +34,9 @@ double pw_student_p_value(double t, double freedom)
     return incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t));
 }
 
-static int smallest_first(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 double pw_discovery_cutoff(double *p_values, size_t count, double rate)
 {
-    pw_sort(p_values, count, sizeof *p_values, smallest_first);
+    pw_sort(p_values, count, sizeof *p_values, pw_compare_doubles);
     for (size_t rank = count; rank > 0; rank--) {
         if (p_values[rank - 1] <= rate * (double)rank / (double)count)
             return p_values[rank - 1];

@@ -20,11 +20,6 @@ void pw_passes_drop_disturbed(pw_passes *self, const pw_quietness *quietness)
     self->timing_count = kept;
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* The mean of the quickest two timings that agree, or NaN. */
 static double agreed_cycles(const pw_passes *self, bool with_shared, double tolerance)
 {
@@ -33,7 +28,7 @@ static double agreed_cycles(const pw_passes *self, bool with_shared, double tole
     for (size_t i = 0; i < self->timing_count; i++)
         if (with_shared || !self->timings[i].is_shared)
             sorted[count++] = self->timings[i].reading.cycles;
-    pw_sort(sorted, count, sizeof *sorted, compare_doubles);
+    pw_sort(sorted, count, sizeof *sorted, pw_compare_doubles);
     /* One stray low timing is forgiven. Two that disagree mean that the block has no one speed. */
     for (size_t i = 1; i < count && i <= 2; i++)
         if (sorted[i - 1] > 0 && sorted[i] <= sorted[i - 1] * (1 + tolerance))

@@ -13,20 +13,15 @@ static const double lull_quantile = 0.15;
 /* A core that is shared without a break gives steady probes too, but lulls show it up. */
 static const double most_steady_over_lull = 1.1;
 
-static int compare_floats(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const float *)left, *(const float *)right);
-}
-
 static void rank_probe(pw_probe_ranking *ranking, double probe_cycles, double quantile)
 {
     if (!isfinite(probe_cycles) || probe_cycles <= 0)
         return;
-    pw_array_push(&ranking->probes, (float)probe_cycles);
+    pw_array_push(&ranking->probes, probe_cycles);
     size_t count = ranking->probes.count;
     if (count <= ranking->count_when_ranked + ranking->count_when_ranked / 16)
         return;
-    pw_array_sort(&ranking->probes, compare_floats);
+    pw_array_sort(&ranking->probes, pw_compare_doubles);
     ranking->count_when_ranked = count;
     size_t rank = (size_t)(quantile * (double)count) + (count > 4);
     ranking->limit = ranking->probes.items[rank] * PW_PROBE_MARGIN;

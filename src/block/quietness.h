@@ -5,7 +5,7 @@
 #include "block/sandbox.h"
 
 typedef struct {
-    PW_ARRAY(float) probes;
+    PW_ARRAY(double) probes;
     size_t count_when_ranked;
     double limit;
 } pw_probe_ranking;

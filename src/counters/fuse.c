@@ -145,18 +145,13 @@ enum {
     QUANTILE_LIMIT = 2000
 };
 
-static int compare_doubles(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* Sorts an evenly spread sample of the counts into `sample`, and returns its size. */
 static size_t sorted_sample(const double *counts, pw_range range, double *sample)
 {
     size_t size = PW_MIN(pw_range_size(range), (size_t)QUANTILE_LIMIT);
     for (size_t i = 0; i < size; i++)
         sample[i] = counts[range.begin + i * pw_range_size(range) / size];
-    pw_sort(sample, size, sizeof *sample, compare_doubles);
+    pw_sort(sample, size, sizeof *sample, pw_compare_doubles);
     return size;
 }
 

@@ -22,11 +22,6 @@ typedef struct binned {
     uint8_t bins[SAMPLE_LIMIT];
 } binned;
 
-static int compare_doubles(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double entropy(const size_t *tallies, size_t count, size_t total, size_t *used)
 {
     double sum = 0;
@@ -49,7 +44,7 @@ static void bin_counts(binned *result, const double *counts, pw_range type, size
     double sorted[SAMPLE_LIMIT];
     for (size_t i = 0; i < size; i++)
         sorted[i] = counts[type.begin + i * pw_range_size(type) / size];
-    pw_sort(sorted, size, sizeof *sorted, compare_doubles);
+    pw_sort(sorted, size, sizeof *sorted, pw_compare_doubles);
     size_t tallies[BIN_LIMIT] = {0};
     for (size_t i = 0; i < size; i++) {
         double value = counts[type.begin + i * pw_range_size(type) / size];

@@ -6,14 +6,9 @@
 /* A rival is out of the race when it is this many standard errors behind. */
 static const double DOUBT_LIMIT = 1.65;
 
-static int compare_doubles(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double sorted_median(pw_values *values)
 {
-    pw_array_sort(values, compare_doubles);
+    pw_array_sort(values, pw_compare_doubles);
     return (values->items[(values->count - 1) / 2] + values->items[values->count / 2]) / 2;
 }
 

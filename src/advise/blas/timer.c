@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/paths.h"
@@ -113,11 +114,6 @@ static double seconds_a_call(const pw_blas_call *call, const operands *data, int
     return fmax((double)(now_ns() - start_ns), 10) / 1e9 / calls;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return PW_COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* The median, which a time slice lost to other work does not move. */
 static double usual_seconds(const pw_blas_call *call, const operands *data)
 {
@@ -130,7 +126,7 @@ static double usual_seconds(const pw_blas_call *call, const operands *data)
         samples[count] = seconds_a_call(call, data, calls);
         spent += samples[count] * calls;
     }
-    qsort(samples, count, sizeof *samples, ascending);
+    qsort(samples, count, sizeof *samples, pw_compare_doubles);
     return samples[count / 2];
 }
 
