@@ -2,6 +2,8 @@
  * several batches to work on, since waking costs about as much as a batch. */
 #include "base/system/pipeline.h"
 
+#include <sched.h>
+
 #include "base/ledger.h"
 #include "base/system/parallel.h"
 
@@ -22,6 +24,8 @@ struct pw_pipeline {
     pthread_cond_t has_room;
     size_t sent_count;
     size_t consumed_count;
+    int producer_cpu; /* where each stage last ran, or -1 */
+    int consumer_cpu;
     bool is_closed; /* nothing more will be sent */
     bool is_stopped;
     bool is_out_of_memory;
@@ -30,6 +34,21 @@ struct pw_pipeline {
 static size_t pending_count(const pw_pipeline *pipeline)
 {
     return pipeline->sent_count - pipeline->consumed_count;
+}
+
+/* Linux likes to wake a thread on the CPU of its waker, above all in a virtual machine. The stages
+ * would then take turns on one CPU, so each sleeps with the other's CPU forbidden. */
+static void sleep_apart(pw_pipeline *pipeline, pthread_cond_t *condition, int other_cpu)
+{
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        CPU_ZERO(&allowed);
+    cpu_set_t others = allowed;
+    CPU_CLR(other_cpu, &others);
+    bool is_narrowed = sched_setaffinity(0, sizeof others, &others) == 0;
+    pthread_cond_wait(condition, &pipeline->lock);
+    if (is_narrowed)
+        sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 static bool consume_next(void *argument, pw_error *error)
@@ -48,9 +67,10 @@ static void *consume_all(void *argument)
     pthread_mutex_lock(&pipeline->lock);
     while (!pipeline->is_stopped && (pending_count(pipeline) || !pipeline->is_closed)) {
         if (!pending_count(pipeline)) {
-            pthread_cond_wait(&pipeline->has_work, &pipeline->lock);
+            sleep_apart(pipeline, &pipeline->has_work, pipeline->producer_cpu);
             continue;
         }
+        pipeline->consumer_cpu = sched_getcpu();
         pthread_mutex_unlock(&pipeline->lock);
         bool goes_on = pw_guard(consume_next, pipeline, &error);
         pthread_mutex_lock(&pipeline->lock);
@@ -68,7 +88,8 @@ static void *consume_all(void *argument)
 static bool wait_until_pending(pw_pipeline *pipeline, size_t most)
 {
     while (!pipeline->is_stopped && pending_count(pipeline) > most)
-        pthread_cond_wait(&pipeline->has_room, &pipeline->lock);
+        sleep_apart(pipeline, &pipeline->has_room, pipeline->consumer_cpu);
+    pipeline->producer_cpu = sched_getcpu();
     pipeline->last_pending_count = pending_count(pipeline);
     bool goes_on = !pipeline->is_stopped;
     bool is_out_of_memory = pipeline->is_out_of_memory;
@@ -129,6 +150,8 @@ bool pw_pipeline_run(const pw_pipeline_stages *stages)
 {
     pw_pipeline pipeline = {.stages = stages,
                             .ledger = pw_ledger_current(),
+                            .producer_cpu = -1,
+                            .consumer_cpu = -1,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .has_work = PTHREAD_COND_INITIALIZER,
                             .has_room = PTHREAD_COND_INITIALIZER};
