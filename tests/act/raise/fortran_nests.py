@@ -12,7 +12,25 @@ real(wp) :: gain
 end type
 real(wp), bind(c, name="G") :: G(0:23, 0:23)
 real(wp), bind(c) :: scale
-end module"""
+{watch}end module"""
+# This takes the place of the intrinsics; see watched_extreme in compare_nests.c.
+WATCH = """interface
+pure real(wp) function watched_extreme(x, y, sign) bind(c)
+import
+real(wp), value :: x, y
+integer(c_int), value :: sign
+end function
+end interface
+contains
+elemental real(wp) function min(x, y)
+real(wp), intent(in) :: x, y
+min = watched_extreme(x, y, -1)
+end function
+elemental real(wp) function max(x, y)
+real(wp), intent(in) :: x, y
+max = watched_extreme(x, y, 1)
+end function
+"""
 HEAD = """subroutine {name}(n, m, ld, a, b, c, P, Q, box, points, rows, order, results) bind(c)
 use shared
 integer({size}), value :: n, m, ld
@@ -101,8 +119,8 @@ def laid_out(lines, is_fixed):
     return text
 
 
-def module(element, is_fixed):
-    text = MODULE.format(kind=8 if element == "double" else 4)
+def module(element, is_fixed, watches=False):
+    text = MODULE.format(kind=8 if element == "double" else 4, watch=WATCH * watches)
     return laid_out([("", line) for line in text.splitlines()], is_fixed)
 
 

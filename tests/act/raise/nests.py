@@ -312,7 +312,10 @@ class Batch:
     def compile(self, folder, name, functions, *flags):
         prefix = "" if self.is_fortran else "EXPORT "
         source = folder / f"{name}.{self.suffix}"
-        text = self.head + "".join(prefix + function for function in functions)
+        head = self.head
+        if self.is_fortran and name == "old":
+            head = fortran.module(self.element, self.suffix == "f", watches=True)
+        text = head + "".join(prefix + function for function in functions)
         source.write_text(text.replace("shared", f"of_{name}"))  # Fortran's module
         run(*self.compiler, *flags, "-fopenmp", "-w", "-c", source, cwd=folder)
 
@@ -322,24 +325,13 @@ def needs_optimiser(text):
 
 
 def find_different(batch, folder, new, reorders):
-    """The optimiser takes most of the time, so at first only the new `simd` loops get it. It may
-    by itself change what Fortran's MIN makes of a NaN, so one that differs meets its original
-    again, built with the same flags."""
-    wrong = compare_forms(batch, folder, new, reorders)
-    again = {name: reorders[name] for name in wrong if needs_optimiser(new[name])}
-    if not again:
-        return wrong
-    certain = [name for name in wrong if name not in again]
-    return certain + compare_forms(batch, folder, new, again, *VECTORISING)
-
-
-def compare_forms(batch, folder, new, reorders, *old_flags):
-    """Builds the nests that were transformed in both forms, and runs them side by side."""
+    """Builds the nests that were transformed in both forms, and runs them side by side. The
+    optimiser takes most of the time, so only the new `simd` loops get it."""
     # Renamed within its length, since columns matter in fixed form.
     old = [re.sub(r"\bf(?=\d+\()", "g", batch.texts[name]) for name in reorders]
     texts = [new[name] for name in reorders]
     vector = [text for text in texts if needs_optimiser(text)]
-    batch.compile(folder, "old", old + [text for text in texts if text not in vector], *old_flags)
+    batch.compile(folder, "old", old + [text for text in texts if text not in vector])
     batch.compile(folder, "new", vector, *VECTORISING)
     cases = [
         f"CASE({name[1:]}, {batch.sizes[name]}, {int(reorders[name] > 0)})\n" for name in reorders

@@ -1,12 +1,13 @@
 /* Runs each case as written and as raised, on the same data, and compares all of memory. The data are
  * small integers, so sums are exact in any order. cases.h lists the cases. Prints one line a case:
  * its name, how many calls reached BLAS, and the first trial that differs. */
+#include <fenv.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "case.h"
 
-enum { SLOT = 6000, MARGIN = 500, OUTPUTS = 8 };
+enum { SLOT = 6000, MARGIN = 500, OUTPUTS = 8, EXACT_ROUNDS = 20, MOST_ROUNDS = 400 };
 
 typedef void kernel(PARAMETERS);
 #define CASE(name) kernel original_##name, name;
@@ -51,7 +52,7 @@ static const trial trials[] = {
 };
 
 long blas_calls;
-static memory start, expected, actual;
+static memory usual, expected, actual;
 
 /* For Fortran. */
 void count_call_(void)
@@ -59,21 +60,22 @@ void count_call_(void)
     blas_calls++;
 }
 
-static void fill(void)
+/* With `one_in`, only so few numbers are not zero, and those are 1 or -1. */
+static void fill(memory *data, unsigned state, unsigned one_in)
 {
-    unsigned state = 12345;
     for (int at = 0; at < 4 * SLOT; at++) {
         state = state * 1103515245 + 12345;
-        start.wide[at] = (int)(state >> 16) % 7 - 3;
-        start.narrow[at % (3 * SLOT)] = (int)(state >> 20) % 5 - 2;
+        int thin = one_in && (state >> 16) % one_in == 0 ? (state >> 30 & 2) - 1 : 0;
+        data->wide[at] = one_in ? thin : (int)(state >> 16) % 7 - 3;
+        data->narrow[at % (3 * SLOT)] = one_in ? thin : (int)(state >> 20) % 5 - 2;
     }
 }
 
-static void run(kernel *function, const trial *t, memory *data)
+static void run(kernel *function, const trial *t, const memory *start, memory *data)
 {
     double *wide[4];
     float *narrow[4];
-    *data = start;
+    *data = *start;
     for (int at = 0; at < 4; at++) {
         int shift = MARGIN + (at == 2 ? t->shift : 0);
         wide[at] = data->wide + t->slots[at] * SLOT + shift;
@@ -90,28 +92,48 @@ static int differs(double a, double b, double tolerance)
     return a != b && !(isnan(a) && isnan(b)) && !(fabs(a - b) <= tolerance * (1 + fabs(a)));
 }
 
-/* Results that feed on themselves can grow until a float no longer holds them exactly, and then the
- * order of a sum shows. */
-static int has_outgrown_floats(void)
+/* Returns whether either had to round anything. */
+static int run_both(kernel *original, kernel *raised, const trial *t, const memory *start)
 {
-    for (int at = 0; at < 3 * SLOT; at++)
-        if (fabsf(expected.narrow[at]) > 1 << 24)
-            return 1;
-    return 0;
+    feclearexcept(FE_INEXACT);
+    run(original, t, start, &expected);
+    run(raised, t, start, &actual);
+    return fetestexcept(FE_INEXACT) != 0;
 }
 
-static int same(void)
+static int same(int is_rounded)
 {
-    if (memcmp(&expected, &actual, sizeof actual) == 0 || has_outgrown_floats())
+    if (memcmp(&expected, &actual, sizeof actual) == 0)
         return 1;
     int wrong = 0;
     for (int at = 0; at < 4 * SLOT; at++)
-        wrong |= differs(expected.wide[at], actual.wide[at], 1e-12);
+        wrong |= differs(expected.wide[at], actual.wide[at], is_rounded * 1e-12);
     for (int at = 0; at < 3 * SLOT; at++)
-        wrong |= differs(expected.narrow[at], actual.narrow[at], 1e-5);
+        wrong |= differs(expected.narrow[at], actual.narrow[at], is_rounded * 1e-5);
     for (int at = 0; at < OUTPUTS; at++)
-        wrong |= differs(expected.out[at], actual.out[at], 1e-12);
+        wrong |= differs(expected.out[at], actual.out[at], is_rounded * 1e-12);
     return !wrong;
+}
+
+/* Results that feed on themselves grow until they are rounded, and then no tolerance bounds what the
+ * order of a sum does to them. Such a trial is repeated on ever thinner data, and must give equal
+ * results on the first sets with which nothing is rounded. */
+static int agree(kernel *original, kernel *raised, const trial *t)
+{
+    static memory thin;
+    int is_rounded = run_both(original, raised, t, &usual);
+    if (same(is_rounded))
+        return 1;
+    for (int round = 0, exact = 0; is_rounded && round < MOST_ROUNDS; round++) {
+        fill(&thin, round, 1 + round / EXACT_ROUNDS);
+        if (run_both(original, raised, t, &thin))
+            continue;
+        if (!same(0))
+            return 0;
+        if (++exact == EXACT_ROUNDS)
+            return 1;
+    }
+    return 0;
 }
 
 static void compare(const char *name, kernel *original, kernel *raised)
@@ -127,16 +149,14 @@ static void compare(const char *name, kernel *original, kernel *raised)
         /* Fortran forbids its callers to pass the same memory twice. */
         if (strstr(name, "unaliased") && (strstr(trials[at].name, " is ") || trials[at].shift))
             continue;
-        run(original, &trials[at], &expected);
-        run(raised, &trials[at], &actual);
-        failure = same() ? "" : trials[at].name;
+        failure = agree(original, raised, &trials[at]) ? "" : trials[at].name;
     }
     printf("%ld\t%s\n", blas_calls, failure);
 }
 
 int main(void)
 {
-    fill();
+    fill(&usual, 12345, 0);
 #define CASE(name) compare(#name, original_##name, name);
 #include "cases.h"
     return 0;

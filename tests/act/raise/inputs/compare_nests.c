@@ -7,8 +7,18 @@
 
 enum { AREA = WIDTH * WIDTH + 16, AREAS = 8, TRIALS = 14 };
 
-/* Fortran forbids arrays to overlap, and leaves open what its minimum makes of a NaN. */
-enum { TRIALS_TO_RUN = FORTRAN ? 8 : TRIALS };
+/* Fortran forbids arrays to overlap. */
+enum { TRIALS_TO_RUN = FORTRAN ? 9 : TRIALS };
+
+/* Fortran gives MIN and MAX no defined result for a NaN, and gfortran's changes with -O and with
+ * inlining. So the originals call this for them, and a trial that gets there with one has no answer. */
+static int is_undefined;
+
+T watched_extreme(T x, T y, int sign)
+{
+    is_undefined |= x != x || y != y;
+    return (x > y) == (sign > 0) ? x : y;
+}
 
 /* Fortran's module defines these as common symbols. */
 T G[WIDTH][WIDTH], scale;
@@ -44,6 +54,7 @@ static T *at(int offset)
 static void begin(int number)
 {
     now = starts[number];
+    is_undefined = 0;
     memcpy(G, now.global, sizeof G);
     scale = 2;
     box = (struct box){trials[number].m, 3, at(trials[number].data)};
@@ -85,6 +96,7 @@ static int differs(int reorders)
             end();                                                                                               \
             if (turn % 2 && differs(reorders))                                                                   \
                 return 1;                                                                                        \
+            turn += turn % 2 == 0 && is_undefined;                                                               \
             expected = now;                                                                                      \
         }                                                                                                        \
         return 0;                                                                                                \
