@@ -59,6 +59,8 @@ TEST(the_decimal_mark_is_found_or_called_ambiguous)
     assert_int_equal(pw_number_mark("1 234"), PW_MARK_NONE);
     assert_int_equal(pw_number_mark("0.123"), PW_MARK_POINT);
     assert_int_equal(pw_number_mark("1,234,567"), PW_MARK_POINT);
+    assert_int_equal(pw_number_mark("12,34,567"), PW_MARK_POINT);
+    assert_int_equal(pw_number_mark("12,34,56"), PW_MARK_NOT_A_NUMBER);
     assert_int_equal(pw_number_mark("1.234,5"), PW_MARK_COMMA);
     assert_int_equal(pw_number_mark("1,234"), PW_MARK_AMBIGUOUS);
     assert_int_equal(pw_number_mark("1,23,4"), PW_MARK_NOT_A_NUMBER);

@@ -243,11 +243,14 @@ static bool remove_groups(char *digits, char separator)
     size_t leading = strspn(digits, "0123456789");
     char *at = digits + leading;
     while (*at == separator || *at == ' ') {
+        size_t size = strspn(at + 1, "0123456789");
+        /* In India, all groups but the last have two digits: "51,95,632". */
+        bool is_pair = size == 2 && leading <= 2 && *at == ',' && at[size + 1] == ',';
         if (leading == 0 || leading > GROUP_DIGITS || digits[0] == '0' ||
-            strspn(at + 1, "0123456789") != GROUP_DIGITS)
+            (size != GROUP_DIGITS && !is_pair))
             return false;
         memmove(at, at + 1, strlen(at));
-        at += GROUP_DIGITS;
+        at += size;
     }
     return true;
 }
