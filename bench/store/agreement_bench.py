@@ -30,6 +30,17 @@ for (const [name, ms] of [["first", 5], ["second", 50]]) {
   lengths[name] = performance.measure(name, {start}).duration * 1e6; }
 document.write("<p>" + JSON.stringify(lengths))</script>"""
 
+NCU_LAYOUTS = [
+    ("details", "--page details", "gpu_time"),
+    ("all details", "--print-details all --print-metric-name label-name", "gpu_time"),
+    ("raw", "--page raw --print-metric-instances values", "gpu_time"),
+    ("summary by kernel", "--print-summary per-kernel --print-details all", "gpu_time"),
+    ("summary by GPU", "--print-summary per-gpu --print-fp", "gpu_time"),
+    ("instructions", "--page source --print-source sass", "gpu_samples"),
+    ("CUDA and instructions", "--page source --print-source cuda,sass", "gpu_samples"),
+]
+NCU_METRICS = {"gpu_time": "gpu__time_duration.sum", "gpu_samples": "smsp__pcsamp_sample_count"}
+
 
 class Comparison(NamedTuple):
     """Each side has a value for each function or benchmark."""
@@ -65,10 +76,10 @@ class Workplace(NamedTuple):
     def read(self, name: str) -> str:
         return (self.folder / name).read_text()
 
-    def report(self, file: str | Path, metric: str) -> dict[str, float]:
+    def report(self, file: str | Path, metric: str, column: str = "self") -> dict[str, float]:
         command = ("report", file, "--by", "function", "--metric", metric, "--json")
         rows = json.loads(self.run(self.perfwright, *command))["rows"]
-        return add_up((row["name"], row["self"]) for row in rows)
+        return add_up((row["name"], row[column]) for row in rows)
 
     def build_allocations(self) -> str:
         self.run("cc", "-g", ALLOCATIONS, "-o", "allocations")
@@ -177,6 +188,34 @@ def chromium(place: Workplace) -> Iterator[Comparison]:
     yield Comparison("Chromium's Perfetto trace", theirs, ours, 0.01)
 
 
+def sample_reports() -> list[Path]:
+    """The reports that are installed with Nsight Compute, which it prints without a GPU."""
+    program = shutil.which("ncu")
+    folder = Path(program).resolve().parent if program else None
+    homes = [folder, *folder.parent.glob("nsight-compute*")] if folder else []
+    return sorted({path for home in homes for path in home.glob("extras/samples/*/*.ncu-rep")})
+
+
+def nsight_compute(place: Workplace) -> Iterator[Comparison]:
+    """Each layout of the sample reports is set beside their raw pages, printed as text."""
+    reports = sample_reports()
+    base = ("--print-units", "base")
+    pages = [place.run("ncu", "--import", each, "--page", "raw", *base) for each in reports]
+    kernels = [re.findall(r"^  (\S.*\)) \(\d", page, re.M)[0] for page in pages]
+    for number, (title, options, metric) in enumerate(NCU_LAYOUTS):
+        figures = [re.findall(rf" {NCU_METRICS[metric]} \D*(\d+)", page)[0] for page in pages]
+        theirs = add_up(zip(kernels, map(int, figures)))
+        folder = place.folder / str(number)
+        folder.mkdir()
+        for report in reports:
+            page = folder / f"{report.stem}.csv"
+            place.run(
+                "ncu", "--import", report, "--csv", *base, *options.split(), "--log-file", page
+            )
+        ours = place.report(folder, metric, "total")
+        yield Comparison(f"ncu, {title}", theirs, {name: ours.get(name, 0) for name in kernels})
+
+
 # By the program that each needs.
 TOOLS: dict[str, Callable[[Workplace], Iterator[Comparison]]] = {
     "perf": perf_stat,
@@ -200,7 +239,8 @@ def summarize(comparison: Comparison) -> dict[str, Any]:
 
 def measure(perfwright: str) -> dict[str, Any]:
     figures = {}
-    for program, compare in TOOLS.items():
+    optional = {"ncu": nsight_compute} if sample_reports() else {}
+    for program, compare in (TOOLS | optional).items():
         if not shutil.which(program):
             raise RuntimeError(f"{program} is not installed")
         with tempfile.TemporaryDirectory() as folder:
@@ -216,4 +256,6 @@ def describe(figures: dict[str, Any]) -> list[str]:
             f"{title:32}{row['tool_total']:14,.0f}{row['perfwright_total']:14,.0f}"
             f"  {'yes' if row['agrees'] else 'NO':5}  {row['perfwright_hot_spot'][:40]}"
         )
+    if not sample_reports():
+        lines.append("Nsight Compute is left out: no `ncu` with sample reports is on the PATH.")
     return lines

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from run.formats.support import SAMPLES, imported
+from run.formats.support import SAMPLES, imported, refusal
 
 GERMAN = """ Performance counter stats for './app':
 
@@ -27,8 +27,14 @@ GERMAN = """ Performance counter stats for './app':
         "1201.00;msec;task-clock;9;100.00\n12345;;page-faults;9;100.00\n",
         '"1200.50","msec","task-clock","9","100.00"\n"12,345","","page-faults","9","100.00"\n',
         "Second try,,,,\n1200.50,msec,task-clock,9.0,100\n1.2345E+04,,page-faults,1.2E+11,100\n",
+        GERMAN.replace(":u", "").replace(".2", " 2").replace(".3", " 3").replace(" ", "\u00a0"),
+        GERMAN.replace(":u", "").replace(".", "\u2019").replace(",", "."),
+        GERMAN.replace(":u", "\033[m").replace("12.3", "\033[31m12.3").replace("Pe", "\033[1mPe"),
+        '{"counter-value" : "1200,500000", "unit" : "msec", "event" : "task-clock", "a" : 0,40}\n'
+        '{"counter-value" : "12345,000000", "unit" : "", "event" : "page-faults", "a" : 1,00}\n',
     ],
-    ids=["text", "csv", "json", "german", "french", "commas", "appended", "quoted", "spreadsheet"],
+    ids="text csv json german french commas appended quoted spreadsheet "
+    "no-break-spaces swiss colours german-json".split(),
 )
 def test_every_form_of_perf_stat(perfwright, source):
     run = imported(perfwright, source)
@@ -119,3 +125,5 @@ def test_google_benchmarks_csv_gives_means(perfwright):
     header = "name,iterations,real_time,cpu_time,time_unit,error_occurred\n"
     for spelling in (header, header.upper()):
         assert imported(perfwright, spelling + "\n".join(rows)).self_values() == {"a": 2000, "b": 7}
+    assert "c was skipped" in imported(perfwright, header + "a,9,1,1,us,\nc,,,,,false\n").warnings
+    assert "bad:3: the time_unit" in refusal(perfwright, header + "a,9,1,1,us,\na,9,1,1,,\n")

@@ -47,7 +47,9 @@ def test_a_sample_has_its_stacks(perfwright, name, metric, expected):
         ("rocprof.stats.csv", b"00,10,", {"big<int, 2>()": 9000}),
         ("perf-stat.txt", b"faults", {"./app": 1200.5e6}),
         ("hyperfine.json", b'"small"', {"big": 0.9e9}),
+        ("hyperfine.csv", b"0.05", {"big": 0.9e9}),
         ("google-benchmark.json", b"small", {"big": 900}),
+        ("google-benchmark.csv", b"100,ns", {"big": 900}),
     ],
 )
 def test_a_cut_file_gives_what_it_holds(perfwright, name, before, expected):

@@ -178,6 +178,8 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
         "kernel_stats": f"{stats}k,1,9\n",
         "memory_copy_stats": f"{stats}MEMORY_COPY_HOST_TO_DEVICE,1,5\n",
         "domain_stats": f"{stats}MEMORY_COPY,1,5\n",
+        "scratch_memory_trace": f"Kind,Operation,{times}\nSCRATCH_MEMORY,ALLOC,4,11,12\n",
+        "marker_api_trace": "",
     }
     (tmp_path / "out").mkdir()
     for name, text in files.items():
@@ -185,6 +187,8 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
     run = imported(perfwright, tmp_path / "out")
     assert run.stacks("gpu_time") == {"hipLaunchKernel;k": 9}
     assert run.stacks("gpu_transfer_time") == {"MEMORY_COPY_HOST_TO_DEVICE": 5}
+    left_out = "left out: 7_agent_info.csv, 7_marker_api_trace.csv, 7_scratch_memory_trace.csv"
+    assert left_out in run.warnings and left_out in str(run.whole()["notes"])
 
 
 @pytest.mark.parametrize(
@@ -219,6 +223,71 @@ def test_a_source_page_has_a_table_for_each_file_of_each_launch(perfwright):
     assert run.stacks() == {"a;MOV R1": 14, "b;MOV R1": 1003}
 
 
+@pytest.mark.parametrize("code", ["x++;\r", 'printf("a", 0x20, 3, 4);'])
+def test_ncu_copies_lines_of_cuda_without_escaping_them(perfwright, code):
+    page = (
+        '"File Path","a.cu"\n"Function Name","k"\n'
+        '"Line No","Source","Address","Source","# Samples","A","B","C"\n'
+        f'"4","{code}","-","-","7","1","2","3"\n'
+        '"","","0x10","  MOV R1","7","1","2","3"\n"","","...","...","-","-","-","-"\n'
+    )
+    assert imported(perfwright, page).stacks() == {"k;MOV R1": 7}
+
+
+@pytest.mark.parametrize(
+    "label, value",
+    [
+        ("Duration (gpu__time_duration.sum)", "5195632"),
+        ("gpu__time_duration.sum", "5,195,632 (5,000,000; 195,632)"),
+        ("Duration", "5.195.632"),
+        ("Duration", "5\u202f195\u202f632,00"),
+        ("Duration", "5'195'632"),
+        ("Duration", "51,95,632"),
+    ],
+)
+def test_ncus_spellings_of_a_time(perfwright, label, value):
+    header = "ID,Kernel Name,Metric Name,Metric Unit,Metric Value\n"
+    run = imported(perfwright, header + f'0,k,{label},ns,"{value}"\n')
+    assert kernels(run) == {"k": 5195632} and "warning" not in run.warnings
+
+
+def test_ncus_summary_repeats_metrics_and_garbles_rows(perfwright):
+    launch = 'k,"(8, 1, 1)","(2, 1, 1)",3'
+    run = imported(
+        perfwright,
+        "Range,Kernel Name,Block Size,Grid Size,Invocations,Metric Name,Metric Unit,Average\n"
+        f"load,{launch},Duration,ns,10\nload,{launch},ALU,%,5\nload,{launch},ALU,%,5\n"
+        f"%,5,load,{launch}\nsolve,{launch},Duration,ns,20\n",
+    )
+    assert kernels(run) == {"k": 90} and run.stacks("gpu_launches") == {"k": 6}
+    assert "out of place" in run.warnings
+
+
+def test_ncus_table_under_long_output_of_the_program(perfwright):
+    first, rest = (SAMPLES / "ncu.details.csv").read_text().split("\n", 1)
+    run = imported(perfwright, f"{first}\n" + "step, loss 3\n" * 30000 + rest)
+    assert kernels(run) == {"big(int, float *)": 19500, "small": 1000}
+
+
+@pytest.mark.parametrize(
+    "page, option",
+    [
+        ("[5] app@127.0.0.1\n  k (2, 1, 1)x(8, 1, 1), Context 1\n    Duration  us  9\n", "--csv"),
+        ('"File Name","a.cu"\n"Line No","Source"\n"1","x++;"\n', "--print-source sass"),
+        ('Launch Settings\n"Launch Attribute","Value"\n"Passes","3"\n', "--page raw"),
+        ("Process ID,Kernel Name,Invocations,Metric Name\n0,device__attr,,0\n", "per-kernel"),
+    ],
+    ids=["text", "cuda", "session", "garbled"],
+)
+def test_ncus_pages_that_are_not_read_name_the_option(perfwright, page, option):
+    assert option in refusal(perfwright, page)
+
+
+def test_colour_codes_are_no_part_of_a_table(perfwright):
+    table = "\033[1mname\033[0m,time_ns\n\033[32ma\033[m,\033[1;31m10\033[0m\n"
+    assert imported(perfwright, table).self_values() == {"a": 10}
+
+
 def test_nsight_compute_counts_whole_nanoseconds_and_admits_gaps(perfwright):
     run = imported(
         perfwright,
@@ -249,6 +318,24 @@ def test_rocprof_adds_up_neither_ratios_nor_times_with_no_start(perfwright):
     )
     assert run.self_values("--metric", "gpu_time") == {"k": 30} and "start" in run.warnings
     assert set(run.report()["metrics"]) == {"gpu_time", "gpu_launches", "SQ_WAVES"}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'ID,Kernel Name,gpu__time_duration.sum,Grid Size\n"","","ns",""\n0,k,30,8\n1,k',
+        "Name,Calls,TotalDurationNs,Percentage\nk,1,30,50\nf<int, 2>(),1,3",
+        "Kernel_Name,Kind,Start_Timestamp,End_Timestamp\nk,KERNEL,10,40\nk,KERNEL,50,",
+    ],
+    ids=["ncu", "statistics", "trace"],
+)
+def test_a_tools_table_cut_inside_a_row(perfwright, table):
+    run = imported(perfwright, table)
+    assert kernels(run) == {"k": 30} and "truncated" in run.warnings
+
+
+def test_a_table_cut_inside_its_first_row_says_so(perfwright):
+    assert "truncated" in refusal(perfwright, "Name,Calls,TotalDurationNs,Percentage\nk,1")
 
 
 def test_a_trace_of_rocprof_cut_inside_its_last_number(perfwright):

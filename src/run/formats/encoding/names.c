@@ -20,6 +20,20 @@ char *pw_compose_unicode(const char *text)
     return composed ? composed : pw_strdup(text);
 }
 
+char *pw_remove_colors(char *text)
+{
+    char *kept = text;
+    for (const char *at = text; *at; at++) {
+        size_t size = at[0] == '\033' && at[1] == '[' ? 2 + strspn(at + 2, "0123456789;") : 0;
+        if (size > 0 && (at[size] == 'm' || at[size] == 'K'))
+            at += size;
+        else
+            *kept++ = *at;
+    }
+    *kept = '\0';
+    return text;
+}
+
 char *pw_name_from_bytes(pw_bytes bytes, pw_arena *storage)
 {
     size_t size = pw_bytes_left(&bytes);

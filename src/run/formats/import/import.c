@@ -12,9 +12,14 @@
     "if it is text in UTF-16, give --encoding; or name its format with --format, one "             \
     "of " PW_IMPORT_FORMATS
 
+enum {
+    MOST_NAMED_ENTRIES = 10
+};
+
 typedef struct import_plan {
     const pw_importer *importer; /* NULL until it is known */
     pw_path_list files;
+    pw_path_list left_out; /* the other entries of folders */
 } import_plan;
 
 /* A file of a known format that is not read is PW_ERROR_UNSUPPORTED. */
@@ -70,14 +75,18 @@ static int in_natural_order(const void *left, const void *right)
 }
 
 /* TAU keeps each metric's files in a subfolder. */
+static bool is_metric_folder(const char *path)
+{
+    return pw_starts_with(pw_base_name(path), "MULTI__") && pw_is_folder(path);
+}
+
 static bool list_entries(const char *folder, pw_path_list *entries, pw_error *error)
 {
     if (!pw_list_folder(folder, "", entries, error))
         return false;
     for (size_t index = 0, count = entries->count; index < count; index++) {
         const char *path = entries->items[index];
-        if (pw_starts_with(pw_base_name(path), "MULTI__") && pw_is_folder(path) &&
-            !pw_list_folder(path, "", entries, error))
+        if (is_metric_folder(path) && !pw_list_folder(path, "", entries, error))
             return false;
     }
     pw_array_sort(entries, in_natural_order);
@@ -112,9 +121,14 @@ static bool plan_folder(const char *folder, import_plan *plan, pw_error *error)
         formats[index] = format_of_entry(entries.items[index], &unread);
     succeeded = succeeded && choose_folder_format(folder, formats, entries.count, plan, error);
     size_t found = 0;
-    for (size_t index = 0; succeeded && plan->importer && index < entries.count; index++)
+    for (size_t index = 0; succeeded && plan->importer && index < entries.count; index++) {
+        const char *path = entries.items[index];
         if (formats[index] == plan->importer && !(found++ && plan->importer->reads_folder))
-            pw_array_push(&plan->files, pw_strdup(entries.items[index]));
+            pw_array_push(&plan->files, pw_strdup(path));
+        else if (!plan->importer->has_companions && !is_metric_folder(path) &&
+                 !pw_ends_with(path, ".pwr"))
+            pw_array_push(&plan->left_out, pw_strdup(path));
+    }
     if (succeeded && !found && unread.code)
         succeeded = pw_fail(error, unread.code, "%s", unread.message);
     if (succeeded && !found)
@@ -193,6 +207,24 @@ static void describe_source(pw_import *import, const import_plan *plan)
     pw_buffer_free(&sources);
 }
 
+/* Most such entries are logs, but one may be a rank's empty trace, or data of another kind. */
+static void warn_of_left_out(pw_import *import, const import_plan *plan)
+{
+    size_t count = plan->left_out.count;
+    if (count == 0)
+        return;
+    pw_buffer names = {0};
+    for (size_t index = 0; index < PW_MIN(count, MOST_NAMED_ENTRIES); index++)
+        pw_buffer_printf(&names, "%s%s", index ? ", " : "",
+                         pw_base_name(plan->left_out.items[index]));
+    if (count > MOST_NAMED_ENTRIES)
+        pw_buffer_printf(&names, " and %zu more", count - MOST_NAMED_ENTRIES);
+    import->name = "the folder";
+    pw_import_caveat(import, "these entries are not read as %s, and were left out: %s",
+                     plan->importer->name, pw_buffer_text(&names));
+    pw_buffer_free(&names);
+}
+
 static bool follow_plan(const pw_import_options *options, import_plan *plan, pw_error *error)
 {
     pw_writer_options destination = {options->output, "import", .replace = options->replace};
@@ -213,6 +245,7 @@ static bool follow_plan(const pw_import_options *options, import_plan *plan, pw_
         pw_writer_discard(import.writer);
         return false;
     }
+    warn_of_left_out(&import, plan);
     describe_source(&import, plan);
     return pw_writer_finish(import.writer, error);
 }
@@ -226,5 +259,6 @@ bool pw_import_run(const pw_import_options *options, pw_error *error)
     import_plan plan = {0};
     bool succeeded = make_plan(options, &plan, error) && follow_plan(options, &plan, error);
     pw_path_list_free(&plan.files);
+    pw_path_list_free(&plan.left_out);
     return succeeded;
 }

@@ -55,6 +55,7 @@ typedef struct pw_importer {
     bool (*read)(pw_import *import, pw_error *error);
     bool guessed;        /* has no sure sign, so in a folder it yields to any format that has */
     bool reads_folder;   /* finds the rest of its folder from any one file */
+    bool has_companions; /* a folder's other entries belong to its files */
     bool shares_threads; /* the same numbers mean the same thread in every file */
     /* If `read` has set the import's state: writes what waited for the last file, and frees it. */
     void (*finish)(pw_import *import);

@@ -3,6 +3,7 @@
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define PPROF_TEXT "it is pprof's text: convert it with `go tool pprof -proto`"
+#define NCU_TEXT "it is the text of Nsight Compute: run `ncu` with `--csv`"
 #define GPERFTOOLS                                                                                 \
     "it is a gperftools profile: convert it with `pprof -proto PROGRAM FILE > out.pb.gz`"
 #define GPROF                                                                                      \
@@ -16,12 +17,21 @@ static const struct {
     const char *magic; /* at the start of the file */
     size_t magic_size;
     const char *advice;
-    const char *mark; /* if there is one, it must follow within MARK_REACH bytes */
+    const char *mark; /* if there is one, it must follow within MARK_REACH bytes of a magic */
 } formats[] = {
     {MAGIC("NVIDIA Tegra Profiler Report"), "it is an Nsight Systems report (.nsys-rep): convert "
                                             "it with `nsys export --type sqlite FILE`"},
     {MAGIC("NVR\0"), "it is an Nsight Compute report (.ncu-rep): convert it with "
                      "`ncu --import FILE --csv --page raw > out.csv`"},
+    {MAGIC(""), NCU_TEXT, "@127.0.0.1\n  "},
+    {MAGIC("---"), NCU_TEXT, "\nKernel Name  "},
+    {MAGIC(""),
+     "it is Nsight Compute's listing of CUDA or PTX, which has no measurements: print the page "
+     "with `--print-source sass`",
+     "\"Line No\",\"Source\"\n"},
+    {MAGIC(""),
+     "it is Nsight Compute's session page, which has no measurements: print `--page raw`",
+     "\"Launch Attribute\",\"Value\""},
     {MAGIC("FLR\0"), "it is a Java Flight Recorder (JFR) file: convert it with async-profiler's "
                      "`jfrconv -o collapsed FILE out.folded`"},
     {MAGIC("gmon\1\0\0\0"), GPROF},
@@ -57,9 +67,10 @@ const char *pw_unread_format_advice(const pw_probe *probe)
 {
     for (size_t index = 0; index < PW_COUNT_OF(formats); index++) {
         const char *mark = formats[index].mark;
+        size_t reach = formats[index].magic_size ? PW_MIN(probe->size, MARK_REACH) : probe->size;
         if (probe->size >= formats[index].magic_size &&
             memcmp(probe->bytes, formats[index].magic, formats[index].magic_size) == 0 &&
-            (!mark || memmem(probe->bytes, PW_MIN(probe->size, MARK_REACH), mark, strlen(mark))))
+            (!mark || memmem(probe->bytes, reach, mark, strlen(mark))))
             return formats[index].advice;
     }
     return NULL;

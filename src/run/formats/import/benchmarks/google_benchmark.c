@@ -1,11 +1,11 @@
 /* Imports the JSON and CSV of Google Benchmark. A benchmark's figure is the time of one iteration.
  */
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/text/strings.h"
-#include "run/formats/encoding/json_document.h"
+#include "run/formats/import/benchmarks/harness.h"
 #include "run/formats/import/benchmarks/repeats.h"
-#include "run/formats/import/tables/table.h"
 
 enum {
     LEVELS_ABOVE_ROWS = 2
@@ -25,15 +25,12 @@ typedef struct suite_reader {
     pw_intern_table repeated; /* the benchmarks that have rows of single repeats */
 } suite_reader;
 
-static bool is_json(const pw_probe *probe)
-{
-    return pw_json_starts_with_member(probe->text, "context") &&
-           pw_json_starts_with_member(probe->text, "benchmarks");
-}
-
 static bool recognizes(const pw_probe *probe)
 {
-    return is_json(probe) || pw_table_has_header(probe, &layout);
+    if (pw_table_has_header(probe, &layout))
+        return true;
+    return pw_json_starts_with_member(probe->text, "context") &&
+           pw_json_starts_with_member(probe->text, "benchmarks");
 }
 
 /* Takes the aggregate off the end of a name, and returns it. "" for a single repeat. */
@@ -133,25 +130,15 @@ static void read_context(suite_reader *reader, const pw_json_span *context)
                              text_in(reader, context, facts[index][0]));
 }
 
-static bool read_json(pw_import *import, pw_error *error)
+static void add_json(pw_import *import, const pw_json_span *root)
 {
-    pw_json_document document;
-    suite_reader reader = {import};
-    bool succeeded = pw_json_document_load(&document, import->stream, LEVELS_ABOVE_ROWS, error);
-    if (succeeded) {
-        pw_json_span context = pw_json_member(&document.root, "context");
-        read_context(&reader, &context);
-        reader.rows = pw_json_list_in(&document.root, "benchmarks");
-    }
+    suite_reader reader = {import, pw_json_list_in(root, "benchmarks")};
+    pw_json_span context = pw_json_member(root, "context");
+    read_context(&reader, &context);
     for (size_t index = 0; index < reader.rows.count; index++)
         read_row(&reader, index);
-    succeeded = succeeded && pw_require_repeats(import, "\"benchmarks\" that ran", error);
-    if (succeeded && document.truncated)
-        pw_import_truncated(import);
     pw_array_free(&reader.rows);
     pw_intern_free(&reader.repeated);
-    pw_json_document_free(&document);
-    return succeeded;
 }
 
 /* The heading, spelled as the library does if it is one of the library's. */
@@ -165,16 +152,24 @@ static const char *metric_of(const pw_import_table *table, size_t column)
     return pw_csv_heading(table->csv, column);
 }
 
-/* A counter may be "nan", but a time that cannot be read is an error. */
-static bool add_csv_row(const pw_import_table *table, size_t row, const char *name, pw_error *error)
+static const char *cell_in(const pw_import_table *table, size_t row, const char *heading)
 {
-    const char *time_unit = pw_csv_cell(table->csv, row, pw_table_find(table, "time_unit"));
+    return pw_csv_cell(table->csv, row, pw_table_find(table, heading));
+}
+
+/* A counter may be "nan", but a time that cannot be read is an error. */
+static bool add_cells(const pw_import_table *table, size_t row, const char *name, pw_error *error)
+{
+    const char *time_unit = cell_in(table, row, "time_unit");
+    if (!pw_equal(pw_base_unit(time_unit), "ns"))
+        return pw_fail(error, PW_ERROR_INPUT,
+                       "%s:%" PRIu64 ": the time_unit is '%.60s'; write ns, us, ms or s",
+                       table->import->name, pw_csv_line(table->csv, row), time_unit);
     for (size_t column = 0; column < pw_csv_column_count(table->csv); column++) {
         const char *metric = metric_of(table, column);
         bool is_time = pw_is_listed(" real_time cpu_time ", metric);
         pw_repeat repeat = {name, metric, is_time ? time_unit : "unknown"};
-        if (pw_is_listed(" name iterations label error_message ", metric) ||
-            pw_csv_is_missing(table->csv, row, column))
+        if (pw_is_listed(" name iterations label error_message ", metric))
             continue;
         if (pw_table_number(table, row, column, &repeat.value, is_time ? error : NULL))
             pw_add_repeat(table->import, repeat);
@@ -184,44 +179,31 @@ static bool add_csv_row(const pw_import_table *table, size_t row, const char *na
     return true;
 }
 
-static bool read_csv(pw_import *import, pw_error *error)
+/* A row of means counts only for a benchmark that is not among the `repeated`. */
+static bool add_csv_row(const pw_import_table *table, size_t row, pw_intern_table *repeated,
+                        pw_error *error)
 {
-    pw_import_table table;
-    if (!pw_table_load(&table, import, &layout, error))
-        return false;
-    pw_intern_table repeated = {0};
-    bool succeeded = true;
-    for (size_t row = 0; succeeded && row < pw_csv_row_count(table.csv); row++) {
-        if (pw_table_is_addition(&table, row))
-            continue;
-        char *name = pw_arena_strdup(&import->storage,
-                                     pw_csv_cell(table.csv, row, pw_table_find(&table, "name")));
-        const char *aggregate = cut_aggregate(name);
-        bool stands_in =
-            pw_equal(aggregate, "mean") && pw_intern_find(&repeated, name) == PW_NOT_INTERNED;
-        if (strcasecmp(pw_csv_cell(table.csv, row, pw_table_find(&table, "error_occurred")),
-                       "true") == 0)
-            note_failure(import, name,
-                         pw_csv_cell(table.csv, row, pw_table_find(&table, "error_message")));
-        else if (!*aggregate || stands_in)
-            succeeded = add_csv_row(&table, row, name, error);
-        if (!*aggregate)
-            pw_intern(&repeated, name);
-    }
-    pw_intern_free(&repeated);
-    return pw_table_close(&table,
-                          succeeded && pw_require_repeats(import, "benchmark that ran", error));
+    char *name = pw_arena_strdup(&table->import->storage, cell_in(table, row, "name"));
+    const char *aggregate = cut_aggregate(name);
+    bool stands_in =
+        pw_equal(aggregate, "mean") && pw_intern_find(repeated, name) == PW_NOT_INTERNED;
+    if (!*aggregate)
+        pw_intern(repeated, name);
+    if (strcasecmp(cell_in(table, row, "error_occurred"), "true") == 0)
+        note_failure(table->import, name, cell_in(table, row, "error_message"));
+    else if (!*cell_in(table, row, "real_time"))
+        pw_import_caveat(table->import, "%s was skipped", name);
+    else if (!*aggregate || stands_in)
+        return add_cells(table, row, name, error);
+    return true;
 }
 
 static bool read_suite(pw_import *import, pw_error *error)
 {
-    pw_probe probe;
-    if (!pw_probe_take(&probe, import->stream, error))
-        return false;
-    bool is_table = !is_json(&probe) && pw_table_has_header(&probe, &layout);
-    pw_probe_free(&probe);
+    static const pw_harness harness = {"benchmark that ran", &layout, add_csv_row,
+                                       LEVELS_ABOVE_ROWS, add_json};
     pw_writer_default_metric(import->writer, pw_import_metric(import, "real_time", "ns").id);
-    return is_table ? read_csv(import, error) : read_json(import, error);
+    return pw_read_harness(import, &harness, error);
 }
 
 const pw_importer pw_google_benchmark_importer = {"google-benchmark", recognizes, read_suite,

@@ -2,9 +2,8 @@
 #include <math.h>
 
 #include "base/text/strings.h"
-#include "run/formats/encoding/json_document.h"
+#include "run/formats/import/benchmarks/harness.h"
 #include "run/formats/import/benchmarks/repeats.h"
-#include "run/formats/import/tables/table.h"
 
 enum {
     LEVELS_TO_TIMES = 4
@@ -78,23 +77,15 @@ static const char *name_of(pw_import *import, const pw_json_list *results, size_
     return name == command ? pw_arena_format(storage, "%s [%zu]", command, number) : name;
 }
 
-static bool read_json(pw_import *import, pw_error *error)
+static void add_json(pw_import *import, const pw_json_span *root)
 {
-    pw_json_document document;
-    bool succeeded = pw_json_document_load(&document, import->stream, LEVELS_TO_TIMES, error);
-    pw_json_list results =
-        succeeded ? pw_json_list_in(&document.root, "results") : (pw_json_list){0};
+    pw_json_list results = pw_json_list_in(root, "results");
     int64_t failure = 0;
     for (size_t index = 0; index < results.count; index++) {
         read_result(import, &results.items[index], name_of(import, &results, index));
         read_exit_codes(import, &results.items[index], &failure);
     }
-    succeeded = succeeded && pw_require_repeats(import, "\"results\" of hyperfine", error);
-    if (succeeded && document.truncated)
-        pw_import_truncated(import);
     pw_array_free(&results);
-    pw_json_document_free(&document);
-    return succeeded;
 }
 
 /* A row whose command came before is not a repeat of it, so its number tells it apart. */
@@ -117,28 +108,11 @@ static bool add_csv_row(const pw_import_table *table, size_t row, pw_intern_tabl
     return true;
 }
 
-static bool read_csv(pw_import *import, pw_error *error)
-{
-    pw_import_table table;
-    if (!pw_table_load(&table, import, &layout, error))
-        return false;
-    pw_intern_table commands = {0};
-    bool succeeded = true;
-    for (size_t row = 0; succeeded && row < pw_csv_row_count(table.csv); row++)
-        succeeded = pw_table_is_addition(&table, row) || add_csv_row(&table, row, &commands, error);
-    pw_intern_free(&commands);
-    return pw_table_close(&table,
-                          succeeded && pw_require_repeats(import, "row of hyperfine", error));
-}
-
 static bool read_hyperfine(pw_import *import, pw_error *error)
 {
-    pw_probe probe;
-    if (!pw_probe_take(&probe, import->stream, error))
-        return false;
-    bool is_table = pw_table_has_header(&probe, &layout);
-    pw_probe_free(&probe);
-    return is_table ? read_csv(import, error) : read_json(import, error);
+    static const pw_harness harness = {"results of hyperfine", &layout, add_csv_row,
+                                       LEVELS_TO_TIMES, add_json};
+    return pw_read_harness(import, &harness, error);
 }
 
 const pw_importer pw_hyperfine_importer = {"hyperfine", recognizes, read_hyperfine,

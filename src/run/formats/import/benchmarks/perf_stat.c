@@ -6,11 +6,13 @@
 #include "base/containers/map.h"
 #include "base/text/number.h"
 #include "base/text/strings.h"
+#include "run/formats/encoding/names.h"
 #include "run/formats/import/benchmarks/perf_stat_line.h"
 #include "run/formats/import/benchmarks/repeats.h"
 
 #define HEADING "Performance counter stats for "
 #define INTERVAL_HEADING "#           time "
+#define NO_BREAK_SPACE "\u00a0"
 #define UNNAMED_PROGRAM "[program]"
 
 typedef bool count_parser(const char *line, pw_arena *storage, pw_stat_count *count);
@@ -42,23 +44,40 @@ static bool has_one_cell(const char *line)
     return *line != '{' && !rest[strspn(rest, ",;\t|\"")];
 }
 
-/* The program's own output may come before the counts. */
-static count_parser *find_form(const pw_probe *probe)
+/* Text from a terminal has colour codes, and text from a web page has no-break spaces. */
+static char *make_plain(char *text)
 {
-    const char *heading = strstr(probe->text, HEADING "'");
-    if ((heading && (heading == probe->text || strchr(" \n", heading[-1]))) ||
-        (strstr(probe->text, INTERVAL_HEADING) && strstr(probe->text, " counts unit ")))
+    char *kept = text;
+    for (const char *at = pw_remove_colors(text); *at; at++) {
+        bool is_space = pw_starts_with(at, NO_BREAK_SPACE);
+        *kept++ = is_space ? ' ' : *at;
+        at += is_space ? strlen(NO_BREAK_SPACE) - 1 : 0;
+    }
+    *kept = '\0';
+    return text;
+}
+
+/* The program's own output may come before the counts. */
+static count_parser *form_of(char *text, pw_arena *storage)
+{
+    const char *heading = strstr(text, HEADING "'");
+    if ((heading && (heading == text || strchr(" \n", heading[-1]))) ||
+        (strstr(text, INTERVAL_HEADING) && strstr(text, " counts unit ")))
         return pw_parse_stat_text;
-    pw_arena storage = {0};
-    char *rest = pw_arena_strdup(&storage, probe->text);
     const char *line = "";
-    while (rest && (has_one_cell(line) || *line == '#'))
-        line = pw_trim(strsep(&rest, "\n"));
+    while (text && (has_one_cell(line) || *line == '#'))
+        line = pw_trim(strsep(&text, "\n"));
     count_parser *form = *line == '{' ? pw_parse_stat_json : pw_parse_stat_csv;
     pw_stat_count count;
-    bool fits = form(line, &storage, &count);
+    return form(line, storage, &count) ? form : NULL;
+}
+
+static count_parser *find_form(const pw_probe *probe)
+{
+    pw_arena storage = {0};
+    count_parser *form = form_of(make_plain(pw_arena_strdup(&storage, probe->text)), &storage);
     pw_arena_free(&storage);
-    return fits ? form : NULL;
+    return form;
 }
 
 static bool recognizes(const pw_probe *probe)
@@ -135,7 +154,7 @@ static bool read_line(void *data, pw_line *line, pw_error *error)
 {
     (void)error;
     stat_reader *reader = data;
-    const char *text = pw_trim(line->text);
+    const char *text = pw_trim(make_plain(line->text));
     if (pw_starts_with(text, "# started on"))
         end_block(reader);
     if (pw_starts_with(text, HEADING))

@@ -55,7 +55,7 @@ static bool is_number(const char *text)
     if (read_exponent_form(text, &(double){0}))
         return true;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        if (!strchr(DIGITS ".,'", *at) && *at < 0x80)
+        if (!strchr(DIGITS ".,' ", *at) && *at < 0x80)
             return false;
     return isdigit((unsigned char)*text);
 }
@@ -224,8 +224,13 @@ bool pw_parse_stat_json(const char *line, pw_arena *storage, pw_stat_count *coun
 {
     static const char *const places[] = {"interval", "cpu",  "core",   "cache",  "cluster",
                                          "die",      "node", "socket", "thread", "cgroup"};
+    /* perf writes decimal commas even in JSON. */
+    char *text = pw_arena_strdup(storage, line);
+    for (char *at = strchr(text, ','); at; at = strchr(at + 1, ','))
+        if (at > text && isdigit((unsigned char)at[-1]) && isdigit((unsigned char)at[1]))
+            *at = '.';
     pw_json_span object;
-    if (!pw_json_scan(&(pw_json_cursor){.at = line}, &object))
+    if (!pw_json_scan(&(pw_json_cursor){.at = text}, &object))
         return false;
     const char *value = pw_json_text_in(&object, "counter-value", storage);
     *count = (pw_stat_count){

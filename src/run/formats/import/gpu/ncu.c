@@ -31,6 +31,7 @@ typedef struct ncu_reader {
     bool has_time;
     size_t untimed_count;
     size_t unread_count;    /* of other figures */
+    size_t garbled_count;   /* of rows */
     unsigned report_number; /* in a file of several, each of which counts its launches from 0 */
     /* The current launch, or launches of a summary: */
     uint32_t launch;
@@ -41,7 +42,9 @@ typedef struct ncu_reader {
 static bool recognizes(const pw_probe *probe)
 {
     bool is_transposed = strstr(probe->text, "Function Name") && strstr(probe->text, "__");
-    return pw_is_ncu_source(probe) ||
+    bool is_under_long_output = !probe->whole && strstr(probe->text, "==PROF== Connected") &&
+                                !strstr(probe->text, "Metric Name");
+    return is_under_long_output || pw_table_has_header(probe, &pw_ncu_source_layout) ||
            pw_table_has_header(probe, &(pw_table_layout){headers + !is_transposed});
 }
 
@@ -62,16 +65,21 @@ static void start_launch(ncu_reader *reader, const char *key, const char *kernel
                             reader->context, 0, count);
 }
 
-/* The smallest units are counted whole, so there "117.344" has a mark of thousands. */
+/* The smallest units are counted whole, so there "117.344" has a mark of thousands. A total may be
+ * followed by its instances, as in "12 (5; 7)". */
 static bool read_number(const ncu_reader *reader, size_t row, size_t column, const char *unit,
                         double *value, pw_error *error)
 {
     const char *cell = pw_csv_cell(reader->table.csv, row, column);
-    char plain[PW_NUMBER_TEXT_SIZE];
-    if (pw_is_listed(" ns nsecond byte cycle inst sector request ", unit) &&
-        pw_number_mark(cell) == PW_MARK_AMBIGUOUS &&
-        pw_number_normalize(cell, strchr(cell, '.') ? ',' : '.', plain))
-        return pw_parse_real(plain, strlen(plain), value);
+    const char *instances = strstr(cell, " (");
+    char total[PW_NUMBER_TEXT_SIZE];
+    if (instances && instances - cell < PW_NUMBER_TEXT_SIZE) {
+        snprintf(total, sizeof total, "%.*s", (int)(instances - cell), cell);
+        cell = total;
+    }
+    bool is_whole = pw_is_listed(" ns nsecond byte cycle inst sector request ", unit);
+    if ((cell == total || is_whole) && pw_read_ncu_count(cell, value))
+        return true;
     return pw_table_number(&reader->table, row, column, value, error);
 }
 
@@ -95,7 +103,7 @@ static bool add_figure(ncu_reader *reader, const char *name, const char *unit, s
     bool added = false;
     pw_intern_bytes(&reader->seen, key, sizeof key, &added);
     double value = 0;
-    if (!added || key[1] >= PW_IMPORT_METRIC_LIMIT)
+    if (!added || (!is_time && key[1] >= PW_IMPORT_METRIC_LIMIT))
         return true;
     if (!read_number(reader, row, column, unit, &value, is_time ? error : NULL)) {
         reader->unread_count++;
@@ -115,11 +123,14 @@ static bool add_figure(ncu_reader *reader, const char *name, const char *unit, s
     return true;
 }
 
-/* The label is a metric's name, perhaps followed by its unit in brackets. */
+/* The label is a metric's name, perhaps followed by its unit in brackets, or else is such as
+ * "Duration (gpu__time_duration.sum)". */
 static bool add_labelled(ncu_reader *reader, const char *label, const char *unit, size_t row,
                          size_t column, pw_error *error)
 {
-    char *name = pw_strdup(label);
+    const char *inner = strrchr(label, '(');
+    bool is_inside = inner && strstr(inner, "__");
+    char *name = is_inside ? pw_strndup(inner + 1, strcspn(inner + 1, ")")) : pw_strdup(label);
     char *own_unit = pw_strdup(unit);
     char *bracket = *unit ? NULL : strpbrk(name, "[(");
     if (bracket) {
@@ -133,31 +144,43 @@ static bool add_labelled(ncu_reader *reader, const char *label, const char *unit
     return succeeded;
 }
 
+/* In a summary with `--print-details all`, ncu breaks the lines of some tables in wrong places. */
+static bool is_garbled(const ncu_reader *reader, size_t row)
+{
+    return pw_table_find(&reader->table, "Invocations") != PW_CSV_NO_COLUMN &&
+           *cell(reader, 0, "Block Size") == '(' &&
+           (*cell(reader, row, "Block Size") != '(' || *cell(reader, row, "Grid Size") != '(');
+}
+
 static bool start_row(ncu_reader *reader, size_t row, pw_error *error)
 {
-    size_t invocations = pw_table_find(&reader->table, "Invocations");
+    const pw_import_table *table = &reader->table;
+    size_t invocations = pw_table_find(table, "Invocations");
+    bool is_summary = invocations != PW_CSV_NO_COLUMN;
     double count = 1;
-    if (invocations != PW_CSV_NO_COLUMN &&
-        !pw_table_number(&reader->table, row, invocations, &count, error))
-        return false;
-    const char *kernel = cell(reader, row, KERNEL_HEADINGS);
-    char *key = pw_format("%s|%s|%s|%s|%s|%s|%s|%u", cell(reader, row, "ID"),
-                          cell(reader, row, "Process ID"), kernel, cell(reader, row, "Device"),
-                          cell(reader, row, "Block Size"), cell(reader, row, "Grid Size"),
-                          cell(reader, row, "Host Name"), reader->report_number);
+    if (is_summary && !pw_table_number(table, row, invocations, &count, NULL))
+        return pw_fail(error, PW_ERROR_INPUT,
+                       "%s:%" PRIu64 ": the row has no number of invocations. ncu puts cells out "
+                       "of place in a raw summary by GPU; use `--print-summary per-kernel`",
+                       table->import->name, pw_csv_line(table->csv, row));
+    /* The leading columns say whose row it is: the process, the NVTX range, the device. */
+    pw_buffer key = {0};
+    pw_buffer_printf(&key, "%u|%s", reader->report_number, cell(reader, row, "ID"));
+    size_t kernel = pw_table_find(table, KERNEL_HEADINGS);
+    for (size_t column = 0; column <= kernel || (is_summary && column < invocations); column++)
+        pw_buffer_printf(&key, "|%s", pw_csv_cell(table->csv, row, column));
     /* Where launches have no numbers, a metric that comes again is of the next launch. */
-    if (!*cell(reader, row, "ID")) {
-        char *metric = pw_format("%s|%s|%s", key, cell(reader, row, "Section Name"),
-                                 cell(reader, row, "Metric Name"));
+    if (!is_summary && !*cell(reader, row, "ID")) {
+        char *metric =
+            pw_format("%s|%s|%s", pw_buffer_text(&key), cell(reader, row, "Section Name"),
+                      cell(reader, row, "Metric Name"));
         uint64_t *times_seen =
             pw_map_slot(&reader->times_seen, pw_intern(&reader->seen, metric), NULL);
-        char *numbered = pw_format("%s|%" PRIu64, key, (*times_seen)++);
+        pw_buffer_printf(&key, "|%" PRIu64, (*times_seen)++);
         free(metric);
-        free(key);
-        key = numbered;
     }
-    start_launch(reader, key, kernel, count);
-    free(key);
+    start_launch(reader, pw_buffer_text(&key), pw_csv_cell(table->csv, row, kernel), count);
+    pw_buffer_free(&key);
     return true;
 }
 
@@ -174,7 +197,9 @@ static bool read_launches(ncu_reader *reader, pw_error *error)
         if (pw_table_is_addition(&reader->table, row))
             continue;
         units = has_kernel ? units : row;
-        if (!has_kernel)
+        bool is_left_out = !has_kernel || is_garbled(reader, row);
+        reader->garbled_count += has_kernel && is_left_out;
+        if (is_left_out)
             continue;
         pw_table_save_row(&reader->table, row);
         if (metric != PW_CSV_NO_COLUMN && !*pw_csv_cell(csv, row, metric))
@@ -216,6 +241,10 @@ static bool read_table(ncu_reader *reader, pw_error *error)
     bool is_transposed = pw_table_find(&reader->table, KERNEL_HEADINGS) == PW_CSV_NO_COLUMN;
     if (!(is_transposed ? read_transposed : read_launches)(reader, error))
         return false;
+    if (!reader->context && reader->table.is_cut)
+        return pw_fail(error, PW_ERROR_INPUT,
+                       "%s: the file is truncated before its first kernel ends; copy it again",
+                       import->name);
     if (!reader->context)
         return pw_fail(error, PW_ERROR_INPUT, "%s: holds no kernel; check that ncu profiled one",
                        import->name);
@@ -228,17 +257,15 @@ static bool read_table(ncu_reader *reader, pw_error *error)
     if (reader->unread_count > 0)
         pw_import_caveat(import, "values that are not numbers, which the totals lack: %zu",
                          reader->unread_count);
+    if (reader->garbled_count > 0)
+        pw_import_caveat(import, "rows whose cells ncu wrote out of place, which are left out: %zu",
+                         reader->garbled_count);
     return true;
 }
 
 static bool read_ncu(pw_import *import, pw_error *error)
 {
-    pw_probe probe;
-    if (!pw_probe_take(&probe, import->stream, error))
-        return false;
-    bool is_source = pw_is_ncu_source(&probe);
-    pw_probe_free(&probe);
-    if (is_source)
+    if (pw_table_lies_ahead(import, &pw_ncu_source_layout))
         return pw_read_ncu_source(import, error);
     ncu_reader reader = {0};
     bool succeeded = pw_table_load(&reader.table, import, &(pw_table_layout){headers}, error) &&

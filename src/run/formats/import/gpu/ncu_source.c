@@ -10,7 +10,6 @@
 #include "base/syntax/csv_split.h"
 #include "base/text/number.h"
 #include "base/text/strings.h"
-#include "run/formats/import/tables/table.h"
 
 static const char *const headers[] = {"Address,Source,# Samples",
                                       "Address,Source,Instructions Executed",
@@ -20,7 +19,7 @@ static const char *const headers[] = {"Address,Source,# Samples",
                                       "Line No,Source,# Samples",
                                       "Line No,Source,Instructions Executed",
                                       NULL};
-static const pw_table_layout layout = {headers};
+const pw_table_layout pw_ncu_source_layout = {headers};
 
 static const struct {
     const char *metric;
@@ -42,11 +41,6 @@ typedef struct source_reader {
     pw_csv_grid header;
     uint64_t launch;
 } source_reader;
-
-bool pw_is_ncu_source(const pw_probe *probe)
-{
-    return pw_table_has_header(probe, &layout);
-}
 
 static const char *cell_at(const pw_csv_grid *line, size_t column)
 {
@@ -81,8 +75,7 @@ static void start_table(source_reader *reader, pw_csv_grid *header)
     reader->launch = (*pw_map_slot(&reader->launch_counts, table, NULL))++;
 }
 
-/* Counts are whole, so a mark before three digits groups them. */
-static bool read_count(const char *cell, double *count)
+bool pw_read_ncu_count(const char *cell, double *count)
 {
     pw_decimal_mark kind = pw_number_mark(cell);
     bool has_decimal_comma =
@@ -121,7 +114,7 @@ static bool add_figures(source_reader *reader, const pw_csv_grid *row, pw_error 
         double count = 0;
         if (!*cell || pw_is_listed(" - n/a ", cell))
             continue;
-        if (!read_count(cell, &count))
+        if (!pw_read_ncu_count(cell, &count))
             return pw_fail(error, PW_ERROR_INPUT, "'%.60s' is not a count; export the page again",
                            cell);
         pw_import_add_value(import, pw_import_metric(import, figures[index].metric, "count"),
@@ -132,18 +125,19 @@ static bool add_figures(source_reader *reader, const pw_csv_grid *row, pw_error 
     return true;
 }
 
-/* Beside instructions, a line of CUDA has no address and repeats their figures. An inlined
- * instruction may be listed under its caller too. */
+/* Beside instructions, a line of CUDA repeats their figures. ncu copies it with its quotes and
+ * carriage returns as they are, so only its first cell is sure, which an instruction leaves empty.
+ * An inlined instruction may be listed under its caller too. */
 static bool read_row(source_reader *reader, const pw_csv_grid *row, pw_error *error)
 {
+    const char *line = cell_at(row, column_of(reader, "Line No"));
     size_t addresses = column_of(reader, "Address");
-    const char *place =
-        cell_at(row, addresses == PW_CSV_NO_COLUMN ? column_of(reader, "Line No") : addresses);
-    if (!isdigit((unsigned char)*place))
-        return true;
-    bool is_new = true;
-    if (addresses != PW_CSV_NO_COLUMN)
-        remember(reader, pw_format("%s\n%" PRIu64 "\n%s", reader->kernel, reader->launch, place),
+    if (addresses == PW_CSV_NO_COLUMN)
+        return !isdigit((unsigned char)*line) || add_figures(reader, row, error);
+    const char *address = cell_at(row, addresses);
+    bool is_new = false;
+    if (!*line && isdigit((unsigned char)*address))
+        remember(reader, pw_format("%s\n%" PRIu64 "\n%s", reader->kernel, reader->launch, address),
                  &is_new);
     return !is_new || add_figures(reader, row, error);
 }
@@ -164,7 +158,7 @@ static bool read_line(void *data, pw_line *line, pw_error *error)
         reader->kernel = pw_arena_strdup(storage, cell_at(&cells, 1));
     else if (strcasecmp(first, "File Path") == 0 || strcasecmp(first, "File Name") == 0)
         reader->file = pw_arena_strdup(storage, cell_at(&cells, 1));
-    else if (is_whole && pw_table_is_header(line->text, &layout))
+    else if (is_whole && pw_table_is_header(line->text, &pw_ncu_source_layout))
         start_table(reader, &cells);
     else if (is_whole)
         succeeded = read_row(reader, &cells, error);

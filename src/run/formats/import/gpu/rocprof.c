@@ -93,9 +93,17 @@ static pw_slice_role role_of_statistic(const pw_import *import, const char *name
     return is_call || is_of_calls ? PW_ROLE_CALL : PW_ROLE_KERNEL;
 }
 
+/* Takes a faulty row for the cut end of the file, if it is the last and has no line end. */
+static bool take_as_cut(pw_import_table *table, size_t row)
+{
+    bool is_cut = table->ends_inside_line && row + 1 == pw_csv_row_count(table->csv);
+    table->is_cut |= is_cut;
+    return is_cut;
+}
+
 static bool read_statistics(rocprof_reader *reader, pw_error *error)
 {
-    const pw_import_table *table = &reader->table;
+    pw_import_table *table = &reader->table;
     pw_import *import = table->import;
     /* This file sums up the other files of statistics. */
     if (strstr(pw_base_name(import->path), "domain_stats") && import->file_count > 1)
@@ -109,7 +117,7 @@ static bool read_statistics(rocprof_reader *reader, pw_error *error)
         if (!pw_table_number(table, row, pw_table_find(table, "Calls"), &added.calls, error) ||
             !pw_table_number(table, row, pw_table_find(table, "TotalDurationNs"), &added.total_ns,
                              error))
-            return false;
+            return row > 0 && take_as_cut(table, row);
         pw_array_push(&reader->state->statistics, added);
         pw_table_save_row(table, row);
     }
@@ -208,11 +216,8 @@ static bool add_slice(rocprof_reader *reader, size_t row, pw_error *error)
     if (!pw_csv_integer(csv, row, reader->start, &slice.start_ns, error) ||
         !pw_csv_integer(csv, row, reader->end, &end_ns, error))
         return false;
-    if (end_ns < slice.start_ns && reader->table.ends_inside_line &&
-        row + 1 == pw_csv_row_count(csv)) {
-        reader->table.is_cut = true;
+    if (end_ns < slice.start_ns && take_as_cut(&reader->table, row))
         return true;
-    }
     if (slice.start_ns == 0 && end_ns > EARLIEST_END_NS) {
         reader->untimed_count++;
         return true;

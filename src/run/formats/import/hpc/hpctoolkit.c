@@ -468,4 +468,4 @@ static bool read_hpctoolkit(pw_import *import, pw_error *error)
 }
 
 const pw_importer pw_hpctoolkit_importer = {"hpctoolkit", recognizes, read_hpctoolkit,
-                                            .reads_folder = true};
+                                            .reads_folder = true, .has_companions = true};

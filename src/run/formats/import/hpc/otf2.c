@@ -29,4 +29,4 @@ static bool read_otf2(pw_import *import, pw_error *error)
     return true;
 }
 
-const pw_importer pw_otf2_importer = {"otf2", recognizes, read_otf2};
+const pw_importer pw_otf2_importer = {"otf2", recognizes, read_otf2, .has_companions = true};

@@ -287,10 +287,10 @@ static bool has_repeated_rows(const pw_columns *columns)
 }
 
 /* Some columns show only by their cells that they are a clock, or the number of the row. */
-static pw_column_role role_by_cells(const pw_columns *columns, size_t index, bool adds_rows)
+static pw_column_role role_by_cells(const pw_columns *columns, size_t index)
 {
     const pw_column *column = &columns->items[index];
-    if (adds_rows && names_rate(column))
+    if (names_rate(column) && has_repeated_rows(columns))
         return PW_COLUMN_STATISTIC;
     column_trend trend = trend_of(columns, index);
     bool is_plain_time = pw_is_listed(" time t ", column->words);
@@ -456,10 +456,9 @@ bool pw_columns_assign(pw_columns *columns, const pw_import_table *table, pw_err
     for (size_t index = 0; index < columns->count; index++)
         columns->items[index] = describe_column(columns, index);
     index_roles(columns);
-    bool adds_rows = has_repeated_rows(columns);
     for (size_t index = 0; index < columns->count; index++)
         if (columns->items[index].role == PW_COLUMN_FIGURE)
-            columns->items[index].role = role_by_cells(columns, index, adds_rows);
+            columns->items[index].role = role_by_cells(columns, index);
     if (!check_header(columns, error) ||
         !obey_option(columns, options->name_column, PW_COLUMN_NAME, error) ||
         !obey_option(columns, options->value_column, PW_COLUMN_FIGURE, error))

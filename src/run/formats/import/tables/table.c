@@ -14,8 +14,10 @@ typedef struct table_loader {
     pw_import_table *table;
     const pw_table_layout *layout;
     pw_buffer text;
-    char delimiter; /* 0 until the header */
-    size_t comma_count;
+    char delimiter;         /* 0 until the header */
+    size_t delimiter_count; /* in the header */
+    size_t line_count;      /* of the table so far */
+    size_t least_width;     /* of those lines, in cells */
     size_t loose_column;
     bool is_in_quotes; /* a cell goes on in the next line */
 } table_loader;
@@ -77,12 +79,20 @@ bool pw_table_has_header(const pw_probe *probe, const pw_table_layout *layout)
     return false;
 }
 
-static size_t count_commas(const char *line)
+bool pw_table_lies_ahead(pw_import *import, const pw_table_layout *layout)
+{
+    pw_probe probe;
+    bool found = pw_probe_take(&probe, import->stream, NULL) && pw_table_has_header(&probe, layout);
+    pw_probe_free(&probe);
+    return found;
+}
+
+static size_t count_delimiters(const table_loader *loader, const char *line)
 {
     size_t count = 0;
     for (bool is_quoted = false; *line; line++) {
         is_quoted ^= *line == '"';
-        count += *line == ',' && !is_quoted;
+        count += *line == loader->delimiter && !is_quoted;
     }
     return count;
 }
@@ -90,7 +100,7 @@ static size_t count_commas(const char *line)
 static void take_header(table_loader *loader, const char *line)
 {
     loader->delimiter = line[strcspn(line, DELIMITERS)];
-    loader->comma_count = count_commas(line);
+    loader->delimiter_count = count_delimiters(loader, line);
     loader->table->groups_with_commas = loader->delimiter == ',';
     for (const char *heading = loader->layout->loose_column; heading && *heading;) {
         size_t size = strcspn(heading, ",");
@@ -100,12 +110,23 @@ static void take_header(table_loader *loader, const char *line)
     }
 }
 
+/* Whether a line that has no line end stops before the header and every other row do. Tools leave
+ * cells at the end out or empty, so the first row may lack one. */
+static bool stops_short(table_loader *loader, const char *line, bool is_terminated)
+{
+    size_t width = count_delimiters(loader, line) + (line[strlen(line) - 1] != loader->delimiter);
+    size_t least = loader->line_count > 1 ? loader->least_width : loader->delimiter_count;
+    loader->least_width = PW_MIN(loader->least_width, width);
+    loader->line_count++;
+    return !is_terminated && width < least;
+}
+
 /* Puts quotes around the loose column, if the row has too many commas and no quotes. */
 static void add_row(table_loader *loader, const char *line)
 {
-    size_t count = count_commas(line);
-    if (loader->delimiter != ',' || loader->loose_column > loader->comma_count ||
-        count <= loader->comma_count || strchr(line, '"')) {
+    size_t count = count_delimiters(loader, line);
+    if (loader->delimiter != ',' || loader->loose_column > loader->delimiter_count ||
+        count <= loader->delimiter_count || strchr(line, '"')) {
         pw_buffer_add_text(&loader->text, line);
         return;
     }
@@ -113,7 +134,7 @@ static void add_row(table_loader *loader, const char *line)
     for (size_t passed = 0; passed < loader->loose_column; passed++)
         start = strchr(start, ',') + 1;
     const char *end = start + strcspn(start, ",");
-    for (; count > loader->comma_count; count--)
+    for (; count > loader->delimiter_count; count--)
         end += 1 + strcspn(end + 1, ",");
     pw_buffer_printf(&loader->text, "%.*s\"%.*s\"%s", (int)(start - line), line, (int)(end - start),
                      start, end);
@@ -123,7 +144,7 @@ static void add_row(table_loader *loader, const char *line)
 static void add_line(table_loader *loader, const pw_line *line)
 {
     pw_import_table *table = loader->table;
-    char *text = pw_compose_unicode(line->text);
+    char *text = pw_compose_unicode(pw_remove_colors(line->text));
     if (loader->layout && !loader->delimiter && pw_table_is_header(text, loader->layout))
         take_header(loader, text);
     size_t start = loader->text.size;
@@ -131,10 +152,12 @@ static void add_line(table_loader *loader, const pw_line *line)
         loader->delimiter && line->terminated && *text == '"' && !strchr(text + 1, '"');
     if (!loader->layout || loader->is_in_quotes || opens_long_cell)
         pw_buffer_add_text(&loader->text, text);
-    else if (loader->delimiter && strchr(text, loader->delimiter) && !pw_starts_with(text, "=="))
-        add_row(loader, text);
-    else
+    else if (!loader->delimiter || !strchr(text, loader->delimiter) || pw_starts_with(text, "=="))
         table->is_cut |= !line->terminated && *text == '"';
+    else if (stops_short(loader, text, line->terminated))
+        table->is_cut = true;
+    else
+        add_row(loader, text);
     for (size_t at = start; at < loader->text.size; at++)
         loader->is_in_quotes ^= loader->text.bytes[at] == '"';
     table->ends_inside_line = !line->terminated;
@@ -167,7 +190,7 @@ bool pw_table_load(pw_import_table *table, pw_import *import, const pw_table_lay
                    pw_error *error)
 {
     *table = (pw_import_table){import};
-    table_loader loader = {table, layout, .loose_column = SIZE_MAX};
+    table_loader loader = {table, layout, .least_width = SIZE_MAX, .loose_column = SIZE_MAX};
     bool succeeded = read_lines(&loader, error);
     if (succeeded && layout && !loader.delimiter)
         succeeded = pw_fail(error, PW_ERROR_INPUT,
@@ -184,6 +207,14 @@ bool pw_table_load(pw_import_table *table, pw_import *import, const pw_table_lay
         pw_text_close(text);
     }
     pw_buffer_free(&loader.text);
+    if (table->csv && table->is_cut && pw_csv_row_count(table->csv) == 0 &&
+        import->file_count <= 1) {
+        pw_csv_close(table->csv);
+        table->csv = NULL;
+        pw_error_set(error, PW_ERROR_INPUT,
+                     "%s: the file is truncated before its first row ends; copy it again",
+                     import->name);
+    }
     return table->csv != NULL;
 }
 

@@ -23,6 +23,8 @@ typedef struct pw_import_table {
 bool pw_table_is_header(const char *line, const pw_table_layout *layout);
 /* Whether one of the probe's lines is such a header. */
 bool pw_table_has_header(const pw_probe *probe, const pw_table_layout *layout);
+/* The same for the file that is about to be read. */
+bool pw_table_lies_ahead(pw_import *import, const pw_table_layout *layout);
 
 /* `layout` is NULL for a user's own table. Names are put in Unicode's composed form. */
 bool pw_table_load(pw_import_table *table, pw_import *import, const pw_table_layout *layout,
