@@ -24,7 +24,7 @@ void pw_chrome_add_async_half(pw_chrome_reader *reader, bool begins)
     const pw_chrome_event *event = &reader->event;
     half head = {begins ? pw_chrome_track(reader, PW_PROCESS_WIDE, PW_ROLE_ASYNC) : 0,
                  pw_chrome_frame(reader, &reader->event.fields->name, PW_FUNCTION_SLICE)};
-    pw_buffer *record = &reader->async_record;
+    pw_buffer *record = &reader->record;
     record->size = 0;
     pw_buffer_add(record, &head, sizeof head);
     const pw_buffer *attributes = pw_chrome_attributes(reader);

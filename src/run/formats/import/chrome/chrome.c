@@ -234,7 +234,8 @@ static void free_reader(pw_chrome_reader *reader)
     pw_map_free(&reader->process_labels);
     pw_grouper_destroy(reader->flow_points);
     pw_grouper_destroy(reader->async_halves);
-    pw_buffer_free(&reader->async_record);
+    pw_grouper_destroy(reader->unlinked);
+    pw_buffer_free(&reader->record);
     pw_chrome_samples_free(&reader->samples);
 }
 
@@ -247,6 +248,7 @@ static bool read_chrome(pw_import *import, pw_error *error)
     file.reader.attribute_cache = pw_chrome_attribute_cache_start();
     bool succeeded = read_documents(&file, error) &&
                      pw_chrome_write_async_spans(&file.reader, error) &&
+                     pw_chrome_write_launches(&file.reader, error) &&
                      pw_flows_write(file.reader.flow_points, import, error);
     if (succeeded) {
         pw_chrome_write_samples(&file.reader);

@@ -49,7 +49,7 @@ typedef struct pw_chrome_reader {
     bool from_rocprof;
     bool has_rocprof_origin;
     int64_t rocprof_origin_ns; /* on the clock of its arguments, where "ts" is 0 */
-    bool has_correlations;     /* which make the flows from launches to kernels */
+    bool has_correlations;     /* so the flows from launches to kernels add nothing */
     bool has_calls;
     int64_t last_transfer_ns; /* the start of the latest copy that was read */
     uint64_t event_number;    /* of the current event in its array, from 1 */
@@ -68,7 +68,8 @@ typedef struct pw_chrome_reader {
     pw_map process_labels;
     pw_grouper *flow_points;
     pw_grouper *async_halves;
-    pw_buffer async_record;
+    pw_grouper *unlinked; /* launches and kernels that have no correlation, and their flows */
+    pw_buffer record;     /* for a grouper */
     pw_chrome_samples samples;
     pw_chrome_recent_track recent_tracks[PW_CHROME_RECENT_TRACKS];
 } pw_chrome_reader;
@@ -104,6 +105,14 @@ const pw_buffer *pw_chrome_attributes(pw_chrome_reader *reader);
 bool pw_chrome_add_event(pw_chrome_reader *reader, pw_error *error);
 pw_id pw_chrome_track(pw_chrome_reader *reader, int64_t tid, pw_slice_role role);
 pw_id pw_chrome_frame(pw_chrome_reader *reader, const pw_json_span *name, pw_function_kind kind);
+
+/* ---- launches.c */
+
+/* The current event: a call that may launch work or, with `is_launched`, such work. */
+void pw_chrome_add_launch(pw_chrome_reader *reader, pw_id track, pw_slice *slice, bool is_launched);
+/* The current event, one end of a flow from a launch. */
+void pw_chrome_add_launch_flow(pw_chrome_reader *reader);
+bool pw_chrome_write_launches(pw_chrome_reader *reader, pw_error *error);
 
 /* ---- async.c */
 

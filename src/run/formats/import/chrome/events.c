@@ -18,6 +18,7 @@ typedef struct category {
 } category;
 
 static const category plain_category = {"", PW_FUNCTION_SLICE, PW_ROLE_CALL};
+static const category launch_category = {"", PW_FUNCTION_SLICE, PW_ROLE_CALL, true};
 static const category kernel_category = {"", PW_FUNCTION_GPU_KERNEL, PW_ROLE_KERNEL};
 static const category transfer_category = {"", PW_FUNCTION_GPU_TRANSFER, PW_ROLE_TRANSFER};
 static const category wait_category = {"waits", PW_FUNCTION_SLICE, PW_ROLE_ASYNC};
@@ -75,6 +76,15 @@ static bool name_starts_with(const pw_chrome_reader *reader, const char *prefix)
     return name->length >= strlen(prefix) && memcmp(name->text, prefix, strlen(prefix)) == 0;
 }
 
+static bool may_launch(const pw_json_span *call)
+{
+    static const char *const parts[] = {"Launch", "Memcpy", "Memset", "dispatch", "async_copy"};
+    for (size_t i = 0; call->length > 0 && i < PW_COUNT_OF(parts); i++)
+        if (memmem(call->text, call->length, parts[i], strlen(parts[i])))
+            return true;
+    return false;
+}
+
 /* rocprof writes no categories. It gives each GPU a process, and the copies another. */
 static const category *rocprof_category(pw_chrome_reader *reader)
 {
@@ -82,7 +92,7 @@ static const category *rocprof_category(pw_chrome_reader *reader)
     if (pw_starts_with(process, "COPY"))
         return &transfer_category;
     if (!pw_starts_with(process, "GPU"))
-        return &plain_category;
+        return may_launch(&reader->event.fields->name) ? &launch_category : &plain_category;
     if (name_starts_with(reader, "CopyHostTo") || name_starts_with(reader, "CopyDeviceTo") ||
         name_starts_with(reader, "FillBuffer"))
         return &transfer_category;
@@ -192,23 +202,6 @@ static pw_id category_track(pw_chrome_reader *reader, const category *meaning)
     return pw_import_track(reader->import, &(pw_track){thread, PW_TRACK_SPANS, meaning->name});
 }
 
-static void link_launch(pw_chrome_reader *reader, const category *meaning, pw_slice *slice)
-{
-    bool launched = meaning->role == PW_ROLE_KERNEL || meaning->role == PW_ROLE_TRANSFER;
-    if (!launched && !meaning->launches)
-        return;
-    if (meaning->role == PW_ROLE_TRANSFER)
-        reader->last_transfer_ns = reader->event.time_ns;
-    pw_json_span span = pw_chrome_argument_value(reader, "correlation");
-    int64_t correlation = 0;
-    if (!pw_json_decimal(&span, 0, &correlation))
-        return;
-    /* On ROCm, some versions number the calls but not the kernels, which only flows lead to. */
-    reader->has_correlations |= launched || !name_starts_with(reader, "hip");
-    uint64_t link = (uint64_t)correlation + 1 + ((uint64_t)reader->import->file_index << 44);
-    *(launched ? &slice->linked_from : &slice->link) = link;
-}
-
 static void add_flow_point(pw_chrome_reader *reader, uint64_t id, pw_id track, char phase)
 {
     pw_flow_step step = phase == 's' ? PW_FLOW_START : phase == 't' ? PW_FLOW_PASS : PW_FLOW_END;
@@ -274,10 +267,14 @@ static bool add_slice(pw_chrome_reader *reader, bool complete, pw_error *error)
         refine_rocprof_times(reader, &slice);
     reader->endless_count += complete && (duration->length == 0 || slice.duration_ns < 0);
     pw_id track = category_track(reader, meaning);
-    link_launch(reader, meaning, &slice);
     bind_flows(reader, track);
     slice.encoded_attributes = pw_chrome_attributes(reader);
-    (complete ? pw_writer_slice : pw_writer_begin)(reader->import->writer, track, &slice);
+    if (meaning->role == PW_ROLE_TRANSFER)
+        reader->last_transfer_ns = reader->event.time_ns;
+    if (meaning->launches || meaning->role == PW_ROLE_KERNEL || meaning->role == PW_ROLE_TRANSFER)
+        pw_chrome_add_launch(reader, track, &slice, !meaning->launches);
+    else
+        (complete ? pw_writer_slice : pw_writer_begin)(reader->import->writer, track, &slice);
     return true;
 }
 
@@ -356,9 +353,11 @@ static void add_flow(pw_chrome_reader *reader, char phase)
 {
     const pw_chrome_event *event = &reader->event;
     bool to_gpu = pw_json_is(&event->fields->category, "ac2g") ||
-                  pw_json_is(&event->fields->category, "async_gpu");
-    if (to_gpu && reader->has_correlations)
+                  pw_json_is(&event->fields->category, "async_gpu") || reader->from_rocprof;
+    if (to_gpu) {
+        pw_chrome_add_launch_flow(reader);
         return;
+    }
     bool on_gpu =
         pw_describe_thread(reader->import, event->pid, event->tid)->kind == PW_THREAD_GPU_STREAM;
     /* A stream's copies have a track of their own, and a flow follows the slice that it ends at. */
