@@ -116,3 +116,15 @@ pw_cpu_cache pw_cpu_data_cache(int cpu, int level)
             return caches.items[i];
     return (pw_cpu_cache){.level = level, .sharers = 1};
 }
+
+void pw_add_listed_cpus(cpu_set_t *cpus, const char *list)
+{
+    while (*list) {
+        char *end;
+        unsigned long first = strtoul(list, &end, 10);
+        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET(cpu, cpus);
+        list = *end == ',' ? end + 1 : "";
+    }
+}

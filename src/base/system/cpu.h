@@ -2,6 +2,7 @@
  * empty. */
 #pragma once
 
+#include <sched.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -29,6 +30,9 @@ typedef struct pw_cpu {
 } pw_cpu;
 
 pw_cpu pw_cpu_describe(void);
+
+/* Adds the CPUs of a list such as "0-7,16". */
+void pw_add_listed_cpus(cpu_set_t *cpus, const char *list);
 
 typedef enum pw_cache_contents {
     PW_CACHE_DATA,

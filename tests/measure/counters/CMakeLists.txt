@@ -1,6 +1,8 @@
 # Event names, plans, fusion, and `count` on programs that know their true counts.
 pw_add_test(counter_events SOURCES events.c LIBRARIES pw_counters)
 pw_add_test(counter_fusion SOURCES fusion.c LIBRARIES pw_counters)
+pw_add_test(counter_hybrid SOURCES hybrid.c
+            LIBRARIES pw_counters -Wl,--wrap=pw_pmu_cpus_of,--wrap=pw_perf_open)
 pw_add_test(counter_saved SOURCES saved.c LIBRARIES pw_counters pw_advise)
 
 # Breakpoints need addresses that are the same in every run.

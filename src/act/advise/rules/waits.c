@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "act/advise/rule.h"
+#include "base/system/cpu.h"
 #include "base/text/strings.h"
 #include "run/analysis/own_code.h"
 #include "run/analysis/waits/threads.h"
@@ -27,15 +28,9 @@ typedef struct limits {
 
 static double usable_cpus(const pw_run *run)
 {
-    const char *next = pw_attributes_text(pw_run_about(run)->provenance, "affinity.cpus");
-    double count = 0;
-    while (*next) {
-        char *end;
-        long first = strtol(next, &end, 10);
-        count += *end == '-' ? (double)strtol(end + 1, &end, 10) - (double)first + 1 : 1;
-        next = *end == ',' ? end + 1 : "";
-    }
-    return count >= 1 ? count : INFINITY;
+    cpu_set_t cpus = {0};
+    pw_add_listed_cpus(&cpus, pw_attributes_text(pw_run_about(run)->provenance, "affinity.cpus"));
+    return CPU_COUNT(&cpus) > 0 ? (double)CPU_COUNT(&cpus) : INFINITY;
 }
 
 static bool find_limits(const pw_advice *advice, limits *found, pw_error *error)

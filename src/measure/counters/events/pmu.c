@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files/files.h"
+#include "base/system/cpu.h"
 #include "base/text/strings.h"
 #include "measure/counters/events/catalog.h"
 
@@ -195,17 +196,6 @@ bool pw_pmu_has_processor(void)
     return found;
 }
 
-/* `list` is as in "0-7,16". */
-static void add_cpus(char *list, cpu_set_t *cpus)
-{
-    for (char *range = NULL; (range = strsep(&list, ",")) && *range;) {
-        unsigned long first = strtoul(range, &range, 10);
-        unsigned long last = *range == '-' ? strtoul(range + 1, NULL, 10) : first;
-        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, cpus);
-    }
-}
-
 bool pw_pmu_cpus_of(const char *root, const struct perf_event_attr *attributes, cpu_set_t *cpus)
 {
     /* A generic event may name its PMU in its upper half, and otherwise goes to the raw type's. */
@@ -220,7 +210,7 @@ bool pw_pmu_cpus_of(const char *root, const struct perf_event_attr *attributes, 
         char *list = read_description(folders.gl_pathv[i], ".", "cpus");
         char *number = list ? read_description(folders.gl_pathv[i], ".", "type") : NULL;
         if (number && strtoull(number, NULL, 10) == type)
-            add_cpus(list, cpus);
+            pw_add_listed_cpus(cpus, list);
         free(number);
         free(list);
     }
