@@ -5,16 +5,20 @@
  * facts named here are read, so none of that can reach a run. */
 #include <inttypes.h>
 
+#include "base/containers/hash.h"
 #include "base/text/escape.h"
 #include "base/text/strings.h"
 #include "run/formats/import/gpu/nsys_database.h"
+#include "run/formats/import/gpu/nsys_nccl.h"
 #include "run/formats/import/threads.h"
 #include "run/store/ranges.h"
 
 enum {
     ID_BITS = 24,
     ID_MASK = (1 << ID_BITS) - 1,
-    MOST_ATTRIBUTES = 16
+    MOST_ATTRIBUTES = 16,
+    MEMORY_PINNED = 1, /* the last kind that is the host's */
+    MEMORY_RELEASE = 1
 };
 enum {
     NVTX_MARK = 34,
@@ -45,7 +49,8 @@ static const gpu_table gpu_tables[] = {
      "Memcpy",
      {"correlationId", "bytes", "srcKind", "dstKind"}},
     {"CUPTI_ACTIVITY_KIND_MEMSET", PW_ROLE_TRANSFER, "Memset", {"correlationId", "bytes"}},
-    {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", PW_ROLE_ASYNC, "CUDA graph", {"correlationId", "graphId"}},
+    /* By default a graph is traced as a whole, and its kernels are in no table. */
+    {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", PW_ROLE_KERNEL, "CUDA graph", {"correlationId", "graphId"}},
 };
 
 static const char *const call_tables[] = {"CUPTI_ACTIVITY_KIND_RUNTIME",
@@ -110,17 +115,15 @@ static pw_id gpu_frame(pw_nsys_database *database, const gpu_table *table)
         "Memcpy AtoA", "Memcpy AtoD",  "Memcpy DtoA",  "Memcpy DtoD", "Memcpy HtoH",
         "Memcpy PtoP", "Unified HtoD", "Unified DtoH", "Unified DtoD"};
     uint64_t copy_kind = pw_nsys_integer(database, "copyKind", 0);
-    pw_function function = {PW_FUNCTION_SLICE, pw_nsys_text(database, "shortName"),
-                            pw_nsys_text(database, "demangledName")};
+    pw_function function = {
+        table->role == PW_ROLE_KERNEL ? PW_FUNCTION_GPU_KERNEL : PW_FUNCTION_GPU_TRANSFER,
+        pw_nsys_text(database, "shortName"), pw_nsys_text(database, "demangledName")};
     if (!function.name)
         function.name = copy_kind < PW_COUNT_OF(copy_kinds) ? copy_kinds[copy_kind] : NULL;
     if (!function.name)
         function.name = function.full_name ? function.full_name : table->label;
     if (pw_equal(function.name, function.full_name))
         function.full_name = NULL;
-    if (table->role != PW_ROLE_ASYNC)
-        function.kind =
-            table->role == PW_ROLE_KERNEL ? PW_FUNCTION_GPU_KERNEL : PW_FUNCTION_GPU_TRANSFER;
     pw_writer *writer = database->import->writer;
     return pw_writer_frame(writer, &(pw_frame){pw_writer_function(writer, &function)});
 }
@@ -138,7 +141,6 @@ static void read_gpu_table(pw_nsys_database *database, const gpu_table *table)
         if (thread->kind != PW_THREAD_GPU_STREAM)
             thread->name = pw_arena_format(&import->storage, "GPU %" PRId64 " stream %" PRId64,
                                            device, stream);
-        thread->kind = PW_THREAD_GPU_STREAM;
         pw_slice slice = row_slice(database, table->attributes, attributes);
         slice.frame = gpu_frame(database, table);
         slice.linked_from = row_link(database, pid);
@@ -189,7 +191,8 @@ static void read_nvtx(pw_nsys_database *database)
     static const char *const columns[] = {"domainId",    "category",    "int64Value",
                                           "uint64Value", "doubleValue", "int32Value",
                                           "uint32Value", "floatValue",  NULL};
-    pw_attribute attributes[PW_COUNT_OF(columns)];
+    pw_attribute attributes[PW_COUNT_OF(columns) + PW_NSYS_NCCL_ATTRIBUTES];
+    pw_nsys_nccl nccl = pw_nsys_nccl_start(database);
     for (pw_nsys_select(database, "NVTX_EVENTS", ""); pw_nsys_next(database);) {
         int64_t type = pw_nsys_integer(database, "eventType", NVTX_PUSH_POP);
         pw_slice_role role = type == NVTX_PUSH_POP || type == NVTXT_PUSH_POP     ? PW_ROLE_CALL
@@ -206,9 +209,42 @@ static void read_nvtx(pw_nsys_database *database)
         if (details)
             attributes[slice.attributes.count++] =
                 (pw_attribute){PW_RANGE_DETAILS, pw_text_value(details)};
+        slice.attributes.count +=
+            pw_nsys_nccl_read(&nccl, database, attributes + slice.attributes.count);
         add_thread_slice(database, slice, role, PW_FUNCTION_REGION, name);
         free(name);
     }
+    pw_nsys_nccl_free(&nccl);
+}
+
+/* From `--cuda-memory-usage=true`. What was allocated before the trace began is not counted. */
+static void read_memory(pw_nsys_database *database)
+{
+    pw_import *import = database->import;
+    pw_map sizes = {0};      /* of the allocations in use, by track and address */
+    pw_map used_bytes = {0}; /* by track */
+    for (pw_nsys_select(database, "CUDA_GPU_MEMORY_USAGE_EVENTS", "ORDER BY start");
+         pw_nsys_next(database);) {
+        if (pw_nsys_integer(database, "memKind", 0) <= MEMORY_PINNED)
+            continue;
+        char *name =
+            pw_format("GPU %" PRId64 " memory allocated", pw_nsys_integer(database, "deviceId", 0));
+        pw_id thread = pw_import_thread_id(import, pid_in(database, "globalPid"), PW_PROCESS_WIDE);
+        pw_id track =
+            pw_import_track(import, &(pw_track){thread, PW_TRACK_COUNTER, name, .unit = "bytes"});
+        free(name);
+        uint64_t address = (uint64_t)pw_nsys_integer(database, "address", 0);
+        uint64_t *size = pw_map_slot(&sizes, pw_hash_integer(track) ^ address, NULL);
+        uint64_t *used = pw_map_slot(&used_bytes, track, NULL);
+        bool is_release = pw_nsys_integer(database, "memoryOperationType", 0) == MEMORY_RELEASE;
+        *used -= *size;
+        *size = is_release ? 0 : (uint64_t)pw_nsys_integer(database, "bytes", 0);
+        *used += *size;
+        pw_writer_counter(import->writer, track, pw_nsys_integer(database, "start", 0),
+                          (double)*used);
+    }
+    pw_map_free(&sizes);
+    pw_map_free(&used_bytes);
 }
 
 static void read_samples(pw_nsys_database *database)
@@ -248,6 +284,9 @@ static void read_names(pw_nsys_database *database)
             pw_describe_process(import, pid_in(database, "globalPid"))->name =
                 pw_arena_strdup(&import->storage, name);
     }
+    for (pw_nsys_select(database, "MPI_RANKS", ""); pw_nsys_next(database);)
+        pw_describe_process(import, pid_in(database, "globalTid"))->rank =
+            pw_nsys_integer(database, "rank", -1);
     for (pw_nsys_select(database, "ThreadNames", "ORDER BY priority"); pw_nsys_next(database);) {
         const char *name = pw_nsys_text(database, "nameId");
         if (name && *name)
@@ -325,6 +364,7 @@ static bool read_tables(pw_nsys_database *database, pw_error *error)
         read_calls(database, call_tables[index]);
     for (size_t index = 0; index < PW_COUNT_OF(gpu_tables); index++)
         read_gpu_table(database, &gpu_tables[index]);
+    read_memory(database);
     read_samples(database);
     if (import->threads.tracks.count == 0)
         return pw_fail(error, PW_ERROR_INPUT, "%s: %s", import->name,

@@ -142,6 +142,15 @@ int64_t pw_nsys_integer(pw_nsys_database *database, const char *column, int64_t 
     return value.type == PW_VALUE_INTEGER ? value.integer : otherwise;
 }
 
+pw_bytes pw_nsys_blob(pw_nsys_database *database, const char *column)
+{
+    uint32_t index = pw_intern_find(&database->columns, column);
+    if (index == PW_NOT_INTERNED || sqlite3_column_type(database->row, (int)index) != SQLITE_BLOB)
+        return (pw_bytes){0};
+    const void *bytes = sqlite3_column_blob(database->row, (int)index);
+    return pw_bytes_over(bytes, (size_t)sqlite3_column_bytes(database->row, (int)index));
+}
+
 const char *pw_nsys_text(pw_nsys_database *database, const char *column)
 {
     pw_value value = pw_nsys_value(database, column);

@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include "base/containers/bytes.h"
 #include "base/containers/map.h"
 #include "run/formats/import/importer.h"
 
@@ -28,6 +29,8 @@ bool pw_nsys_next(pw_nsys_database *database);
 /* A cell of the current row, which is null where the column is absent. */
 pw_value pw_nsys_value(pw_nsys_database *database, const char *column);
 int64_t pw_nsys_integer(pw_nsys_database *database, const char *column, int64_t otherwise);
+/* The bytes of a blob, until the next row; none for any other cell. */
+pw_bytes pw_nsys_blob(pw_nsys_database *database, const char *column);
 /* A cell's text, or the entry of StringIds that it numbers; NULL for neither. The first lasts until
  * the next row, the second for the whole import. */
 const char *pw_nsys_text(pw_nsys_database *database, const char *column);

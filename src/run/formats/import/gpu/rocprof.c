@@ -2,6 +2,7 @@
  * calls, counters of kernels, and statistics. A folder may say the same thing in all three. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/containers/hash.h"
 #include "base/containers/intern.h"
@@ -31,6 +32,7 @@ static const char *const headers[] = {"Name,Calls,TotalDurationNs",
                                       "KernelName,BeginNs,EndNs",
                                       "Kind,Direction,Start_Timestamp,End_Timestamp",
                                       "Domain,Function,Start_Timestamp,End_Timestamp",
+                                      "Node_Id,Cu_Count",
                                       NULL};
 static const pw_table_layout layout = {headers, KERNEL_HEADINGS ",Name"};
 
@@ -65,7 +67,7 @@ typedef struct rocprof_reader {
     rocprof_state *state;
     pw_slice_role role;
     size_t name, start, end, agent, queue, pid, tid, correlation, counter, counter_value;
-    size_t source_agent, domain, guid;
+    size_t source_agent, domain, guid, grid[3], workgroup[3];
     size_t untimed_count;
     char *row_name;
     int64_t file_pid; /* or whatever else numbers the process in the file's name */
@@ -133,6 +135,26 @@ static int64_t id_in(const rocprof_reader *reader, size_t row, size_t column, in
     return otherwise;
 }
 
+/* On a GPU with waves of 32, a workgroup takes two compute units. */
+static bool read_agents(rocprof_reader *reader, pw_error *error)
+{
+    const pw_import_table *table = &reader->table;
+    pw_import *import = table->import;
+    for (size_t row = 0; row < pw_csv_row_count(table->csv); row++) {
+        int64_t units = id_in(reader, row, pw_table_find(table, "Cu_Count"), 0);
+        int64_t wave = id_in(reader, row, pw_table_find(table, "Wave_Front_Size"), 0);
+        int64_t node = id_in(reader, row, pw_table_find(table, "Node_Id"), 0);
+        if (wave > 0)
+            pw_writer_provenance(
+                import->writer,
+                pw_arena_format(&import->storage, "rocprof.gpu.%" PRId64 ".smCount", node),
+                pw_integer(wave == 32 ? units / 2 : units));
+    }
+    return import->file_count > 1 ||
+           pw_fail(error, PW_ERROR_INPUT, "%s: only describes the GPUs; import its whole folder",
+                   import->name);
+}
+
 /* The hardware's own counters are in capitals. Most derived ones are percentages or rates. */
 static const char *unit_of_counter(const char *name)
 {
@@ -191,6 +213,16 @@ static pw_id track_of(rocprof_reader *reader, size_t row, int64_t pid)
     return pw_import_role_track(import, pid, tid, reader->role);
 }
 
+/* rocprof counts a grid in threads. NaN if the table does not give it. */
+static double blocks_of(const rocprof_reader *reader, size_t row)
+{
+    double blocks = 1;
+    for (size_t i = 0; i < PW_COUNT_OF(reader->grid); i++)
+        blocks *= ceil((double)id_in(reader, row, reader->grid[i], i > 0) /
+                       (double)id_in(reader, row, reader->workgroup[i], i > 0));
+    return blocks;
+}
+
 /* The slice lasts until the next call, and as long as `details`. */
 static pw_slice name_slice(rocprof_reader *reader, size_t row, pw_attribute *details)
 {
@@ -201,9 +233,12 @@ static pw_slice name_slice(rocprof_reader *reader, size_t row, pw_attribute *det
     bool is_range = pw_starts_with(pw_csv_cell(csv, row, reader->domain), "MARKER_CORE");
     const char *rest = is_range ? pw_cut_range_details(name) : NULL;
     *details = (pw_attribute){PW_RANGE_DETAILS, pw_text_value(rest)};
+    double blocks = reader->role == PW_ROLE_KERNEL ? blocks_of(reader, row) : NAN;
+    if (isfinite(blocks))
+        *details = (pw_attribute){"blocks", pw_real(blocks)};
     pw_function_kind kind = is_range ? PW_FUNCTION_REGION : roles[reader->role].kind;
     return (pw_slice){.frame = pw_writer_named_frame(reader->table.import->writer, kind, name),
-                      .attributes = {details, rest != NULL}};
+                      .attributes = {details, rest || isfinite(blocks)}};
 }
 
 static bool add_slice(rocprof_reader *reader, size_t row, pw_error *error)
@@ -280,6 +315,12 @@ static void find_columns(rocprof_reader *reader)
     reader->correlation = pw_table_find(table, "Correlation_Id");
     reader->counter = pw_table_find(table, "Counter_Name");
     reader->counter_value = pw_table_find(table, "Counter_Value");
+    reader->grid[0] = pw_table_find(table, "Grid_Size_X,Grid_Size");
+    reader->grid[1] = pw_table_find(table, "Grid_Size_Y");
+    reader->grid[2] = pw_table_find(table, "Grid_Size_Z");
+    reader->workgroup[0] = pw_table_find(table, "Workgroup_Size_X,Workgroup_Size");
+    reader->workgroup[1] = pw_table_find(table, "Workgroup_Size_Y");
+    reader->workgroup[2] = pw_table_find(table, "Workgroup_Size_Z");
     reader->file_pid = last_number_in(pw_base_name(table->import->path));
 }
 
@@ -315,7 +356,10 @@ static bool read_rocprof(pw_import *import, pw_error *error)
     if (!pw_table_load(&reader.table, import, &layout, error))
         return false;
     bool has_totals = pw_table_find(&reader.table, "TotalDurationNs") != PW_CSV_NO_COLUMN;
-    bool succeeded = (has_totals ? read_statistics : read_trace)(&reader, error);
+    bool has_agents = pw_table_find(&reader.table, "Cu_Count") != PW_CSV_NO_COLUMN;
+    bool succeeded = (has_agents   ? read_agents
+                      : has_totals ? read_statistics
+                                   : read_trace)(&reader, error);
     if (succeeded && pw_csv_row_count(reader.table.csv) == 0 && import->file_count <= 1)
         succeeded =
             pw_fail(error, PW_ERROR_INPUT,
