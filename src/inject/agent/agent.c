@@ -413,7 +413,7 @@ __attribute__((destructor)) static void on_unload(void)
     }
 }
 
-PW_AGENT_EXPORT void _exit(int status) /* NOLINT(bugprone-reserved-identifier) */
+void pw_agent_end_abruptly(void)
 {
     if (has_work_at_exit()) {
         void (*hook)(void) = atomic_load(&pw_agent.exit_hook); /* pairs with on_immediate_exit() */
@@ -421,6 +421,11 @@ PW_AGENT_EXPORT void _exit(int status) /* NOLINT(bugprone-reserved-identifier) *
             hook();
         settle_all_threads();
     }
+}
+
+PW_AGENT_EXPORT void _exit(int status) /* NOLINT(bugprone-reserved-identifier) */
+{
+    pw_agent_end_abruptly();
     PW_AGENT_NEXT(_exit)(status);
     __builtin_unreachable();
 }

@@ -147,6 +147,9 @@ void pw_agent_announce_modules(void); /* so that the recorder knows them by thei
 /* Writes a record on the calling thread's sample ring, from outside the signal handler. */
 void pw_agent_tell(pw_record_type type, const void *payload, uint32_t size);
 
+/* agent.c: does what exit() would, for a process that is about to end in another way. */
+void pw_agent_end_abruptly(void);
+
 /* gate.c */
 bool pw_gate_enter(void); /* false once the program may have a seccomp filter; it nests */
 /* For rare work whose loss the program would notice. It goes on while a filter is only expected. */
@@ -210,6 +213,8 @@ extern PW_AGENT_THREAD_LOCAL long pw_last_general_call;
 
 /* signals/ */
 bool pw_signals_start(void);
+/* From now on, SIGHUP, SIGINT and SIGTERM call pw_agent_end_abruptly() if they end the process. */
+void pw_signals_watch_endings(void);
 void pw_signals_begin_thread(pw_agent_thread *thread);
 void pw_signals_end_thread(pw_agent_thread *thread);
 /* Makes the real mask what the program believes it to be, for a new program to inherit. */

@@ -70,8 +70,9 @@ typedef struct pw_agent_api {
     /* Stops sampling the calling thread, which works for the profiler and not for the program. */
     void (*ignore_thread)(void);
 
-    /* Has `hook` called when the process leaves by _exit(), which runs no atexit() handlers. That
-     * may be in a signal handler. There is room for one hook. */
+    /* Has `hook` called when the process leaves by _exit(), or is ended by SIGHUP, SIGINT or
+     * SIGTERM, which run no atexit() handlers. That may be in a signal handler. There is room for
+     * one hook. */
     void (*on_immediate_exit)(void (*hook)(void));
 
     /* capture_stack(0) for a caller that may come in the middle of anything, as malloc() does. It

@@ -249,7 +249,8 @@ static void ignore_thread(void)
 
 static void on_immediate_exit(void (*hook)(void))
 {
-    atomic_store(&pw_agent.exit_hook, hook); /* pairs with the load in _exit() */
+    atomic_store(&pw_agent.exit_hook, hook); /* pairs with pw_agent_end_abruptly() */
+    pw_signals_watch_endings();
 }
 
 void pw_events_end_thread(void)

@@ -17,7 +17,7 @@
 
 enum {
     NS_PER_SECOND = 1000 * 1000 * 1000,
-    DRAIN_PERIOD_NS = 100 * 1000 * 1000, /* about what a killed process loses */
+    DRAIN_PERIOD_NS = 100 * 1000 * 1000, /* about what a crash or SIGKILL loses */
     LONGEST_EXIT_SECONDS = 120,
     LONGEST_IMMEDIATE_EXIT_SECONDS = 5, /* the leaving thread may hold a lock of the driver's */
     MOST_CALLBACK_IDS = 2048,
@@ -102,7 +102,8 @@ static void finish(void)
     stop_monitor(LONGEST_EXIT_SECONDS);
 }
 
-/* Python's forked workers leave this way. It is safe in a signal handler. */
+/* Python's forked workers leave this way, as does a job that is cancelled. It is safe in a signal
+ * handler. */
 static void finish_immediately(void)
 {
     if (claim_finishing())

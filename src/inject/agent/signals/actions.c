@@ -1,5 +1,6 @@
 /* Wraps the functions that install signal handlers. The program sees what it installed, while the
- * kernel has the agent's handler for the sample signal and a relay for each with SA_ONSTACK. */
+ * kernel has the agent's handler for the sample signal and a relay for each with SA_ONSTACK.
+ * If there is work to do at the exit, the relay also stands in for some fatal default actions. */
 #include "inject/agent/signals/signals.h"
 
 /* Each member is read and written whole. They guard no other data. */
@@ -11,6 +12,10 @@ static struct {
 
 /* The handlers that the program wanted the sample signal blocked in. They are sampled anyway. */
 static _Atomic bool asked_to_mask[NSIG];
+
+#define ENDING_SIGNALS (PW_SIGNAL_BIT(SIGHUP) | PW_SIGNAL_BIT(SIGINT) | PW_SIGNAL_BIT(SIGTERM))
+
+static _Atomic bool watches_endings; /* guards no other data */
 
 pw_signal_action pw_program_action(int number)
 {
@@ -38,9 +43,30 @@ static struct sigaction to_libc(pw_signal_action action)
     return result;
 }
 
+static bool is_watched_ending(int number, const struct sigaction *action)
+{
+    return watches_endings && action->sa_handler == SIG_DFL &&
+           (PW_SIGNAL_BIT(number) & ENDING_SIGNALS) != 0;
+}
+
+/* The signal is unblocked here, because the mask that a return would restore may block it. */
+static void end_by_signal(int number)
+{
+    pw_agent_end_abruptly();
+    sigset_t only = {0};
+    *pw_mask_in(&only) = PW_SIGNAL_BIT(number);
+    PW_AGENT_NEXT(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    PW_AGENT_NEXT(pthread_sigmask)(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+}
+
 static void relay(int number, siginfo_t *info, void *context)
 {
     pw_signal_action action = pw_program_action(number);
+    if (!pw_is_function(action.handler)) {
+        end_by_signal(number);
+        return;
+    }
     /* Another handler may call it as a function, as ThreadSanitizer's does. */
     if (context != __builtin_dwarf_cfa()) {
         action.handler(number, info, context);
@@ -72,8 +98,9 @@ static struct sigaction translate(int number, const struct sigaction *action)
         return real;
     asked_to_mask[number] = (*pw_mask_in(&action->sa_mask) & PW_SAMPLE_SIGNAL_BIT) != 0;
     *pw_mask_in(&real.sa_mask) &= ~PW_SAMPLE_SIGNAL_BIT;
-    if ((action->sa_flags & SA_ONSTACK) != 0 && pw_is_function(action->sa_sigaction) &&
-        action->sa_sigaction != relay) {
+    bool needs_stack = (action->sa_flags & SA_ONSTACK) != 0 &&
+                       pw_is_function(action->sa_sigaction) && action->sa_sigaction != relay;
+    if (needs_stack || is_watched_ending(number, action)) {
         pw_set_program_action(number, from_libc(action));
         real.sa_sigaction = relay;
         real.sa_flags |= SA_SIGINFO;
@@ -102,6 +129,25 @@ PW_AGENT_EXPORT int sigaction(int number, const struct sigaction *action, struct
     return 0;
 }
 
+/* Installing the default action again puts the relay in its place. */
+static void watch_if_default(int number)
+{
+    struct sigaction present;
+    if (sigaction(number, NULL, &present) == 0 && is_watched_ending(number, &present))
+        sigaction(number, &present, NULL);
+}
+
+/* The first process of a container is not ended by signals that it has no handler for. */
+void pw_signals_watch_endings(void)
+{
+    if (!pw_agent.has_signal || !pw_gate_enter())
+        return;
+    watches_endings = getpid() != 1;
+    pw_gate_leave();
+    for (int number = SIGHUP; number <= SIGTERM; number++)
+        watch_if_default(number);
+}
+
 static sighandler_t replace_handler(sighandler_t (*next)(int, sighandler_t), int number,
                                     sighandler_t handler, unsigned flags)
 {
@@ -112,6 +158,8 @@ static sighandler_t replace_handler(sighandler_t (*next)(int, sighandler_t), int
         action.sa_handler = next(number, handler);
     if (action.sa_sigaction == relay)
         action.sa_sigaction = pw_program_action(number).handler;
+    if (watches_endings && handler == SIG_DFL)
+        watch_if_default(number);
     return action.sa_handler;
 }
 

@@ -35,7 +35,7 @@ static inline bool pw_is_function(pw_signal_handler *handler)
     return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
 }
 
-/* actions.c. They are kept for the sample signal, and for handlers with SA_ONSTACK. */
+/* actions.c. They are kept for the sample signal, and for each signal that has the relay. */
 pw_signal_action pw_program_action(int number);
 void pw_set_program_action(int number, pw_signal_action action);
 
