@@ -79,6 +79,18 @@ double pw_speedup_on_path(const pw_gpu_facts *gpu, const pw_what_if *change)
     return saved_ns < whole_ns ? whole_ns / (whole_ns - saved_ns) : 0;
 }
 
+double pw_speedup_within_cpus(const pw_gpu_facts *gpu, uint32_t removed_site)
+{
+    const pw_gpu_job *job = &gpu->job;
+    double left_ns = 0;
+    for (uint32_t site = 0; site < job->site_times.count; site++)
+        if (!pw_site_is_within(&job->sites, site, removed_site))
+            left_ns += job->site_times.items[site].ns[PW_TIME_CPU];
+    return left_ns > 0 && job->cpus.count
+               ? program_ns(gpu, analysed_ns(job)) * (double)job->cpus.count / left_ns
+               : INFINITY;
+}
+
 static const char *keep_text(pw_gpu_facts *gpu, const char *text)
 {
     return text ? pw_arena_strdup(&gpu->advice->findings.storage, text) : NULL;

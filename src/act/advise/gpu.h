@@ -21,6 +21,9 @@ void pw_gpu_facts_free(pw_gpu_facts *gpu);
 
 /* Of the whole program, if the change were made. */
 double pw_speedup_on_path(const pw_gpu_facts *gpu, const pw_what_if *change);
+/* The most that the program can gain without the work in a site, since its CPUs still have to do
+ * all the rest. Infinite if they are unknown. */
+double pw_speedup_within_cpus(const pw_gpu_facts *gpu, uint32_t removed_site);
 /* Adds a finding that concerns `time_ns` of each GPU, at the site `place` unless that is 0. */
 void pw_add_gpu_finding(pw_gpu_facts *gpu, pw_finding finding, double time_ns, uint32_t place);
 /* A name of any length, cut to fit in a sentence. */

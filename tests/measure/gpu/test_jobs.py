@@ -1,15 +1,13 @@
 """Ranks, steps, collectives, the critical path and operators, on traces whose answer is known."""
 
-import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
+from support.gpu_traces import US, event, findings, launched, rows, topics, trace_of
 from support.simulated_job import GRADIENT_FLOATS, Job, duration_us, write_traces
-
-US = 1000
 
 
 @pytest.fixture
@@ -23,31 +21,6 @@ def imported(perfwright, tmp_path):
         return "job"
 
     return import_job
-
-
-def rows(perfwright, run, view, *options):
-    return perfwright.json("report", run, "--by", view, "--json", *options)["rows"]
-
-
-def findings(perfwright, run):
-    return perfwright.json("advise", run, "--json", "--no-save")["findings"]
-
-
-def event(category, name, start, length, tid=1, pid=1, **arguments):
-    place = {"pid": pid, "tid": tid, "ts": start, "dur": length}
-    return {"ph": "X", "cat": category, "name": name, **place, "args": arguments}
-
-
-def launched(number, name, launch, start, length, stream=7, gpu=0, category="kernel"):
-    return [
-        event("cuda_runtime", "cudaLaunchKernel", launch, 2, pid=100, correlation=number),
-        event(category, name, start, length, stream, gpu, correlation=number),
-    ]
-
-
-def trace_of(make, events, name="run.pwr", **keys):
-    trace = {"schemaVersion": 1, "traceEvents": events, **keys}
-    return make.imported(name, json.dumps(trace), "json")
 
 
 def test_each_gpu_has_its_own_breakdown_and_causes_of_idle_time(perfwright, make):
@@ -114,7 +87,7 @@ def test_the_straggler_comes_first_with_its_true_gain(perfwright, imported, plan
 
 def test_a_balanced_job_has_no_straggler_and_the_gain_of_its_transfers(perfwright, imported):
     job = Job()
-    found = {finding["topic"]: finding for finding in findings(perfwright, imported(job))}
+    found = topics(perfwright, imported(job))
     assert "straggler" not in found and "rank_imbalance" not in found
     true_gain = duration_us(job) / duration_us(replace(job, transfer_us=0))
     assert found["exposed_communication"]["predicted_speedup"] == pytest.approx(true_gain, 0.01)
@@ -275,17 +248,7 @@ def test_a_second_bucket_is_not_taken_for_the_end_of_the_first_wait(perfwright, 
     assert rows(perfwright, "job", "step")[0]["delay"] == 9510 * US
 
 
-@pytest.mark.parametrize(
-    "others_ms, late_ms, balanced_ms, error",
-    [
-        (40, 40, 40, 0.01),  # each rank has a core
-        (80, 40, 60, 0.12),  # of two cores, the late rank has one to itself
-        (60, 40, 60, 0.12),  # all three take turns on two cores
-    ],
-)
-def test_the_gain_of_ranks_that_share_cores(
-    perfwright, make, others_ms, late_ms, balanced_ms, error
-):
+def write_ranks_on_cpus(make, others_ms, late_ms):
     """Each rank needs 40 ms of a core in each step, so three on two cores need 60 ms."""
     arrival, step_length = 120_000, 125_000
     for rank in range(3):
@@ -304,9 +267,45 @@ def test_the_gain_of_ranks_that_share_cores(
                 event("cpu_op", "aten::add_", start + 124_010, 990),
             ]
         trace_of(make, events, f"job/{rank}.pwr", distributedInfo={"rank": rank})
+
+
+@pytest.mark.parametrize(
+    "others_ms, late_ms, balanced_ms, error",
+    [
+        (40, 40, 40, 0.01),  # each rank has a core
+        (80, 40, 60, 0.12),  # of two cores, the late rank has one to itself
+        (60, 40, 60, 0.12),  # all three take turns on two cores
+    ],
+)
+def test_the_gain_of_ranks_that_share_cores(
+    perfwright, make, others_ms, late_ms, balanced_ms, error
+):
+    write_ranks_on_cpus(make, others_ms, late_ms)
     first = findings(perfwright, "job")[0]
     assert first["function"] == "decode"
     assert first["predicted_speedup"] == pytest.approx(125 / (balanced_ms + 5), error)
+    assert "outnumber the cores" in first["advice"]
+
+
+@pytest.mark.parametrize("cpus, step_ms", [(["0-1"] * 3, 60), (["0", "1", "2"], 45)])
+def test_a_straggler_that_sleeps_gains_no_more_than_the_cpus_allow(
+    perfwright, make, tmp_path, cpus, step_ms
+):
+    """The ranks never compete, so only their CPU time shows that they would."""
+    write_ranks_on_cpus(make, 40, 40)
+    for rank in range(3):
+        with closing(sqlite3.connect(tmp_path / f"job/{rank}.pwr")) as database, database:
+            facts = {"host": "node", "affinity.cpus": cpus[rank]}.items()
+            database.executemany("INSERT OR REPLACE INTO provenance VALUES (?, ?)", facts)
+            metric = database.execute("INSERT INTO metrics (name, unit) VALUES ('cpu_time', 'ns')")
+            database.execute(
+                "INSERT INTO context_values (metric, context, thread, value) "
+                "VALUES (?, 1, 0, 3 * 40e6)",
+                [metric.lastrowid],
+            )
+    first = topics(perfwright, "job")["straggler"]
+    assert first["predicted_speedup"] == pytest.approx(125 / step_ms, 0.01)
+    assert "outnumber" not in first["advice"]
 
 
 def test_operators_have_their_kernels_and_rates(perfwright, imported):
@@ -353,156 +352,6 @@ def test_a_run_with_no_gpu_has_no_rows(perfwright, make, view):
     assert rows(perfwright, make.stacks("plain.pwr", {"main": 1}), view) == []
 
 
-def test_rocm_traces_have_the_same_breakdown(perfwright, make, tmp_path):
-    """Made up, in the formats of rocprof's tables and of its timeline."""
-    times = "Correlation_Id,Start_Timestamp,End_Timestamp"
-    tables = {
-        "kernel": f"Agent_Id,Queue_Id,Kernel_Name,{times}\n2,1,gemm,1,10000,110000\n"
-        "2,2,rccl_main_kernel,2,500000,700000\n",
-        "memory_copy": f"Kind,Direction,Source_Agent_Id,Destination_Agent_Id,{times}\n"
-        "MEMORY_COPY,MEMORY_COPY_DEVICE_TO_HOST,2,0,3,700000,750000\n",
-        "hip_api": f"Domain,Function,Process_Id,Thread_Id,{times}\n"
-        "HIP,hipLaunchKernel,9,9,1,0,5000\nHIP,hipLaunchKernel,9,9,2,490000,495000\n",
-    }
-    (tmp_path / "rocm").mkdir()
-    for name, text in tables.items():
-        (tmp_path / "rocm" / f"9_{name}_trace.csv").write_text(text)
-    perfwright("import", "rocm", "-o", "tables.pwr")
-    names = {2: "CPU HIP API", 1: "COPY", 6: "GPU2"}
-    timeline = [
-        *(
-            {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": names[pid]}}
-            for pid in names
-        ),
-        event("", "CopyDeviceToHost", 700, 50, pid=1),
-        event("", "gemm", 10, 100, pid=6),
-        event("", "rccl_main_kernel", 500, 200, pid=6),
-    ]
-    make.imported("timeline.pwr", json.dumps({"traceEvents": timeline}), "json")
-    for run, cause in (("tables.pwr", "idle_host"), ("timeline.pwr", "idle_unknown")):
-        [row] = rows(perfwright, run, "rank")
-        keys = ("gpu", "compute", "copies", "exposed_communication", cause)
-        assert [row[key] for key in keys] == [2, 100 * US, 50 * US, 200 * US, 390 * US]
-
-
-def test_ranks_of_rocprofv3_have_steps_operators_and_collectives(perfwright, tmp_path):
-    """Made up, in the columns of rocprofv3 with `--runtime-trace -o job1_rank%rank%`."""
-    times = "Correlation_Id,Start_Timestamp,End_Timestamp"
-    boot = 10**12
-    (tmp_path / "rocm").mkdir()
-    for rank in range(2):
-        late = 3_000_000 * rank
-        calls = {
-            "marker_api": [
-                ("MARKER_CORE_RANGE_API", "step 4", 1, 0, 5_000_000),
-                (
-                    "MARKER_CORE_RANGE_API",
-                    "aten::mm, op_id = 3, sizes = [[10, 20], [20, 50]]",
-                    2,
-                    1000,
-                    9000,
-                ),
-                ("MARKER_CORE_RANGE_API", "decode", 3, 200_000, 300_000 + late),
-            ],
-            "rccl_api": [("RCCL_API", "ncclAllReduce", 4, 300_000 + late, 320_000 + late)],
-            "hip_api": [
-                ("HIP_RUNTIME_API", "hipExtModuleLaunchKernel", 5, 2000, 8000),
-                ("HIP_RUNTIME_API", "hipExtLaunchKernel", 6, 305_000 + late, 310_000 + late),
-                ("HIP_RUNTIME_API", "hipMemcpyWithStream", 7, 330_000 + late, 4_060_000),
-            ],
-        }
-        kernels = [
-            ("Cijk_Ailk_Bljk", 5, 10_000, 110_000),
-            ("mscclKernel_Sum_half_Simple_false", 6, 320_000 + late, 4_000_000),
-            ("__amd_rocclr_copyBuffer", 7, 4_000_000, 4_050_000),
-        ]
-        tables = {
-            kind: [f"Domain,Function,Process_Id,Thread_Id,{times}"]
-            + [
-                f'{domain},"{name}",{70 + rank},{70 + rank},{number},{start + boot},{end + boot}'
-                for domain, name, number, start, end in each
-            ]
-            for kind, each in calls.items()
-        }
-        tables["kernel"] = [f"Kind,Agent_Id,Queue_Id,Stream_Id,Kernel_Name,{times}"] + [
-            f"KERNEL_DISPATCH,Agent {2 + rank},1,0,{name},{number},{start + boot},{end + boot}"
-            for name, number, start, end in kernels
-        ]
-        for kind, lines in tables.items():
-            (tmp_path / f"rocm/job1_rank{rank}_{kind}_trace.csv").write_text(
-                "\n".join(lines) + "\n"
-            )
-    perfwright("import", "rocm", "-o", "run.pwr")
-    keys = ("compute", "copies", "communication", "communication_wait")
-    assert [[row[key] / US for key in keys] for row in rows(perfwright, "run.pwr", "rank")] == [
-        [100, 50, 3680, 3000],
-        [100, 50, 680, 0],
-    ]
-    [step] = rows(perfwright, "run.pwr", "step")
-    assert (step["step"], step["straggler"], step["function"]) == (4, 1, "decode")
-    assert [row["name"] for row in rows(perfwright, "run.pwr", "collective")] == ["allreduce"]
-    [product] = rows(perfwright, "run.pwr", "operator")
-    assert product["flops_per_second"] == pytest.approx(2 * 10 * 20 * 50 / 100e-6)
-
-
-def test_ranks_that_rocpd_put_into_one_table_stay_apart(perfwright, tmp_path):
-    """Made up. Each process numbers its calls from 1, and a kernel's row has no process id."""
-    times = "Correlation_Id,Start_Timestamp,End_Timestamp"
-    calls = [f"Guid,Domain,Function,Process_Id,Thread_Id,{times}"]
-    kernels = [f"Guid,Kind,Agent_Id,Queue_Id,Kernel_Name,{times}"]
-    for rank, number in ((0, 1), (0, 2), (1, 1), (1, 2)):
-        start, pid = number * (rank + 1) * 200_000, 70 + rank
-        calls.append(f"g{rank},HIP,hipLaunchKernel,{pid},{pid},{number},{start},{start + 5000}")
-        span = f"{start + 10_000},{start + 110_000}"
-        kernels.append(f"g{rank},KERNEL_DISPATCH,Agent {4 + rank},1,gemm,{number},{span}")
-    (tmp_path / "rocm").mkdir()
-    for kind, lines in (("hip_api", calls), ("kernel", kernels)):
-        (tmp_path / f"rocm/out_{kind}_trace.csv").write_text("\n".join(lines) + "\n")
-    perfwright("import", "rocm", "-o", "run.pwr")
-    found = rows(perfwright, "run.pwr", "rank")
-    assert [(row["rank"], row["gpu"], row["idle_host"] / US) for row in found] == [
-        (0, 4, 100),
-        (1, 5, 300),
-    ]
-
-
-def test_the_database_of_rocprofv3_is_refused_with_the_way_to_convert_it(perfwright, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "9_results.db")) as database:
-        database.execute("CREATE TABLE rocpd_metadata (id)")
-    assert "rocpd convert" in perfwright.error("import", "9_results.db", "-o", "run.pwr")
-
-
-@pytest.mark.parametrize("numbered", ["nothing", "calls", "both"])
-def test_pytorch_on_rocm_ties_kernels_to_their_launches(perfwright, make, numbered):
-    """Made up, as the versions of Kineto write them: not all number the calls and the kernels."""
-    shapes = {"Input Dims": [[100, 100], [100, 100]], "Input type": ["c10::BFloat16"] * 2}
-    events = []
-    for number, start in ((1, 0), (2, 1000)):
-        flow = {"id": number, "cat": "ac2g", "name": "ac2g"}
-        of_call = {} if numbered == "nothing" else {"cid": 107, "correlation": number}
-        of_kernel = {"correlation": number} if numbered == "both" else {}
-        events += [
-            event("cpu_op", "aten::mm", start, 10, 9, 9, **shapes),
-            event("cuda_runtime", "hipExtModuleLaunchKernel", start + 2, 5, 9, 9, **of_call),
-            {**flow, "ph": "s", "pid": 9, "tid": 9, "ts": start + 2},
-            event("kernel", "Cijk_Ailk_Bljk", start + 20, 100, 0, 2, **of_kernel),
-            {**flow, "ph": "f", "bp": "e", "pid": 2, "tid": 0, "ts": start + 20},
-        ]
-    flow["id"] = 3
-    of_call, of_copy = ({"correlation": 3} if known else {} for known in (of_call, of_kernel))
-    events += [
-        event("cuda_runtime", "hipMemcpyAsync", 1402, 5, 9, 9, **of_call),
-        {**flow, "ph": "s", "pid": 9, "tid": 9, "ts": 1402},
-        event("gpu_memcpy", "Memcpy DtoH", 1420, 10, 0, 2, **of_copy),
-        {**flow, "ph": "f", "bp": "e", "pid": 2, "tid": 0, "ts": 1420},
-    ]
-    run = trace_of(make, events)
-    [row] = rows(perfwright, run, "rank")
-    assert (row["gpu"], row["idle_host"]) == (2, 1200 * US)
-    [product] = rows(perfwright, run, "operator")
-    assert product["flops_per_second"] == pytest.approx(2 * 100**3 / 100e-6)
-
-
 def test_two_real_ranks(perfwright, shared_data):
     perfwright("import", shared_data / "formats/pytorch-trace/two-ranks", "-o", "run.pwr")
     shares = [
@@ -514,6 +363,6 @@ def test_two_real_ranks(perfwright, shared_data):
     assert all(
         row["idle_stream"] < 0.01 * row["idle"] for row in rows(perfwright, "run.pwr", "rank")
     )
-    found = {finding["topic"]: finding for finding in findings(perfwright, "run.pwr")}
+    found = topics(perfwright, "run.pwr")
     assert "54.0%" in found["gpu_idle"]["summary"]
     assert "26.1%" in found["exposed_communication"]["summary"]

@@ -4,6 +4,7 @@
 #include "measure/record/sources/cuda/control_flow.h"
 #include "measure/record/sources/cuda/kernel_name.h"
 #include "measure/record/sources/cuda/occupancy.h"
+#include "run/analysis/gpu/stalls.h"
 #include "support/test.h"
 
 TEST(kernels_are_named_after_the_users_code)
@@ -64,6 +65,18 @@ TEST(occupancy_is_set_by_the_scarcest_resource)
     }
 }
 
+TEST(each_stall_reason_of_cupti_has_advice)
+{
+    static const char *const names[] = {
+        "barrier",     "branch_resolving", "dispatch_stall",     "drain",    "imc_miss",
+        "lg_throttle", "long_scoreboard",  "math_pipe_throttle", "membar",   "mio_throttle",
+        "misc",        "no_instructions",  "short_scoreboard",   "sleeping", "tex_throttle",
+        "wait",        "warpgroup_arrive"};
+    for (size_t i = 0; i < PW_COUNT_OF(names); i++)
+        assert_string_equal(pw_stall_reason_of(names[i])->name, names[i]);
+    assert_null(pw_stall_reason_of("selected"));
+}
+
 TEST(only_time_between_intervals_is_a_gap)
 {
     pw_intervals set = {0};
@@ -114,6 +127,7 @@ int main(void)
         cmocka_unit_test(kernels_are_named_after_the_users_code),
         cmocka_unit_test(occupancy_is_set_by_the_scarcest_resource),
         cmocka_unit_test(any_bytes_are_accepted_as_machine_code),
+        cmocka_unit_test(each_stall_reason_of_cupti_has_advice),
         cmocka_unit_test(only_time_between_intervals_is_a_gap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

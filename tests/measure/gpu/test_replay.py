@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -105,7 +106,7 @@ def test_collectives_have_the_sizes_that_nccl_gives(perfwright, build_dir):
         "allreduce": (4000, "abc"),
         "allgather": (2 * 500, "abc"),
         "broadcast": (300, ""),
-        "reduce": (0, ""),
+        "reduce": (10 + 20, ""),
     }
 
 
@@ -346,6 +347,16 @@ def test_the_launches_that_a_killed_job_loses_are_counted(play):
     kept = sum(run.paths("gpu_launches").values())
     assert kept > 0
     assert f"the last launches ({1000 - kept:.0f})" in warning
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_cancelled_job_loses_nothing_and_still_dies_of_its_signal(perfwright, build_dir, number):
+    command = [build_dir / "tests/measure/gpu/gpu_scenes", "cancelled", int(number)]
+    run = Run(perfwright, command, ["--pc-sampling"], {}, status=None)
+    assert run.result.returncode in (-number, 128 + number)
+    assert run.warnings == []
+    assert sum(run.paths("gpu_launches").values()) == 3
+    assert sum(run.paths("gpu_samples").values()) == 1200
 
 
 def test_a_killed_job_keeps_its_kernels(play):

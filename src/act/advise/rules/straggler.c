@@ -1,4 +1,6 @@
 /* A rank that the others wait for in collectives, and the work that makes it late. */
+#include <math.h>
+
 #include "act/advise/gpu.h"
 
 enum {
@@ -33,6 +35,12 @@ static const double PARTS = 1e6;
 static bool has_same_cause(const pw_job_step *a, const pw_job_step *b)
 {
     return a->excess_ns > 0 && a->cause == b->cause && a->is_cause_on_gpu == b->is_cause_on_gpu;
+}
+
+/* 0 if the rank is slower everywhere, or in code that the trace does not show. */
+static uint32_t place_of(const pw_gpu_job *job, const pw_job_step *step)
+{
+    return job->sites.list.items[step->cause].role == PW_SITE_STEP ? 0 : step->cause;
 }
 
 static size_t step_of(const pw_gpu_job *job, const pw_piece *piece)
@@ -93,8 +101,7 @@ static double find_relief(const pw_gpu_job *job, const straggling *group)
 static double share_removed(const pw_piece *piece, void *data)
 {
     const remedy *state = data;
-    const pw_job_step *worst = state->cause->worst;
-    bool has_name = state->job->sites.list.items[worst->cause].role != PW_SITE_STEP;
+    bool has_name = place_of(state->job, state->cause->worst) != 0;
     double share = share_in_excess(piece, data);
     if (share > 0)
         return has_name || is_in_step_of_cause(state, piece) ? share : 0;
@@ -140,16 +147,10 @@ static void group_steps(const pw_gpu_job *job, straggling_list *groups)
     pw_array_sort(groups, longest_first);
 }
 
-/* 0 if the rank is slower everywhere, or in code that the trace does not show. */
-static uint32_t place_of(const pw_gpu_facts *gpu, const pw_job_step *step)
-{
-    return gpu->job.sites.list.items[step->cause].role == PW_SITE_STEP ? 0 : step->cause;
-}
-
 static const char *describe_place(pw_gpu_facts *gpu, const pw_job_step *step)
 {
     const pw_site *sites = gpu->job.sites.list.items;
-    if (!place_of(gpu, step))
+    if (!place_of(&gpu->job, step))
         return step->is_cause_on_gpu ? "in its kernels as a whole" : "on its CPU";
     if (sites[step->detail].name == sites[step->cause].name)
         return pw_advice_text(gpu->advice, "in %s", pw_site_name(gpu, step->cause));
@@ -176,12 +177,25 @@ static const char *summarise(pw_gpu_facts *gpu, const straggling *group)
 
 static const char *advice_for(const pw_gpu_facts *gpu, const pw_job_step *step)
 {
-    if (place_of(gpu, step))
+    if (place_of(&gpu->job, step))
         return "Remove that work, share it among the ranks, or do it in the background.";
     return step->is_cause_on_gpu
                ? "Check that the ranks get batches of equal cost, and that no GPU is throttled."
                : "Check that the ranks get batches of equal cost and CPUs of their own. A trace "
                  "made with with_stack=True shows the Python functions.";
+}
+
+/* A straggler that sleeps leaves its CPU to the others, and no event shows that they would miss it.
+ * Ranks with GPUs are not limited so: they spin while they wait, which the remedy also removes. */
+static void limit_to_cpus(pw_gpu_facts *gpu, const straggling *group, pw_finding *finding)
+{
+    if (gpu->gpu_count)
+        return;
+    finding->speedup = fmin(finding->speedup, pw_speedup_within_cpus(gpu, group->worst->cause));
+    if (!gpu->job.cpus.count)
+        finding->advice = pw_advice_text(
+            gpu->advice, "%s If the ranks outnumber the cores, the gain may be less.",
+            finding->advice);
 }
 
 static void find(pw_gpu_facts *gpu)
@@ -202,7 +216,8 @@ static void find(pw_gpu_facts *gpu)
                               .speedup =
                                   pw_speedup_on_path(gpu, &(pw_what_if){share_removed, &state})};
         pw_map_free(&state.shares);
-        pw_add_gpu_finding(gpu, finding, group->delay_ns, place_of(gpu, group->worst));
+        limit_to_cpus(gpu, group, &finding);
+        pw_add_gpu_finding(gpu, finding, group->delay_ns, place_of(job, group->worst));
     }
     pw_array_free(&groups);
 }

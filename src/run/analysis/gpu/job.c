@@ -4,7 +4,10 @@
  * as fit in a fixed amount of memory, which are read a second time. */
 #include <string.h>
 
+#include "base/containers/hash.h"
+#include "base/system/cpu.h"
 #include "base/text/strings.h"
+#include "run/analysis/compare/spread.h"
 #include "run/analysis/gpu/stages.h"
 #include "run/analysis/waits/markers.h"
 #include "run/store/names.h"
@@ -39,13 +42,50 @@ bool pw_is_gpu_job(const pw_run *run)
     return false;
 }
 
+typedef struct cpu_times {
+    pw_site_times *by_site;
+    const uint32_t *site_of_context;
+} cpu_times;
+
+static bool add_cpu_time(const pw_context_value *value, void *data)
+{
+    const cpu_times *times = data;
+    times->by_site[times->site_of_context[value->context]].ns[PW_TIME_CPU] += value->value;
+    return true;
+}
+
+static bool add_cpu_times(pw_gpu_job *job, pw_run *run, const uint32_t *site_of_context,
+                          pw_error *error)
+{
+    pw_id metric = pw_run_find_metric(run, PW_METRIC_CPU_TIME);
+    pw_array_resize(&job->site_times, job->sites.list.count);
+    return !metric ||
+           pw_run_visit_values(run, metric, add_cpu_time,
+                               &(cpu_times){job->site_times.items, site_of_context}, error);
+}
+
+/* From a run's provenance, or from the row that a merged run has for each rank. */
+static bool add_cpus(const pw_result_row *row, void *job)
+{
+    const char *host = pw_attributes_text(row->cells, PW_PROVENANCE_HOST);
+    cpu_set_t cpus = {0};
+    pw_add_listed_cpus(&cpus, pw_attributes_text(row->cells, "affinity.cpus"));
+    for (int cpu = 0; *host && cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &cpus))
+            pw_map_put(&((pw_gpu_job *)job)->cpus,
+                       pw_hash_bytes(host, strlen(host)) + (uint64_t)cpu, 1);
+    return true;
+}
+
 static bool visit_timeline(const pw_timeline *timeline, void *data, pw_error *error)
 {
     analysis *state = data;
     pw_rank_tracks_list ranks = {0};
     pw_find_rank_tracks(timeline, &ranks);
     uint32_t *site_of_context = pw_sites_add_run(&state->job->sites, timeline->run);
-    bool is_read = true;
+    bool is_second_reading = state->job->is_path_partial;
+    bool is_read =
+        is_second_reading || add_cpu_times(state->job, timeline->run, site_of_context, error);
     for (size_t i = 0; is_read && i < ranks.count; i++, state->source_count++) {
         pw_trace_source source = {timeline,        &ranks.items[i],        &state->job->sites,
                                   site_of_context, state->options.from_ns, state->options.to_ns};
@@ -168,7 +208,9 @@ bool pw_gpu_job_analyse(pw_gpu_job *job, pw_run *run, const pw_gpu_job_options *
 {
     *job = (pw_gpu_job){.world_size = world_size_of(run)};
     analysis state = {job, *options, summarise_rank};
-    if (!pw_visit_timelines(run, visit_timeline, &state, error))
+    add_cpus(&(pw_result_row){.cells = pw_run_about(run)->provenance}, job);
+    if (!pw_run_visit_results(run, PW_RESULT_RANKS, add_cpus, job, error) ||
+        !pw_visit_timelines(run, visit_timeline, &state, error))
         return false;
     sort_ranks(job);
     pw_match_collectives(job);
@@ -200,6 +242,7 @@ void pw_gpu_job_free(pw_gpu_job *job)
     pw_array_free(&job->ranks);
     pw_array_free(&job->breakdowns);
     pw_array_free(&job->site_times);
+    pw_map_free(&job->cpus);
     pw_array_free(&job->steps);
     pw_array_free(&job->matches);
     pw_array_free(&job->collective_totals);

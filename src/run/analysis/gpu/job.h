@@ -39,6 +39,7 @@ typedef enum pw_site_time {
     PW_TIME_PAGEABLE_COPIES,
     PW_TIME_SYNCHRONIZATION,
     PW_TIME_GPU_IDLE, /* of the host, while a GPU had nothing to do */
+    PW_TIME_CPU,      /* of all threads */
     PW_SITE_TIME_COUNT,
 } pw_site_time;
 
@@ -135,6 +136,7 @@ typedef struct pw_gpu_job {
     bool has_step_marks;
     bool is_sampled; /* as in pw_rank_trace */
     uint64_t kernel_count;
+    pw_map cpus; /* a key for each that some rank was allowed to use; none if that is unknown */
     int64_t short_gap_ns; /* about what the host may need just to get from one launch to the next */
     PW_ARRAY(pw_breakdown) breakdowns;
     PW_ARRAY(pw_site_times) site_times;

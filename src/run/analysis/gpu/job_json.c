@@ -142,5 +142,6 @@ const char *pw_collectives_hint(const pw_gpu_job *job)
     return job->collective_totals.items[0].bytes > 0
                ? NULL
                : "Bandwidth needs the sizes of collectives. Trace with "
-                 "torch.profiler.profile(record_shapes=True). For NCCL, `record` has them too.";
+                 "torch.profiler.profile(record_shapes=True). For NCCL, `record` and Nsight "
+                 "Systems have them too.";
 }

@@ -6,6 +6,7 @@
 #include "base/containers/map.h"
 #include "base/containers/search.h"
 #include "base/text/strings.h"
+#include "run/analysis/gpu/sites.h"
 #include "run/store/timeline.h"
 
 #define NO_LAUNCH UINT64_MAX
@@ -21,7 +22,7 @@ bool pw_is_operator(const pw_function *function, const pw_event *event)
     bool has_shapes = pw_attributes_find(event->attributes, "Input Dims") ||
                       pw_attributes_find(event->attributes, "Input dims");
     return (category && category->type == PW_VALUE_TEXT && pw_equal(category->text, "cpu_op")) ||
-           pw_equal(function->name, "record_param_comms") ||
+           pw_equal(function->name, PW_COLLECTIVE_RECORD) ||
            (has_shapes && function->kind == PW_FUNCTION_SLICE);
 }
 

@@ -1,13 +1,9 @@
 /* Reads a rank's kernels, copies and collectives, with their launches. It knows the attributes of
  * our own recorder, of PyTorch's profiler and of Nsight Systems. */
-#include <math.h>
 #include <string.h>
 
 #include "base/containers/search.h"
-#include "base/text/strings.h"
 #include "run/analysis/gpu/reading.h"
-#include "run/store/ranges.h"
-#include "run/store/value.h"
 
 enum {
     NSIGHT_PAGEABLE = 0
@@ -23,35 +19,17 @@ typedef struct activity_track {
 typedef struct activity_reader {
     pw_rank_trace *trace;
     const pw_trace_source *source;
-    double multiprocessors; /* NaN if the run as a whole does not say */
     PW_ARRAY(activity_track) tracks;
     pw_map stream_of_thread;
     pw_event_merge merge;
-    pw_collectives labels; /* with the times of the labels themselves */
-    size_t open_groups;    /* of NCCL's calls */
-    size_t sized_calls;    /* in the last label */
+    pw_labels labels;
+    pw_grids grids;
 } activity_reader;
-
-static double number(const pw_event *event, const char *key)
-{
-    return pw_value_number(pw_attributes_find(event->attributes, key));
-}
-
-static float fill_of(const activity_reader *reader, const pw_event *event)
-{
-    double blocks = number(event, "blocks per SM");
-    if (isnan(blocks)) {
-        double count = number(event, "smCount");
-        blocks = number(event, "gridX") * number(event, "gridY") * number(event, "gridZ") /
-                 (isnan(count) ? reader->multiprocessors : count);
-    }
-    return blocks > 0 && blocks < 1 ? (float)blocks : 1;
-}
 
 static bool is_pageable(const pw_site *site, const pw_event *event)
 {
-    return strstr(site->name, "Pageable") || number(event, "srcKind") == NSIGHT_PAGEABLE ||
-           number(event, "dstKind") == NSIGHT_PAGEABLE;
+    return strstr(site->name, "Pageable") || pw_event_number(event, "srcKind") == NSIGHT_PAGEABLE ||
+           pw_event_number(event, "dstKind") == NSIGHT_PAGEABLE;
 }
 
 static bool keep_launch(const pw_flow *flow, void *data)
@@ -103,63 +81,24 @@ static bool add_tracks(activity_reader *reader, const bool *host_collectives, pw
     return true;
 }
 
-/* NCCL's own ranges join PyTorch's label around them. Its grouped calls make one label, since the
- * end of the group launches their kernels. */
-static void add_label(activity_reader *reader, const pw_event *event)
-{
-    pw_collectives *labels = &reader->labels;
-    const char *name = pw_site_of_event(reader->source, event)->name;
-    int64_t start_ns = event->start_ns + reader->source->timeline->shift_ns;
-    bool is_inside =
-        labels->count && (reader->open_groups || start_ns < pw_array_last(labels).end_ns);
-    if (!is_inside || pw_starts_with(name, "nccl:")) {
-        pw_array_push(labels, (pw_collective){start_ns, start_ns});
-        reader->sized_calls = 0;
-    }
-    pw_collective *label = &pw_array_last(labels);
-    label->end_ns = PW_MAX(label->end_ns, start_ns + event->duration_ns);
-    if (pw_equal(name, "ncclGroupStart"))
-        reader->open_groups++;
-    else if (pw_equal(name, "ncclGroupEnd"))
-        reader->open_groups -= reader->open_groups > 0;
-    else
-        pw_read_collective_arguments(label, reader->source, event);
-    /* Several calls may share one kernel or have one each, so their size is unknown. */
-    double bytes = number(event, PW_RANGE_MESSAGE_BYTES);
-    if (bytes > 0 && reader->sized_calls++)
-        label->bytes = bytes = 0;
-    if (!isnan(bytes))
-        label->message_bytes = bytes;
-}
-
-static bool read_labels(activity_reader *reader, pw_error *error)
-{
-    const pw_trace_source *source = reader->source;
-    bool *contexts = pw_contexts_in_roles(source, 1U << PW_SITE_LABEL);
-    if (!contexts)
-        return true;
-    pw_event_merge merge = {0};
-    PW_EACH (id, &source->tracks->threads)
-        pw_event_merge_add(&merge, source, *id, contexts, true);
-    for (const pw_event_reader *next; (next = pw_event_merge_next(&merge));)
-        add_label(reader, next->event);
-    free(contexts);
-    return pw_event_merge_close(&merge, error);
-}
-
-static int64_t launch_on_gpu(const activity_reader *reader, activity_track *track,
-                             const pw_event *event)
+/* NULL if the trace lacks it. */
+static const pw_flow *take_launch(activity_track *track, const pw_event *event)
 {
     const pw_flow *launches = track->launches.items;
     while (track->next_launch < track->launches.count &&
            launches[track->next_launch].to_ns < event->start_ns)
         track->next_launch++;
-    if (track->next_launch == track->launches.count ||
-        launches[track->next_launch].to_ns != event->start_ns)
+    bool is_there = track->next_launch < track->launches.count &&
+                    launches[track->next_launch].to_ns == event->start_ns;
+    return is_there ? &launches[track->next_launch++] : NULL;
+}
+
+static int64_t launch_on_gpu(const activity_reader *reader, const pw_flow *launch)
+{
+    if (!launch)
         return PW_NO_TIME;
-    int64_t called_ns = launches[track->next_launch++].from_ns;
     /* The two clocks can disagree by microseconds. */
-    int64_t launch_ns = PW_MIN(called_ns, event->start_ns) + reader->source->timeline->shift_ns;
+    int64_t launch_ns = PW_MIN(launch->from_ns, launch->to_ns) + reader->source->timeline->shift_ns;
     return launch_ns < reader->source->from_ns ? PW_NO_TIME : launch_ns;
 }
 
@@ -175,16 +114,11 @@ static int64_t launch_on_cpu(const activity_reader *reader, int64_t start_ns)
 
 static void add_collective(activity_reader *reader, pw_activity *activity, const pw_event *event)
 {
-    const pw_collectives *labels = &reader->labels;
-    int64_t launch_ns = activity->launch_ns;
-    size_t count = PW_COUNT_LEADING(i, labels->count, labels->items[i].start_ns <= launch_ns);
-    pw_collective collective = {0};
-    if (count && launch_ns <= labels->items[count - 1].end_ns)
-        collective = labels->items[count - 1];
-    pw_read_collective_arguments(&collective, reader->source, event);
+    pw_collective collective =
+        pw_describe_collective(&reader->labels, reader->source, event, activity->launch_ns);
     collective.start_ns = activity->start_ns;
     collective.end_ns = activity->end_ns;
-    collective.launch_ns = launch_ns;
+    collective.launch_ns = activity->launch_ns;
     pw_array_push(&reader->trace->collectives, collective);
     activity->collective = (uint32_t)reader->trace->collectives.count;
 }
@@ -194,11 +128,12 @@ static void add_activity(activity_reader *reader, activity_track *track, const p
     const pw_trace_source *source = reader->source;
     pw_rank_trace *trace = reader->trace;
     int64_t start_ns = event->start_ns + source->timeline->shift_ns;
+    const pw_flow *launch = take_launch(track, event);
     pw_activity activity = {
         .start_ns = start_ns,
         .end_ns = start_ns + event->duration_ns,
-        .launch_ns = track->is_on_cpu ? launch_on_cpu(reader, start_ns)
-                                      : launch_on_gpu(reader, track, event),
+        .launch_ns =
+            track->is_on_cpu ? launch_on_cpu(reader, start_ns) : launch_on_gpu(reader, launch),
         .site = source->site_of_context[event->context],
         .track = event->track,
         .stream = track->stream,
@@ -214,7 +149,7 @@ static void add_activity(activity_reader *reader, activity_track *track, const p
         activity.kind = PW_ACTIVITY_COLLECTIVE;
         add_collective(reader, &activity, event);
     } else {
-        activity.fill = fill_of(reader, event);
+        activity.fill = pw_fill_of_kernel(&reader->grids, event, launch);
     }
     pw_array_push(&trace->activities, activity);
     trace->start_ns = PW_MIN(trace->start_ns, activity.start_ns);
@@ -225,11 +160,11 @@ static void add_activity(activity_reader *reader, activity_track *track, const p
 bool pw_read_activities(pw_rank_trace *trace, const pw_trace_source *source,
                         const pw_events *gloo_work, pw_error *error)
 {
-    pw_attributes provenance = pw_run_about(source->timeline->run)->provenance;
-    activity_reader reader = {
-        trace, source, pw_value_number(pw_attributes_find(provenance, "nsys.gpu.0.smCount"))};
+    activity_reader reader = {trace, source};
     bool *host_collectives = pw_contexts_in_roles(source, 1U << PW_SITE_HOST_COLLECTIVE);
-    bool is_read = read_labels(&reader, error) && add_tracks(&reader, host_collectives, error);
+    bool is_read = pw_read_labels(&reader.labels, source, error) &&
+                   pw_read_grids(&reader.grids, source, error) &&
+                   add_tracks(&reader, host_collectives, error);
     for (const pw_event_reader *next; is_read && (next = pw_event_merge_next(&reader.merge));)
         add_activity(&reader, &reader.tracks.items[next->number], next->event);
     PW_EACH (work, gloo_work)
@@ -238,7 +173,8 @@ bool pw_read_activities(pw_rank_trace *trace, const pw_trace_source *source,
     PW_EACH (track, &reader.tracks)
         pw_array_free(&track->launches);
     pw_array_free(&reader.tracks);
-    pw_array_free(&reader.labels);
+    pw_finish_labels(&reader.labels, &trace->collectives);
+    pw_map_free(&reader.grids.few_blocks);
     pw_map_free(&reader.stream_of_thread);
     free(host_collectives);
     return is_read;

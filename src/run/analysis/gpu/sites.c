@@ -18,7 +18,7 @@
 #define LIBRARY_LABELS "@(*::*|nccl*|NCCL*|gloo:*|Optimizer.*|DistributedDataParallel*|## *)"
 /* ROCm copies and sets memory with kernels of its own. */
 #define COPYING_KERNELS "@(__amd_rocclr_@(copy|fill)|Copy@(Host|Device)To)*"
-#define NCCL_CALLS "nccl@(Group@(Start|End)|All[RGTt]*|Reduce*|Broadcast)"
+#define NCCL_CALLS "nccl@(Group@(Start|End)|All[RGTt]*|Reduce*|Broadcast|Send|Recv)"
 #define STEP_LABELS "?(train?(ing)?([ _]))@(step|iter|iteration|batch)*([ _#:=-])*([0-9])"
 
 static bool is_runtime_call(const char *name)
@@ -47,13 +47,10 @@ pw_site_role pw_role_of(const pw_function *function)
     static const struct {
         const char *prefix;
         pw_site_role role;
-    } prefixes[] = {{"aten::", PW_SITE_OPERATOR},
-                    {"c10d::", PW_SITE_ISSUE},
-                    {"nccl:", PW_SITE_LABEL},
-                    {"gloo:", PW_SITE_HOST_COLLECTIVE},
-                    {"mpi:", PW_SITE_HOST_COLLECTIVE},
-                    {"ProfilerStep#", PW_SITE_STEP},
-                    {"Optimizer.step#", PW_SITE_OPTIMIZER}};
+    } prefixes[] = {{"aten::", PW_SITE_OPERATOR},       {"c10d::", PW_SITE_ISSUE},
+                    {"nccl:", PW_SITE_LABEL},           {PW_COLLECTIVE_RECORD, PW_SITE_LABEL},
+                    {"gloo:", PW_SITE_HOST_COLLECTIVE}, {"mpi:", PW_SITE_HOST_COLLECTIVE},
+                    {"ProfilerStep#", PW_SITE_STEP},    {"Optimizer.step#", PW_SITE_OPTIMIZER}};
     for (size_t i = 0; i < PW_COUNT_OF(prefixes); i++)
         if (pw_starts_with(name, prefixes[i].prefix))
             return prefixes[i].role;

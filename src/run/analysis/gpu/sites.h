@@ -9,6 +9,8 @@
 #include "perfwright/run.h"
 
 #define PW_GLOO_LOOP "c10d::ProcessGroupGloo::runLoop"
+/* The operator on which PyTorch's profiler describes a collective. */
+#define PW_COLLECTIVE_RECORD "record_param_comms"
 
 typedef enum pw_site_role {
     PW_SITE_PLAIN,

@@ -161,12 +161,19 @@ void stand_in_destroy_context(uint32_t device)
     stand_in_current_context = NULL;
 }
 
+void stand_in_load_module(void)
+{
+    stand_in_ripen_samples();
+    announce(CUPTI_CBID_RESOURCE_MODULE_LOADED, &contexts[0]);
+    stand_in_require_no_samples();
+}
+
 void stand_in_reload_module(void)
 {
     stand_in_ripen_samples();
     announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, &contexts[0]);
     stand_in_require_no_samples();
-    announce(CUPTI_CBID_RESOURCE_MODULE_LOADED, &contexts[0]);
+    stand_in_load_module();
 }
 
 /* A call that is already under way gets time to end. */

@@ -77,7 +77,7 @@ void stand_in_ripen_samples(void)
 
 void stand_in_require_no_samples(void)
 {
-    stand_in_require(!samplings[0].unread_instructions, "samples are read before a module unloads");
+    stand_in_require(!samplings[0].unread_instructions, "samples are read when the modules change");
 }
 
 void stand_in_require_disabled(uint32_t device)

@@ -382,6 +382,24 @@ static void killed(void)
     raise(SIGKILL);
 }
 
+static void end_by_default(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Ended by the signal `count`, which for SIGINT goes by way of a handler, as in Python. */
+static void cancelled(void)
+{
+    stand_in_hold_records(true);
+    forward();
+    struct sigaction present;
+    sigaction(SIGTERM, NULL, &present);
+    if (present.sa_handler != SIG_DFL || signal(SIGINT, end_by_default) != SIG_DFL)
+        abort();
+    raise((int)count);
+}
+
 /* Two contexts, of which one is destroyed and made again, and a module that is replaced. */
 static void churn(void)
 {
@@ -393,6 +411,7 @@ static void churn(void)
     stand_in_reload_module();
     stand_in_launch(&other, 1);
     backward();
+    stand_in_load_module();
 }
 
 /* It lasts for several of the monitor's periods. */
@@ -447,29 +466,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"mixed", mixed},
-                  {"threads", threads},
-                  {"paced", paced},
-                  {"starved", starved},
-                  {"labels", labels},
-                  {"forks", forks},
-                  {"inlined", inlined},
-                  {"killed", killed},
-                  {"loops", loops},
-                  {"separate", separate},
-                  {"abrupt", abrupt},
-                  {"busy", busy},
-                  {"cost", cost},
-                  {"wide", wide},
-                  {"shifting", shifting},
-                  {"churn", churn},
-                  {"steady", steady},
-                  {"huge", huge},
-                  {"memory", memory},
-                  {"linked", linked},
-                  {"gloo", gloo},
-                  {"operators", operators},
-                  {"collectives", collectives}};
+    } scenes[] = {{"mixed", mixed},         {"threads", threads},     {"paced", paced},
+                  {"starved", starved},     {"labels", labels},       {"forks", forks},
+                  {"inlined", inlined},     {"killed", killed},       {"loops", loops},
+                  {"separate", separate},   {"abrupt", abrupt},       {"busy", busy},
+                  {"cancelled", cancelled}, {"cost", cost},           {"wide", wide},
+                  {"shifting", shifting},   {"churn", churn},         {"steady", steady},
+                  {"huge", huge},           {"memory", memory},       {"linked", linked},
+                  {"gloo", gloo},           {"operators", operators}, {"collectives", collectives}};
+    signal(SIGINT, SIG_DFL); /* which a shell has a background job ignore */
     count = argc > 2 ? strtol(argv[2], NULL, 10) : count;
     stand_in_start();
     for (size_t i = 0; argc > 1 && i < PW_COUNT_OF(scenes); i++)

@@ -33,6 +33,8 @@ void stand_in_synchronize(void);
 
 /* Each device has a context, which is made when it is first used. */
 void stand_in_destroy_context(uint32_t device);
+/* Loads one more module on device 0. */
+void stand_in_load_module(void);
 /* Unloads device 0's module, and loads another at the same address. */
 void stand_in_reload_module(void);
 void stand_in_allocate(uint64_t address, uint64_t bytes);
@@ -54,7 +56,7 @@ void stand_in_require(bool is_kept, const char *rule);
 /* Aborts if CUPTI has shut itself down. */
 void stand_in_require_cupti(void);
 void stand_in_sample(const stand_in_kernel *kernel, uint32_t correlation);
-/* Around the callbacks of a module that is about to be unloaded. */
+/* Around the callbacks of a module that comes or goes. */
 void stand_in_ripen_samples(void);
 void stand_in_require_no_samples(void);
 /* Aborts if the context is still being sampled. */
