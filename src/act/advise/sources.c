@@ -4,6 +4,7 @@
 
 #include "act/advise/steps.h"
 #include "act/compiler/language.h"
+#include "base/containers/words.h"
 #include "base/files/files.h"
 #include "base/files/paths.h"
 #include "base/system/process.h"
@@ -16,8 +17,6 @@ enum {
     MOST_OTHER_UNITS = 200,
     MOST_FOUND_FLAGS = 200,
 };
-
-typedef PW_ARRAY(const char *) word_list;
 
 static pw_binary *open_module(const pw_run *run, const char *module)
 {
@@ -44,7 +43,7 @@ static const char *text_of(Dwarf_Die *unit, unsigned name)
     return text ? text : "";
 }
 
-static void add_header_folder(pw_advice *advice, const char *path, word_list *flags)
+static void add_header_folder(pw_advice *advice, const char *path, pw_words *flags)
 {
     if (!path || pw_starts_with(path, "/usr/include") || pw_starts_with(path, "/usr/lib"))
         return;
@@ -57,7 +56,7 @@ static void add_header_folder(pw_advice *advice, const char *path, word_list *fl
 }
 
 /* The debug data keeps no -I, but it does list the folders that used headers came from. */
-static void add_header_folders(pw_advice *advice, Dwarf_Die *unit, word_list *flags)
+static void add_header_folders(pw_advice *advice, Dwarf_Die *unit, pw_words *flags)
 {
     Dwarf_Files *files;
     const char *const *folders;
@@ -112,7 +111,7 @@ static const char *compiler_of(pw_advice *advice, const char *producer)
 }
 
 /* GCC's producer lists the flags, except those of the preprocessor. */
-static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, word_list *flags)
+static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, pw_words *flags)
 {
     const char *producer = text_of(own, DW_AT_producer);
     pw_array_push(flags, compiler_of(advice, producer));
@@ -130,7 +129,7 @@ static void add_unit_flags(pw_advice *advice, Dwarf *debug, Dwarf_Die *own, word
         add_header_folders(advice, &other, flags);
 }
 
-static void find_unit(pw_advice *advice, pw_binary *binary, pw_hot_source *source, word_list *flags)
+static void find_unit(pw_advice *advice, pw_binary *binary, pw_hot_source *source, pw_words *flags)
 {
     if (binary)
         pw_binary_unpack(binary, ".debug_");
@@ -152,7 +151,7 @@ static void find_unit(pw_advice *advice, pw_binary *binary, pw_hot_source *sourc
 }
 
 static void read_debug_data(pw_advice *advice, const char *module, pw_hot_source *source,
-                            word_list *flags)
+                            pw_words *flags)
 {
     pw_binary *binary = open_module(advice->run, module);
     if (!binary)
@@ -169,9 +168,9 @@ static void read_debug_data(pw_advice *advice, const char *module, pw_hot_source
 }
 
 /* The module that holds the loop, and the run's others that are not the system's. */
-static word_list own_binaries(const pw_run *run, const char *module)
+static pw_words own_binaries(const pw_run *run, const char *module)
 {
-    word_list paths = {0};
+    pw_words paths = {0};
     for (pw_id id = 1; id <= pw_run_about(run)->module_count; id++) {
         const char *path = pw_run_module(run, id)->path;
         if (pw_equal(path, module) ||
@@ -197,11 +196,11 @@ static pw_c_call as_observed(pw_advice *advice, const pw_observed_call *observed
 /* `flags` are what the debug data tells of the compiler's call, for a file that no build was seen
  * to compile. */
 static void raise_source(pw_advice *advice, pw_hot_source *source, const char *module,
-                         word_list *flags)
+                         pw_words *flags)
 {
     bool has_debug_data = flags->count > 0;
     pw_array_push(flags, NULL);
-    word_list binaries = own_binaries(advice->run, module);
+    pw_words binaries = own_binaries(advice->run, module);
     pw_buffer diagnostics = {0};
     pw_raise_options options = {
         .path = source->path,
@@ -272,7 +271,7 @@ pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char 
     source->path = path;
     source->reason = why_unusable(advice->run, path);
     bool can_be_raised = !source->reason && load_raiser(advice);
-    word_list flags = {0};
+    pw_words flags = {0};
     if (can_be_raised || advice->options->build_command)
         read_debug_data(advice, module, source, &flags);
     if (can_be_raised && pw_source_language_of(path) == PW_SOURCE_HEADER && !source->includer)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "act/experiment/variant.h"
+#include "base/containers/words.h"
 #include "base/files/files.h"
 #include "base/text/strings.h"
 
@@ -13,8 +14,6 @@ enum {
     SHOWN_BYTES = 600,
     COPIED_BYTES = 64 * 1024,
 };
-
-typedef PW_ARRAY(const char *) word_list;
 
 static int create_file(const char *path, pw_error *error)
 {
@@ -130,7 +129,7 @@ bool pw_experiment_can_build_several(const pw_experiment *experiment)
 static const char **inward_words(const pw_sandbox *sandbox, const char *const *first,
                                  const char *const *second, pw_arena *storage)
 {
-    word_list words = {0};
+    pw_words words = {0};
     for (; first && *first; first++)
         pw_array_push(&words, pw_sandbox_inward(sandbox, *first, storage));
     for (; second && *second; second++)

@@ -3,9 +3,8 @@
 
 #include "act/optimize/combine.h"
 #include "act/optimize/optimize.h"
+#include "base/containers/words.h"
 #include "run/store/writer.h"
-
-typedef PW_ARRAY(const char *) pw_words;
 
 typedef enum pw_toolchain {
     PW_TOOLCHAIN_NONE,

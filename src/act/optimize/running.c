@@ -50,12 +50,6 @@ void pw_duel_fail(pw_duel *duel, pw_fate fate, const char *format, ...)
     va_end(values);
 }
 
-static void add_words(pw_words *words, const char *const *more)
-{
-    for (; more && *more; more++)
-        pw_array_push(words, *more);
-}
-
 static const char *steady_clock_setting(pw_optimizer *optimizer)
 {
     char *module = pw_module_path("steady-clock.so");
@@ -116,10 +110,10 @@ static pw_words environment_for(pw_optimizer *optimizer, pw_clock_kind clock)
 pw_execution *pw_run_version(pw_optimizer *optimizer, pw_launch launch, pw_error *error)
 {
     pw_words words = {0};
-    add_words(&words, launch.wrapper);
-    add_words(&words, (const char *[]){"sh", "-c", pw_recipe_run_script(optimizer, launch.set),
-                                       "sh", NULL});
-    add_words(&words, launch.reference->command);
+    pw_add_words(&words, launch.wrapper);
+    pw_add_words(&words, (const char *[]){"sh", "-c", pw_recipe_run_script(optimizer, launch.set),
+                                          "sh", NULL});
+    pw_add_words(&words, launch.reference->command);
     pw_array_push(&words, NULL);
     pw_words environment = environment_for(optimizer, launch.clock);
     /* A serial program is timed by its CPU time, and a run that only checks is not timed. */

@@ -1,12 +1,11 @@
 /* Builds the generated code and its reference into a shared object, with the system's compilers. */
 #include "act/compiler/backends/mlir.h"
 #include "act/compiler/driver/compilation.h"
+#include "base/containers/words.h"
 #include "base/files/output.h"
 #include "base/files/paths.h"
 #include "base/system/process.h"
 #include "base/text/strings.h"
-
-typedef PW_ARRAY(const char *) word_list;
 
 static const char mlir_to_llvm[] =
     "--pass-pipeline=builtin.module(convert-linalg-to-loops,expand-strided-metadata,lower-affine,"
@@ -64,7 +63,7 @@ static void write_mlir_entry(const pw_compiled_function *function, pw_buffer *ou
 static void write_sources(pw_compilation *compilation, pw_buffer *code, pw_buffer *harness)
 {
     pw_compile_target target = compilation->target;
-    word_list names = {0};
+    pw_words names = {0};
     bool uses_cublas = false;
     pw_buffer_add_text(harness, "#include <math.h>\n#include <stdlib.h>\nstruct pw_crossbar;\n");
     PW_EACH (function, &compilation->functions) {
@@ -120,21 +119,15 @@ static bool build_mlir(pw_ir *ir, pw_buffer *code, const char *object, pw_error 
            run_tool(compile, error);
 }
 
-static void add_words(word_list *list, const char *const *words)
-{
-    for (; *words; words++)
-        pw_array_push(list, *words);
-}
-
-static void add_libraries(pw_compilation *compilation, word_list *command)
+static void add_libraries(pw_compilation *compilation, pw_words *command)
 {
     pw_ir *ir = &compilation->ir;
     if (compilation->target == PW_COMPILE_CUBLAS) {
         const char *toolkit = getenv("CUDA_HOME") ? getenv("CUDA_HOME") : "/usr/local/cuda";
         const char *libraries = pw_ir_format(ir, "%s/lib64", toolkit);
-        add_words(command, (const char *[]){"-I", pw_ir_format(ir, "%s/include", toolkit), "-L",
-                                            libraries, "-Xlinker", "-rpath", "-Xlinker", libraries,
-                                            "-lcublas", "-lcudart", NULL});
+        pw_add_words(command, (const char *[]){"-I", pw_ir_format(ir, "%s/include", toolkit), "-L",
+                                               libraries, "-Xlinker", "-rpath", "-Xlinker",
+                                               libraries, "-lcublas", "-lcudart", NULL});
     }
     if (compilation->target == PW_COMPILE_BLAS || compilation->target == PW_COMPILE_CUBLAS)
         pw_array_push(command, "-lopenblas");
@@ -146,10 +139,10 @@ static bool link_library(pw_compilation *compilation, const pw_buffer *text, con
 {
     const char *source = pw_ir_format(&compilation->ir, "%s.c", library);
     char *headers = pw_prefix_path("include");
-    word_list command = {0};
-    add_words(&command, (const char *[]){"cc", "-std=c11", "-O1", "-fwrapv", "-ffp-contract=off",
-                                         "-w", "-shared", "-fPIC", "-I", headers, "-o", library,
-                                         source, object, NULL});
+    pw_words command = {0};
+    pw_add_words(&command, (const char *[]){"cc", "-std=c11", "-O1", "-fwrapv", "-ffp-contract=off",
+                                            "-w", "-shared", "-fPIC", "-I", headers, "-o", library,
+                                            source, object, NULL});
     add_libraries(compilation, &command);
     pw_array_push(&command, NULL);
     bool is_built =

@@ -1,12 +1,11 @@
 /* Tells a compiler from other programs, and a call that links from one that does not. */
 #include "act/experiment/compilers/calls.h"
 
+#include "base/containers/words.h"
 #include "base/files/files.h"
 #include "base/text/escape.h"
 #include "base/text/patterns.h"
 #include "base/text/strings.h"
-
-typedef PW_ARRAY(const char *) word_list;
 
 /* A driver's name may have a target before it and a version after: x86_64-linux-gnu-gcc-12. */
 #define DRIVER(names) "?(*-)@(" names ")?(-+([0-9.]))"
@@ -37,13 +36,7 @@ static bool has_argument(const pw_observed_call *call, const char *pattern)
     return false;
 }
 
-static void add_words(word_list *list, const char *const *words)
-{
-    for (; words && *words; words++)
-        pw_array_push(list, *words);
-}
-
-static const char **finish(word_list *list, pw_arena *storage)
+static const char **finish(pw_words *list, pw_arena *storage)
 {
     pw_array_push(list, NULL);
     const char **words = pw_arena_copy(storage, list->items, list->count * sizeof *list->items);
@@ -56,7 +49,7 @@ static char *path_from(const char *folder, const char *path)
     return *path == '/' ? pw_strdup(path) : pw_format("%s/%s", folder, path);
 }
 
-static bool add_response_file(word_list *list, const char *folder, const char *name,
+static bool add_response_file(pw_words *list, const char *folder, const char *name,
                               pw_arena *storage)
 {
     char *path = path_from(folder, name);
@@ -64,7 +57,7 @@ static bool add_response_file(word_list *list, const char *folder, const char *n
     bool is_read = pw_is_regular_file(path) && pw_read_file(path, &text, NULL);
     for (char *at = pw_buffer_text(&text); (at = strpbrk(at, "\t\r\n"));)
         *at = ' ';
-    add_words(list, pw_split_shell_words(storage, pw_buffer_text(&text)));
+    pw_add_words(list, pw_split_shell_words(storage, pw_buffer_text(&text)));
     pw_buffer_free(&text);
     free(path);
     return is_read;
@@ -73,7 +66,7 @@ static bool add_response_file(word_list *list, const char *folder, const char *n
 void pw_observed_call_set_arguments(pw_observed_call *call, const char *const *words,
                                     pw_arena *storage)
 {
-    word_list list = {0};
+    pw_words list = {0};
     for (; *words; words++)
         if (**words != '@' || !add_response_file(&list, call->folder, *words + 1, storage))
             pw_array_push(&list, *words);
@@ -90,11 +83,11 @@ const char **pw_change_compiler_call(const pw_observed_call *call, const char *c
     bool links = takes_flags && !has_argument(call, "-@(c|S|E|M|MM|r|fsyntax-only)");
     if (!replacement && !(takes_flags && changes->flags) && !(links && changes->link_flags))
         return NULL;
-    word_list list = {0};
+    pw_words list = {0};
     pw_array_push(&list, replacement ? replacement : words[0]);
-    add_words(&list, words + 1);
-    add_words(&list, takes_flags ? changes->flags : NULL);
-    add_words(&list, links ? changes->link_flags : NULL);
+    pw_add_words(&list, words + 1);
+    pw_add_words(&list, takes_flags ? changes->flags : NULL);
+    pw_add_words(&list, links ? changes->link_flags : NULL);
     *program = replacement ? replacement : call->program;
     return finish(&list, storage);
 }

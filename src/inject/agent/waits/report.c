@@ -71,18 +71,18 @@ static void name_descriptor(int descriptor, pw_descriptor_name *name)
         name->path[0] = '\0';
 }
 
-static void send_call(pw_blocked_call call, const void *function)
+static void send_call(pw_blocked_call *call, const void *function)
 {
-    bool has_name = call.awaited == PW_AWAITS_FILE;
-    call.stack_id = agent->capture_stack_warily();
-    call.function = agent->locate(function);
+    bool has_name = call->awaited == PW_AWAITS_FILE;
+    call->stack_id = agent->capture_stack_warily();
+    call->function = agent->locate(function);
     pw_blocked_call *record =
-        agent->reserve(PW_WAITS_CALL, sizeof call + (has_name ? sizeof *call.name : 0));
+        agent->reserve(PW_WAITS_CALL, sizeof *call + (has_name ? sizeof *call->name : 0));
     if (record == NULL)
         return;
-    *record = call;
+    *record = *call;
     if (has_name)
-        name_descriptor((int)call.object, record->name);
+        name_descriptor((int)call->object, record->name);
     agent->commit();
 }
 
@@ -94,8 +94,8 @@ void pw_waits_end_call(uint64_t start_ns, const void *function, pw_awaited await
         return;
     int saved_errno = errno;
     if (has_left_cpu(awaited != PW_AWAITS_CPU) && agent->is_recording())
-        send_call((pw_blocked_call){start_ns, end_ns, .object = object, .awaited = awaited,
-                                    .timed_out = timed_out},
+        send_call(&(pw_blocked_call){start_ns, end_ns, .object = object, .awaited = awaited,
+                                     .timed_out = timed_out},
                   function);
     errno = saved_errno;
     agent->end_system_calls();

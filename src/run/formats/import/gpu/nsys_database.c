@@ -75,8 +75,8 @@ bool pw_nsys_open(pw_nsys_database *database, pw_import *import, pw_error *error
     if (status == SQLITE_DONE)
         return pw_fail(error, PW_ERROR_INPUT,
                        "%s: an SQLite file, but not one from `nsys export`: it has no table "
-                       "StringIds; if it is "
-                       "rocprofv3's, convert it with `rocpd convert -i FILE --output-format csv`",
+                       "StringIds; if it is rocprofv3's, convert it with "
+                       "`rocpd convert -i FILE --output-format csv`",
                        import->name);
     if (status != SQLITE_ROW)
         return pw_fail(error, PW_ERROR_INPUT, "%s: truncated or damaged (%s); export it again",
