@@ -225,7 +225,7 @@ typedef enum pw_block_outcome {
     PW_BLOCK_FORBIDDEN = 4, /* it tried a system call */
     PW_BLOCK_INVALID = 5,   /* it could not be decoded, is empty, or is too long */
     PW_BLOCK_NOT_TRIED = 6,
-    PW_BLOCK_SHARED = 7, /* timed in the lulls of a core that was never quiet, so it may be high */
+    PW_BLOCK_SHARED = 7, /* the core was never seen to be quiet, so the time may be too high */
 } pw_block_outcome;
 
 typedef struct pw_block_measurement {

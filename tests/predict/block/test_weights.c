@@ -114,6 +114,11 @@ TEST(cores_are_named_from_their_identity)
     assert_string_equal(pw_core_name("AuthenticAMD-25-17"), "zen4");
     assert_string_equal(pw_core_name("AuthenticAMD-26-2"), "zen5");
     assert_string_equal(pw_core_name("AuthenticAMD-27-0"), "AuthenticAMD-27-0");
+    assert_int_equal(pw_core_issue_width((pw_cpu_signature){"AuthenticAMD", 27, 0}), 6);
+    assert_int_equal(pw_core_issue_width((pw_cpu_signature){"GenuineIntel", 6, 198}), 4);
+    assert_int_equal(pw_core_issue_width((pw_cpu_signature){"GenuineIntel", 6, 207}), 5);
+    assert_int_equal(pw_core_issue_width((pw_cpu_signature){"GenuineIntel", 6, 92}), 0);
+    assert_int_equal(pw_core_issue_width((pw_cpu_signature){"AuthenticAMD", 21, 2}), 0);
 }
 
 int main(void)

@@ -22,8 +22,8 @@ const pw_outcome_text pw_outcome_texts[] = {
     [PW_BLOCK_FORBIDDEN] = {"forbidden", "it makes a system call"},
     [PW_BLOCK_INVALID] = {"invalid", "it is empty, undecodable or longer than 64 KiB"},
     [PW_BLOCK_NOT_TRIED] = {"not tried", "the measurement was interrupted"},
-    [PW_BLOCK_SHARED] = {"shared", "other work never left the core quiet, so the figure is from "
-                                   "its lulls and may be too high"},
+    [PW_BLOCK_SHARED] = {"shared", "the core was never seen to be free of other work, so the "
+                                   "figure may be too high"},
 };
 
 static void add_block(pw_labels *labels, pw_harvested block)

@@ -262,6 +262,14 @@ static void withdraw_due_blocks(session *self)
             self->measurements[i] = (pw_block_measurement){NAN, PW_BLOCK_NOT_TRIED};
 }
 
+/* Without the core's width, nothing tells a core that is always shared from a quiet one. */
+static void doubt_all_blocks(session *self)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->measurements[i].outcome == PW_BLOCK_MEASURED)
+            self->measurements[i].outcome = PW_BLOCK_SHARED;
+}
+
 static bool measure_all(void *argument, pw_error *error)
 {
     session *self = argument;
@@ -269,7 +277,7 @@ static bool measure_all(void *argument, pw_error *error)
     if (!self->sandbox)
         return false;
     self->quiet_limits = PW_NEW(float, self->count);
-    unsigned width = pw_host_issue_width();
+    unsigned width = pw_core_issue_width(pw_cpu_identify());
     self->quietness.known_cycles = width > 0 ? (double)PW_PROBE_COPIES / width : 0;
     if (self->uses_counter && self->options.clock == PW_BLOCK_CLOCK_BEST && !is_clock_sound(self))
         pw_sandbox_use_timestamps(self->sandbox);
@@ -277,6 +285,8 @@ static bool measure_all(void *argument, pw_error *error)
               time_due_blocks(self, "measuring again", error);
     if (is_stopped(self))
         withdraw_due_blocks(self);
+    if (width == 0)
+        doubt_all_blocks(self);
     pw_sandbox_destroy(self->sandbox);
     pw_body_free(&self->body);
     pw_quietness_free(&self->quietness);

@@ -7,7 +7,6 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "base/system/cpu.h"
 
 static const struct {
     pw_core_kind kind;
@@ -46,10 +45,14 @@ static const struct {
     {{"zen5", "znver5", "zen5", 6}, "AuthenticAMD-26-", {{0x00, 0x4f}, {0x60, 0x7f}}},
 };
 
+static void spell_identity(pw_cpu_signature cpu, char identity[PW_CPU_IDENTITY_SIZE])
+{
+    snprintf(identity, PW_CPU_IDENTITY_SIZE, "%.12s-%u-%u", cpu.vendor, cpu.family, cpu.model);
+}
+
 void pw_host_cpu_identity(char identity[PW_CPU_IDENTITY_SIZE])
 {
-    pw_cpu_signature cpu = pw_cpu_identify();
-    snprintf(identity, PW_CPU_IDENTITY_SIZE, "%.12s-%u-%u", cpu.vendor, cpu.family, cpu.model);
+    spell_identity(pw_cpu_identify(), identity);
 }
 
 const char *pw_core_name(const char *identity)
@@ -75,10 +78,26 @@ const pw_core_kind *pw_core_kind_by_name(const char *name)
     return NULL;
 }
 
-unsigned pw_host_issue_width(void)
+unsigned pw_core_issue_width(pw_cpu_signature cpu)
 {
+    /* Every core since each of these is at least as wide. Later entries win. */
+    static const struct {
+        pw_cpu_signature since;
+        unsigned width;
+    } generations[] = {
+        {{"GenuineIntel", 6, 170}, 4}, {{"GenuineIntel", 15, 0}, 0}, {{"GenuineIntel", 18, 0}, 5},
+        {{"AuthenticAMD", 23, 0}, 4},  {{"AuthenticAMD", 25, 0}, 5}, {{"AuthenticAMD", 26, 0}, 6},
+        {{"HygonGenuine", 24, 0}, 4},
+    };
     char identity[PW_CPU_IDENTITY_SIZE];
-    pw_host_cpu_identity(identity);
+    spell_identity(cpu, identity);
     const pw_core_kind *kind = pw_core_kind_by_name(pw_core_name(identity));
-    return kind ? kind->issue_width : 0;
+    unsigned width = 0;
+    for (size_t i = 0; i < PW_COUNT_OF(generations); i++) {
+        const pw_cpu_signature *since = &generations[i].since;
+        if (strcmp(cpu.vendor, since->vendor) == 0 &&
+            (cpu.family == since->family ? cpu.model >= since->model : cpu.family > since->family))
+            width = generations[i].width;
+    }
+    return kind ? kind->issue_width : width;
 }

@@ -1,6 +1,8 @@
 /* Which kind of x86 core a machine has. */
 #pragma once
 
+#include "base/system/cpu.h"
+
 enum {
     PW_CPU_IDENTITY_SIZE = 48
 };
@@ -23,5 +25,5 @@ const char *pw_core_name(const char *identity);
 /* NULL if unknown. A name may be Perfwright's or LLVM's. */
 const pw_core_kind *pw_core_kind_by_name(const char *name);
 
-/* Of this machine's kind of core; 0 if that is unknown. */
-unsigned pw_host_issue_width(void);
+/* That of its kind or, for a CPU with no name, of its generation; 0 if neither is known. */
+unsigned pw_core_issue_width(pw_cpu_signature cpu);
