@@ -196,6 +196,12 @@ def test_a_million_calls_have_exact_totals_and_a_small_run(perfwright, jobs):
     assert row["cause"] == "read_input" and row["total"] > 100e6
 
 
+def test_ranks_keep_the_same_messages_whatever_their_clocks_say(perfwright, jobs):
+    sql = "SELECT name FROM slices WHERE name GLOB 'MPI_?[a-z]*' AND attributes->>'bytes' = 16"
+    rows = perfwright.json("query", sql, jobs.case("stream", options=()), "--json")["rows"]
+    assert sorted(row["name"] for row in rows) == ["MPI_Recv", "MPI_Send"]
+
+
 def test_a_programs_own_tool_still_sees_its_calls(perfwright, jobs):
     """Rank 0 has the tool built in, and rank 1 has it as a library."""
     library = jobs.build("openmpi", "tool.so", "-shared", "-fPIC", "tool.c")

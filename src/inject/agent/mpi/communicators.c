@@ -72,6 +72,9 @@ uint64_t pw_mpi_message_id(uint64_t communicator_id, const pw_mpi_step *step, in
     uint64_t *count = counts_by_channel.count < MOST_COUNTED_CHANNELS
                           ? pw_map_slot(&counts_by_channel, channel + sends, NULL)
                           : pw_map_find(&counts_by_channel, channel + sends);
+    /* Some programs count their messages in the tag. */
+    if (advance > 0)
+        pw_mpi_reach_number((count != NULL ? *count : 0) + (uint32_t)step->tag);
     if (count == NULL)
         return channel;
     *count += (uint64_t)advance;
@@ -80,5 +83,6 @@ uint64_t pw_mpi_message_id(uint64_t communicator_id, const pw_mpi_step *step, in
 
 uint64_t pw_mpi_next_collective_id(pw_mpi_communicator *communicator)
 {
+    pw_mpi_reach_number(communicator->collective_count);
     return communicator->id + communicator->collective_count++;
 }

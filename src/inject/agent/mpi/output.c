@@ -1,9 +1,11 @@
 /* Adds every call to its site's totals, and chooses the calls that are sent one by one.
  *
  * At first all are. After that, a call is sent if it is long, comes soon after a long call or a
- * long pause, or falls in a window. Windows open at the same Unix times in all ranks, so that both
- * ends of a message are kept. What counts as long, and the time between windows, double with each
- * CALLS_A_LEVEL that are sent, so a run grows with the logarithm of its length. */
+ * long pause, or falls in a window. Windows open in all ranks together, so that both ends of a
+ * message are kept: at round Unix times, and at round numbers of a series of messages or
+ * collectives, on which ranks agree whatever their clocks say. What counts as long, and the gaps
+ * between windows, double with each CALLS_A_LEVEL that are sent, so a run grows with the logarithm
+ * of its length. */
 #include <string.h>
 #include <unistd.h>
 
@@ -17,6 +19,7 @@ enum {
     CALLS_AFTER_LONG = 64,
     LONG_SHIFT = 17, /* of nanoseconds, to which the level is added */
     WINDOW_SHIFT = 22,
+    SERIES_SHIFT = 12, /* of a number in a series */
     MOST_STEPS = 4096,
     MOST_SITES = 1 << 16,
     TOTALS_INTERVAL_NS = 250 * 1000 * 1000,
@@ -120,10 +123,21 @@ static uint64_t start_with_spin(const pw_mpi_invocation *call, bool is_vain_poll
     return start_ns;
 }
 
+static unsigned present_level(void)
+{
+    return (unsigned)PW_MIN(sent_count / CALLS_A_LEVEL, 32);
+}
+
+void pw_mpi_reach_number(uint64_t number)
+{
+    if (((number + 1) & ((UINT64_C(1) << (SERIES_SHIFT + present_level())) - 1)) == 0)
+        left_in_window = CALLS_A_WINDOW;
+}
+
 /* Sets `is_sampled` where it gives true. */
 static bool should_send(pw_mpi_call_record *record)
 {
-    unsigned level = (unsigned)PW_MIN(sent_count / CALLS_A_LEVEL, 32);
+    unsigned level = present_level();
     uint64_t long_ns = level ? UINT64_C(1) << (LONG_SHIFT + level) : 0;
     bool is_long = record->end_ns - record->start_ns >= long_ns;
     if (is_long || record->start_ns - thread.last_end_ns >= long_ns)

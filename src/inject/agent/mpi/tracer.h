@@ -134,6 +134,8 @@ bool pw_mpi_find_steps(pw_mpi_invocation *call, pw_mpi_steps *steps);
 /* ---- output.c */
 
 void pw_mpi_start_output(void);
+/* Says how far a series of messages or collectives has come, by a number that its parties share. */
+void pw_mpi_reach_number(uint64_t number);
 void pw_mpi_report_call(const pw_mpi_invocation *call, const pw_mpi_steps *steps, bool is_vain_poll,
                         uint64_t stack_id);
 void pw_mpi_send_totals(void);

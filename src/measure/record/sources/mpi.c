@@ -38,7 +38,7 @@ typedef struct mpi_source {
     pw_intern_table sites;
     PW_ARRAY(pw_mpi_sums) sums; /* by site */
     pw_mpi_arrows arrows;
-    PW_ARRAY(placed_mark) held_marks; /* until their ids come; then their track is 0 */
+    PW_ARRAY(placed_mark) held_marks; /* until their ids come, in no order */
     pw_map held_marks_by_ticket;
     bool is_sampled;
 } mpi_source;
@@ -121,14 +121,17 @@ static uint64_t key_of_ticket(const traced_thread *thread, uint64_t ticket)
 /* The receive's call may have been left out. */
 static void add_late_id(mpi_source *state, const traced_thread *thread, const pw_mpi_late_id *late)
 {
-    const uint64_t *index =
-        pw_map_find(&state->held_marks_by_ticket, key_of_ticket(thread, late->ticket));
-    placed_mark *held = index ? &state->held_marks.items[*index] : NULL;
-    if (!held || held->track == 0)
+    uint64_t key = key_of_ticket(thread, late->ticket);
+    uint64_t index = pw_map_get(&state->held_marks_by_ticket, key, UINT64_MAX);
+    if (index == UINT64_MAX)
         return;
-    held->mark.id = late->id;
-    write_mark(state, held);
-    held->track = 0;
+    placed_mark *held = &state->held_marks.items[index];
+    placed_mark released = *held;
+    *held = pw_array_pop(&state->held_marks);
+    pw_map_put(&state->held_marks_by_ticket, held->mark.id, index);
+    pw_map_remove(&state->held_marks_by_ticket, key);
+    released.mark.id = late->id;
+    write_mark(state, &released);
 }
 
 static void add_mark(mpi_source *state, const traced_thread *thread, const pw_slice *call,
@@ -237,8 +240,7 @@ static void finish(void *context)
 {
     mpi_source *state = context;
     PW_EACH (held, &state->held_marks)
-        if (held->track != 0)
-            write_mark(state, held);
+        write_mark(state, held);
     for (uint32_t site = 0; site < state->sums.count; site++)
         write_total(state, (const site_key *)pw_intern_text(&state->sites, site),
                     &state->sums.items[site]);

@@ -145,6 +145,16 @@ static void many(void)
     }
 }
 
+/* One message, just after a round number of them, is larger than the rest. */
+static void stream(void)
+{
+    for (int i = 0; i < 140000; i++)
+        if (rank == 0)
+            MPI_Send(numbers, i == (1 << 17) + 500 ? 2 : 1, MPI_DOUBLE, 1, 0, WORLD);
+        else
+            MPI_Recv(numbers, 2, MPI_DOUBLE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 /* Between 2 ranks, each sends 12 messages with 312 bytes in all. */
 static void forms(void)
 {
@@ -250,7 +260,8 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } cases[] = {{"chain", chain}, {"kinds", kinds}, {"uneven", uneven},    {"few", few},
-                 {"many", many},   {"forms", forms}, {"lopsided", lopsided}, {"wildcards", wildcards}};
+                 {"many", many},   {"forms", forms}, {"lopsided", lopsided}, {"wildcards", wildcards},
+                 {"stream", stream}};
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
