@@ -98,6 +98,14 @@ typedef struct pw_agent_api {
      * and in the child of a vfork() or of a raw clone(). */
     bool (*begin_system_calls)(void);
     void (*end_system_calls)(void);
+
+    /* reserve() that gives NULL at once if the ring is full, and counts no drop. */
+    void *(*try_reserve)(uint16_t type, uint32_t size);
+
+    /* Sets a record that the recorder gets only when the recording or this thread has ended, even
+     * by SIGKILL. It replaces the one before, and a size of 0 withdraws it. The thread must have
+     * sent a record. */
+    void (*set_last_record)(uint16_t type, const void *payload, uint32_t size);
 } pw_agent_api;
 
 /* The table, or NULL if this process is not being recorded. Call it once and keep the result. */

@@ -111,6 +111,31 @@ static void *reserve(uint16_t type, uint32_t size)
     return payload;
 }
 
+static void *try_reserve(uint16_t type, uint32_t size)
+{
+    if (!begin_writing())
+        return NULL;
+    void *payload = pw_ring_reserve(&events, (pw_record_header){size, type, 0});
+    if (payload == NULL)
+        end_writing();
+    return payload;
+}
+
+static void set_last_record(uint16_t type, const void *payload, uint32_t size)
+{
+    if (events.ring == NULL || size > sizeof events.ring->last.payload)
+        return;
+    pw_last_record *last = &events.ring->last;
+    last->header.size = 0;
+    if (size == 0)
+        return;
+    /* The thread may be killed between any two stores. */
+    atomic_signal_fence(memory_order_seq_cst);
+    memcpy(last->payload, payload, size);
+    atomic_signal_fence(memory_order_seq_cst);
+    last->header = (pw_record_header){size, type, 0};
+}
+
 static bool send_whole(uint16_t type, const void *payload, size_t size)
 {
     if (!begin_writing()) {
@@ -270,7 +295,8 @@ const pw_agent_api *pw_agent_get(uint32_t version)
         PW_AGENT_API_VERSION, sizeof(pw_agent_api), cycles, reserve, commit, send_whole,           \
             capture_stack, pause_sampling, resume_sampling, is_recording, warn, ignore_thread,     \
             on_immediate_exit, capture_stack_warily, hide_frames_of, pw_agent_clock_ns,            \
-            map_memory, thread_memory, locate, begin_system_calls, pw_gate_leave                   \
+            map_memory, thread_memory, locate, begin_system_calls, pw_gate_leave, try_reserve,     \
+            set_last_record                                                                        \
     }
     static const pw_agent_api tables[] = {TABLE(false), TABLE(true)};
     if (!pw_agent.attached || version != PW_AGENT_API_VERSION)

@@ -19,11 +19,18 @@ typedef struct pw_record_header {
     uint16_t flags;
 } pw_record_header;
 
+/* What the reader takes after all else, at the end. A size of 0 means nothing. */
+typedef struct pw_last_record {
+    pw_record_header header;
+    uint8_t payload[56];
+} pw_last_record;
+
 /* The shared state. Positions count bytes from the start and never wrap. */
 typedef struct pw_ring {
     _Alignas(64) _Atomic uint64_t head;
     _Atomic uint64_t dropped;
     _Alignas(64) _Atomic uint64_t tail;
+    _Alignas(64) pw_last_record last;
 } pw_ring;
 
 /* One side's private view of a ring. `capacity` is a power of two. */

@@ -9,6 +9,9 @@
 #define PW_RESULT_TASK_WORKERS "task_workers"
 #define PW_RESULT_NUMA_DISTANCES "numa_distances"
 
+/* On a task or a region that never ended. */
+#define PW_ATTRIBUTE_UNFINISHED "unfinished"
+
 /* Attributes whose names end in a node's number. */
 #define PW_ATTRIBUTE_READ_FROM "read_from."
 #define PW_ATTRIBUTE_WRITTEN_TO "written_to."

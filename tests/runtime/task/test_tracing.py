@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -167,6 +168,20 @@ def test_tasks_made_in_the_last_barrier_keep_their_type(perfwright, openmp_progr
 def test_undeferred_openmp_tasks_keep_their_dependences(perfwright, openmp_program):
     assert record(perfwright, "u.pwr", openmp_program, "undeferred").stdout == "10\n"
     assert edge_count(summary(perfwright, "u.pwr")) == 9
+
+
+def test_taskgroups_and_awaited_clauses_give_dependences(perfwright, openmp_program):
+    record(perfwright, "i.pwr", openmp_program, "indirect")
+    sql = """SELECT DISTINCT attributes->>'label' FROM slices JOIN flows
+             ON from_track = track AND from_ns = start_ns + duration_ns - 1 WHERE kind = 'task'"""
+    assert len(perfwright.json("query", sql, "i.pwr", "--json")["rows"]) == 4
+
+
+def test_a_killed_program_keeps_the_task_that_it_was_running(perfwright, openmp_program):
+    record(perfwright, "k.pwr", openmp_program, "killed", status=-signal.SIGKILL)
+    assert list(counts(summary(perfwright, "k.pwr")).values()) == [1]
+    sql = "SELECT kind FROM slices WHERE attributes->>'unfinished'"
+    assert perfwright.json("query", sql, "k.pwr", "--json")["rows"] == [{"kind": "task"}]
 
 
 def test_a_program_that_binds_its_threads_keeps_its_cpus(perfwright, openmp_program):

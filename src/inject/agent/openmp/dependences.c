@@ -11,11 +11,16 @@ static pw_address_users *users_of(pw_dependences *known, const void *address)
     return &known->users.items[*place - 1];
 }
 
+static bool starts_group(const pw_address_users *users, pw_depend_kind kind)
+{
+    return kind == PW_DEPEND_OUT || kind != users->kind;
+}
+
 void pw_dependences_add(pw_dependences *known, uint64_t label, const void *address,
                         pw_depend_kind kind, pw_transfer_list *transfers)
 {
     pw_address_users *users = users_of(known, address);
-    if (kind == PW_DEPEND_OUT || kind != users->kind) {
+    if (starts_group(users, kind)) {
         pw_label_list spare = users->earlier;
         spare.count = 0;
         *users = (pw_address_users){.kind = kind, .latest = spare, .earlier = users->latest};
@@ -27,6 +32,14 @@ void pw_dependences_add(pw_dependences *known, uint64_t label, const void *addre
     PW_EACH (earlier, &users->earlier)
         if (*earlier != label)
             pw_array_push(transfers, pw_dependence_on(*earlier));
+}
+
+void pw_dependences_await(pw_dependences *known, const void *address, pw_depend_kind kind,
+                          pw_transfer_list *transfers)
+{
+    const pw_address_users *users = users_of(known, address);
+    PW_EACH (label, starts_group(users, kind) ? &users->latest : &users->earlier)
+        pw_array_push(transfers, pw_dependence_on(*label));
 }
 
 void pw_dependences_free(pw_dependences *known)

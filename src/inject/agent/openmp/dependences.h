@@ -32,6 +32,9 @@ typedef struct pw_dependences {
 /* Adds to `transfers` the child's use of the address, and the tasks that it must follow. */
 void pw_dependences_add(pw_dependences *known, uint64_t label, const void *address,
                         pw_depend_kind kind, pw_transfer_list *transfers);
+/* The same for the parent's own wait, which later children need not follow. */
+void pw_dependences_await(pw_dependences *known, const void *address, pw_depend_kind kind,
+                          pw_transfer_list *transfers);
 void pw_dependences_free(pw_dependences *known);
 
 static inline pw_task_transfer pw_dependence_on(uint64_t label)

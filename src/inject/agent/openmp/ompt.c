@@ -141,7 +141,9 @@ static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_
                            int flags, int has_dependences, const void *return_address)
 {
     (void)parent, (void)frame, (void)has_dependences;
-    if (is_in_task() && (flags & ompt_task_explicit)) {
+    if (is_in_task() && (flags & ompt_task_taskwait)) {
+        pw_openmp_begin_wait(&this_thread);
+    } else if (is_in_task() && (flags & ompt_task_explicit)) {
         guard(create_task, &(event){.data = task,
                                     .address = return_address,
                                     .flag = flags & ompt_task_undeferred});
@@ -188,8 +190,17 @@ static void on_dependences(ompt_data_t *task, const ompt_dependence_t *dependenc
     }
 }
 
+static bool end_wait(void *argument, pw_error *error)
+{
+    (void)error;
+    pw_openmp_end_wait(&this_thread, (pw_openmp_wait)((const event *)argument)->index);
+    return true;
+}
+
 static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
 {
+    if (status == ompt_taskwait_complete && is_in_task() && this_thread.current->is_waiting)
+        guard(end_wait, &(event){.index = PW_OPENMP_CLAUSES});
     const bool has_finished =
         status == ompt_task_complete || status == ompt_task_cancel || status == ompt_task_detach;
     const bool is_switch = has_finished || status == ompt_task_switch || status == ompt_task_yield;
@@ -204,13 +215,6 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
         prior->ptr = NULL;
 }
 
-static bool end_wait(void *argument, pw_error *error)
-{
-    (void)error;
-    pw_openmp_end_wait(&this_thread, ((const event *)argument)->flag);
-    return true;
-}
-
 static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *region,
                     ompt_data_t *task, const void *return_address)
 {
@@ -221,8 +225,25 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, omp
         pw_openmp_begin_wait(&this_thread);
         return;
     }
-    const bool is_barrier = kind != ompt_sync_region_taskwait && kind != ompt_sync_region_taskgroup;
-    guard(end_wait, &(event){.flag = is_barrier});
+    const pw_openmp_wait wait = kind == ompt_sync_region_taskwait    ? PW_OPENMP_CHILDREN
+                                : kind == ompt_sync_region_taskgroup ? PW_OPENMP_GROUP
+                                                                     : PW_OPENMP_BARRIER;
+    guard(end_wait, &(event){.index = wait});
+}
+
+static bool begin_group(void *argument, pw_error *error)
+{
+    (void)argument, (void)error;
+    pw_openmp_begin_group(&this_thread);
+    return true;
+}
+
+static void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint,
+                           ompt_data_t *region, ompt_data_t *task, const void *return_address)
+{
+    (void)region, (void)task, (void)return_address;
+    if (kind == ompt_sync_region_taskgroup && endpoint == ompt_scope_begin && is_in_task())
+        guard(begin_group, NULL);
 }
 
 static bool find_loop_site(void *argument, pw_error *error)
@@ -262,6 +283,7 @@ static int initialise(ompt_function_lookup_t look_up, int device, ompt_data_t *d
     set(ompt_callback_task_create, (ompt_callback_t)on_task_create);
     set(ompt_callback_dependences, (ompt_callback_t)on_dependences);
     set(ompt_callback_task_schedule, (ompt_callback_t)on_task_schedule);
+    set(ompt_callback_sync_region, (ompt_callback_t)on_sync_region);
     set(ompt_callback_sync_region_wait, (ompt_callback_t)on_wait);
     set(ompt_callback_work, (ompt_callback_t)on_work);
     return 1;

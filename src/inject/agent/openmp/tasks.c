@@ -1,8 +1,25 @@
 /* Follows what one OpenMP thread runs, and tells the tool. */
 #include "inject/agent/openmp/tasks.h"
 
+#include <stdatomic.h>
+
 /* Sets a region's `single` blocks apart from its threads. */
 #define FIRST_SINGLE_RANK ((uint64_t)1 << 32)
+
+/* The children that a member had not waited for when it ended. */
+typedef struct orphans {
+    struct orphans *next;
+    pw_openmp_family family;
+} orphans;
+
+/* The owner and each member that has not ended hold a reference. Each release of one pairs with
+ * the last, which frees it, and each addition to `orphans` with the owner's taking them. */
+struct pw_openmp_group {
+    _Atomic size_t references;
+    _Atomic(orphans *) orphans;
+    pw_openmp_group *outer; /* the owner's before */
+    uint64_t first_rank;    /* of the owner's children in it */
+};
 
 static void set_state(pw_openmp_thread *thread, pw_task_state state)
 {
@@ -44,8 +61,23 @@ static void resume(pw_openmp_thread *thread, pw_openmp_task *task)
     }
 }
 
+static void release_group(pw_openmp_group *group)
+{
+    if (group && atomic_fetch_sub(&group->references, 1) == 1)
+        free(group);
+}
+
 static void destroy_task(pw_openmp_task *task)
 {
+    /* A failure must not unwind here, so without memory the arrows are left out. */
+    bool leaves_orphans = task->group && task->own.joined_count < task->own.child_count;
+    orphans *left = leaves_orphans ? malloc(sizeof *left) : NULL;
+    if (left) {
+        *left = (orphans){atomic_load(&task->group->orphans), task->own};
+        while (!atomic_compare_exchange_weak(&task->group->orphans, &left->next, left)) {
+        }
+    }
+    release_group(task->group);
     pw_dependences_free(&task->children);
     pw_array_free(&task->transfers);
     pw_array_free(&task->awaited);
@@ -101,6 +133,9 @@ void pw_openmp_declare(pw_openmp_thread *thread, pw_openmp_task *child, pw_openm
                            clause.kind, &child->transfers);
     } else {
         pw_array_push(&thread->current->awaited, clause);
+        if (thread->current->is_waiting && !thread->current->is_implicit)
+            pw_dependences_await(&thread->current->children, clause.address, clause.kind,
+                                 &thread->current->transfers);
     }
 }
 
@@ -115,6 +150,9 @@ pw_openmp_task *pw_openmp_create_task(pw_openmp_thread *thread, const char *type
                                 .has_spawner = thread->is_in_piece};
     task->info.label = pw_openmp_next_label(thread);
     task->own.label = task->info.label;
+    task->group = thread->current->group;
+    if (task->group)
+        atomic_fetch_add(&task->group->references, 1);
     for (size_t i = 0; is_undeferred && i < thread->current->awaited.count; i++)
         pw_openmp_declare(thread, task, thread->current->awaited.items[i]);
     thread->current->awaited.count = 0;
@@ -132,6 +170,16 @@ void pw_openmp_switch_task(pw_openmp_thread *thread, pw_openmp_task *next, bool 
     resume(thread, next);
 }
 
+void pw_openmp_begin_group(pw_openmp_thread *thread)
+{
+    pw_openmp_task *task = thread->current;
+    if (task->is_implicit)
+        return;
+    pw_openmp_group *group = PW_NEW(pw_openmp_group, 1);
+    *group = (pw_openmp_group){1, NULL, task->group, task->own.child_count};
+    task->group = group;
+}
+
 void pw_openmp_begin_wait(pw_openmp_thread *thread)
 {
     end_piece(thread, false);
@@ -139,24 +187,48 @@ void pw_openmp_begin_wait(pw_openmp_thread *thread)
     resume(thread, thread->current);
 }
 
-/* A task's next piece follows the children that it waited for. */
+/* A task's next piece follows the tasks that it waited for. */
+static void follow_family(pw_openmp_task *task, const pw_openmp_family *family, uint64_t first_rank)
+{
+    for (uint64_t rank = PW_MAX(first_rank, family->joined_count); rank < family->child_count;
+         rank++)
+        pw_array_push(&task->transfers, pw_dependence_on(pw_task_label(family->label, rank)));
+}
+
 static void join_children(pw_openmp_thread *thread)
 {
     pw_openmp_task *task = thread->current;
     pw_openmp_family *family = family_of(task);
-    if (task->is_implicit && family->joined_count < family->child_count && thread->tool->join)
+    if (!task->is_implicit)
+        follow_family(task, family, 0);
+    else if (family->joined_count < family->child_count && thread->tool->join)
         thread->tool->join(thread->worker);
-    for (uint64_t rank = family->joined_count; !task->is_implicit && rank < family->child_count;
-         rank++)
-        pw_array_push(&task->transfers, pw_dependence_on(pw_task_label(family->label, rank)));
     family->joined_count = family->child_count;
 }
 
-void pw_openmp_end_wait(pw_openmp_thread *thread, bool is_barrier)
+static void end_group(pw_openmp_task *task)
+{
+    pw_openmp_group *group = task->group;
+    follow_family(task, &task->own, group->first_rank);
+    if (task->own.joined_count >= group->first_rank)
+        task->own.joined_count = task->own.child_count;
+    for (orphans *left = atomic_exchange(&group->orphans, NULL), *next; left; left = next) {
+        next = left->next;
+        follow_family(task, &left->family, 0);
+        free(left);
+    }
+    task->group = group->outer;
+    release_group(group);
+}
+
+void pw_openmp_end_wait(pw_openmp_thread *thread, pw_openmp_wait wait)
 {
     pw_openmp_task *task = thread->current;
-    join_children(thread);
-    if (is_barrier) {
+    if (wait == PW_OPENMP_GROUP && task->group)
+        end_group(task);
+    else if (wait != PW_OPENMP_CLAUSES)
+        join_children(thread);
+    if (wait == PW_OPENMP_BARRIER) {
         /* GCC's code does not say where a `single` block ends. */
         task->is_in_single = false;
         pw_dependences_free(&task->children);

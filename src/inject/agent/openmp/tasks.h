@@ -18,12 +18,16 @@ typedef struct pw_openmp_clause {
     pw_depend_kind kind;
 } pw_openmp_clause;
 
+/* A taskgroup of an explicit task. Its members are the task's descendants, on any thread. */
+typedef struct pw_openmp_group pw_openmp_group;
+
 typedef struct pw_openmp_task {
     pw_task_info info;
     pw_openmp_family own;
     pw_transfer_list transfers; /* for the piece that runs next, or now */
     pw_dependences children;
     PW_ARRAY(pw_openmp_clause) awaited; /* since it last created a task */
+    pw_openmp_group *group;             /* the innermost that it is in or has opened, or NULL */
     bool is_waiting;
     const char *loop_site; /* within a taskloop */
 
@@ -47,6 +51,13 @@ typedef struct pw_openmp_thread {
     pw_map region_sites; /* return addresses of the calls with which it opened regions */
 } pw_openmp_thread;
 
+typedef enum pw_openmp_wait {
+    PW_OPENMP_BARRIER,
+    PW_OPENMP_CHILDREN,
+    PW_OPENMP_GROUP,
+    PW_OPENMP_CLAUSES, /* a taskwait with `depend` */
+} pw_openmp_wait;
+
 /* The label of the current task's next child, be that a task or a parallel region. */
 uint64_t pw_openmp_next_label(pw_openmp_thread *thread);
 
@@ -64,5 +75,6 @@ void pw_openmp_declare(pw_openmp_thread *thread, pw_openmp_task *child, pw_openm
 /* `next` is NULL if the thread goes on to something that is not reported. */
 void pw_openmp_switch_task(pw_openmp_thread *thread, pw_openmp_task *next, bool has_finished);
 
+void pw_openmp_begin_group(pw_openmp_thread *thread);
 void pw_openmp_begin_wait(pw_openmp_thread *thread);
-void pw_openmp_end_wait(pw_openmp_thread *thread, bool is_barrier);
+void pw_openmp_end_wait(pw_openmp_thread *thread, pw_openmp_wait wait);

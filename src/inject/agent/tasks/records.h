@@ -7,6 +7,7 @@
 
 enum {
     PW_RECORD_TASK_BATCH = PW_FAMILY_TASKS,
+    PW_RECORD_RUNNING_TASK,
     PW_TRACE_TYPE_SLOTS = 64,
     PW_TRACE_MOST_NAME_BYTES = 4200,
     PW_TRACE_MOST_NUMBER_BYTES = 10,
@@ -34,6 +35,17 @@ enum {
     PW_TRACE_HAS_PIECE = 1 << 3,
     PW_TRACE_HAS_NODE = 1 << 4,
 };
+
+/* The task that a thread was running when it ended, as in a crash. */
+typedef struct pw_running_task {
+    uint64_t start_ticks;
+    uint64_t label;
+    uint64_t parent;
+    uint64_t rank;
+    uint32_t piece;
+    uint32_t worker;
+    uint32_t type_slot;
+} pw_running_task;
 
 static inline uint64_t pw_trace_difference(uint64_t value, uint64_t base)
 {

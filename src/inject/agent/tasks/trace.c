@@ -21,7 +21,8 @@ typedef struct tracer {
     uint64_t sent_ticks;
     uint64_t last_ticks;
     uint64_t last_label;
-    uint64_t start_ticks;
+    uint64_t start_ticks; /* of the running task */
+    size_t type_slot;
     bool is_roaming; /* not tied to a node */
     bool finds_pages;
     const char *types[PW_TRACE_TYPE_SLOTS];
@@ -184,14 +185,6 @@ static void spawn_task(void *worker, uint64_t label)
         own->at = put_label(own, put_time(own, at, read_ticks()), label);
 }
 
-static void begin_task(void *worker, const pw_task_info *task)
-{
-    (void)task;
-    tracer *own = worker;
-    if (own)
-        own->start_ticks = read_ticks();
-}
-
 static void define_type(tracer *own, size_t slot, const char *type)
 {
     const size_t length = strnlen(type, PW_TRACE_MOST_NAME_BYTES);
@@ -199,6 +192,7 @@ static void define_type(tracer *own, size_t slot, const char *type)
     memcpy(at, type, length);
     own->at = at + length;
     own->types[slot] = type;
+    send_batch(own); /* a crash may leave nothing else to name the running task by */
 }
 
 static size_t slot_of_type(tracer *own, const char *type)
@@ -208,6 +202,23 @@ static size_t slot_of_type(tracer *own, const char *type)
     if (own->types[slot] != type)
         define_type(own, slot, type);
     return slot;
+}
+
+static void begin_task(void *worker, const pw_task_info *task)
+{
+    tracer *own = worker;
+    if (!own)
+        return;
+    own->type_slot = slot_of_type(own, task->type);
+    own->start_ticks = read_ticks();
+    const pw_running_task running = {.start_ticks = own->start_ticks,
+                                     .label = task->label,
+                                     .parent = task->parent,
+                                     .rank = task->rank,
+                                     .piece = task->piece,
+                                     .worker = (uint32_t)own->number,
+                                     .type_slot = (uint32_t)own->type_slot};
+    agent->set_last_record(PW_RECORD_RUNNING_TASK, &running, sizeof running);
 }
 
 static unsigned flags_of(const tracer *own, const pw_task_info *task)
@@ -262,14 +273,15 @@ static void end_task(void *worker, const pw_task_info *task)
     tracer *own = worker;
     if (!own)
         return;
-    const size_t slot = slot_of_type(own, task->type);
+    agent->set_last_record(PW_RECORD_RUNNING_TASK, NULL, 0);
     const size_t most_transfers =
         task->transfer_count * (own->finds_pages ? PW_MOST_SAMPLED_PAGES : 1);
     uint8_t *at = open_event(own, PW_TRACE_TASK, EVENT_BYTES + most_transfers * TRANSFER_BYTES);
     if (!at)
         return;
     const unsigned flags = flags_of(own, task);
-    at = put_three(at, slot, flags, pw_trace_difference(own->start_ticks, own->last_ticks));
+    at = put_three(at, own->type_slot, flags,
+                   pw_trace_difference(own->start_ticks, own->last_ticks));
     at = put(at, pw_trace_difference(end_ticks, own->start_ticks));
     own->last_ticks = end_ticks;
     at = put_label(own, at, task->label);

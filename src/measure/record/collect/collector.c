@@ -150,7 +150,7 @@ static pw_batch *gather(pw_collector *collector, bool is_last)
     if (checking)
         pw_outside_take_counts(&collector->outside);
     if (collector->rings.channel)
-        pw_rings_drain(&collector->rings, batch, checking);
+        pw_rings_drain(&collector->rings, batch, checking, is_last);
     pw_outside_drain(&collector->outside, batch);
     if (!is_last && (checking || pw_outside_needs_larger_copy(&collector->outside)))
         pw_watch_regroup(&collector->watch, batch);

@@ -47,20 +47,28 @@ static bool writer_is_gone(pw_ring_readers *readers, const pw_ring_owner *owner)
             (kill(owner->pid, 0) != 0 && errno == ESRCH));
 }
 
-static void drain(pw_ring_readers *readers, pw_ring_reader *reader, pw_batch *batch, bool is_last)
+static void drain(pw_ring_readers *readers, pw_ring_reader *reader, pw_batch *batch, bool is_last,
+                  bool is_last_round)
 {
     pw_segment segment = reader->segment;
     uint64_t head = pw_ring_head(&reader->view);
     reader->segment.dropped = atomic_load(&reader->slot->ring.dropped); /* a statistic */
     segment.dropped = reader->segment.dropped - segment.dropped;
-    segment.size = head - reader->view.position;
+    pw_last_record last = is_last || is_last_round ? reader->slot->ring.last : (pw_last_record){0};
+    bool has_last = last.header.size > 0 && last.header.size <= sizeof last.payload;
+    size_t last_bytes = has_last ? pw_record_bytes(last.header.size) : 0;
+    segment.size = head - reader->view.position + last_bytes;
     segment.is_last = is_last;
-    if (segment.size > 0 || segment.dropped > 0 || is_last)
-        pw_ring_take(&reader->view, head, pw_batch_add_segment(batch, &segment));
+    if (segment.size > 0 || segment.dropped > 0 || is_last) {
+        uint8_t *records = pw_batch_add_segment(batch, &segment);
+        pw_ring_take(&reader->view, head, records);
+        memcpy(records + segment.size - last_bytes, &last, last_bytes);
+    }
     readers->is_busy |= segment.size > reader->view.capacity / BUSY_FRACTION;
 }
 
-void pw_rings_drain(pw_ring_readers *readers, pw_batch *batch, bool check_writers)
+void pw_rings_drain(pw_ring_readers *readers, pw_batch *batch, bool check_writers,
+                    bool is_last_round)
 {
     size_t known = readers->open.count;
     for (size_t i = 0; i < PW_CHANNEL_BANKS; i++)
@@ -80,7 +88,7 @@ void pw_rings_drain(pw_ring_readers *readers, pw_batch *batch, bool check_writer
         /* Pairs with pw_channel_close_ring(). It must be known before the head is read. */
         bool is_last = atomic_load(&reader->slot->state) == PW_SLOT_CLOSED ||
                        (check_writers && writer_is_gone(readers, &reader->segment.owner));
-        drain(readers, reader, batch, is_last);
+        drain(readers, reader, batch, is_last, is_last_round);
         pw_claims_add(&readers->claims, reader->slot, is_last);
         if (is_last) {
             pw_map_remove(&readers->known_slots, (uintptr_t)reader->slot);

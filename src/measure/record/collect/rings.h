@@ -24,5 +24,6 @@ typedef struct pw_ring_readers {
 } pw_ring_readers;
 
 /* `check_writers` says to look for processes that died without closing their rings. */
-void pw_rings_drain(pw_ring_readers *readers, pw_batch *batch, bool check_writers);
+void pw_rings_drain(pw_ring_readers *readers, pw_batch *batch, bool check_writers,
+                    bool is_last_round);
 void pw_rings_free(pw_ring_readers *readers);

@@ -21,11 +21,19 @@ typedef struct waiting_batch {
     char payload[];
 } waiting_batch;
 
+typedef struct unfinished_task {
+    pw_origin origin;
+    pw_running_task task;
+    int64_t end_ns;
+} unfinished_task;
+
 typedef struct task_source {
+    pw_recording *recording;
     pw_task_trace *trace;
     waiting_batch *first;
     waiting_batch *last;
     size_t waiting_bytes;
+    PW_ARRAY(unfinished_task) unfinished;
 } task_source;
 
 static void set_variable(void *recording, const char *name, const char *value)
@@ -56,6 +64,7 @@ static bool start(pw_recording *recording, void **state, pw_error *error)
     if (libomp)
         replace_libgomp(recording, libomp);
     task_source *source = PW_NEW(task_source, 1);
+    source->recording = recording;
     source->trace = pw_task_trace_create(recording, libomp != NULL);
     *state = source;
     free(libomp);
@@ -76,6 +85,11 @@ static void record(void *state, const pw_origin *origin, uint16_t type, const vo
                    size_t size)
 {
     task_source *source = state;
+    if (source && type == PW_RECORD_RUNNING_TASK && size == sizeof(pw_running_task)) {
+        int64_t now_ns = pw_recording_monotonic_to_ns(source->recording, (uint64_t)pw_now_ns());
+        pw_array_push(&source->unfinished,
+                      (unfinished_task){*origin, *(const pw_running_task *)payload, now_ns});
+    }
     if (!source || type != PW_RECORD_TASK_BATCH)
         return;
     waiting_batch *batch = pw_resize(NULL, 1, sizeof *batch + size);
@@ -103,6 +117,9 @@ static void finish(void *state)
         return;
     while (source->first)
         store_oldest(source);
+    PW_EACH (each, &source->unfinished)
+        pw_task_trace_add_unfinished(source->trace, &each->origin, &each->task, each->end_ns);
+    pw_array_free(&source->unfinished);
     pw_task_trace_finish(source->trace);
     free(source);
 }

@@ -69,6 +69,25 @@ static void some_undeferred(void)
     printf("%d\n", links);
 }
 
+#include <signal.h> /* here, since tests know the lines above by number */
+
+/* The outer task follows a grandchild by a taskgroup, and a child by a taskwait's clause. */
+static void indirect(void)
+{
+    int link = 0;
+#pragma omp task shared(link)
+    {
+#pragma omp taskgroup
+#pragma omp task
+#pragma omp task
+        usleep(1000);
+#pragma omp task depend(out : link)
+        usleep(1000);
+#pragma omp taskwait depend(in : link)
+    }
+#pragma omp taskwait
+}
+
 int main(int argc, char **argv)
 {
     const char *shape = argc > 1 ? argv[1] : "";
@@ -83,8 +102,14 @@ int main(int argc, char **argv)
             mixture();
         else if (strcmp(shape, "undeferred") == 0)
             some_undeferred();
+        else if (strcmp(shape, "indirect") == 0)
+            indirect();
         else if (strcmp(shape, "cpus") == 0)
             printf("%d\n", omp_get_num_procs());
+        else if (strcmp(shape, "killed") == 0) {
+#pragma omp task
+            kill(getpid(), SIGKILL);
+        }
     }
     /* The other thread sleeps, so the opener runs these tasks in the region's last barrier. */
     if (strcmp(shape, "last-barrier") == 0) {

@@ -88,3 +88,6 @@ static inline pw_traced_thread *pw_batch_thread(const pw_task_batch *batch)
 void pw_batch_read_type(pw_task_batch *batch);
 void pw_batch_read_spawn(pw_task_batch *batch);
 void pw_batch_read_task(pw_task_batch *batch);
+
+void pw_batch_add_unfinished(pw_task_batch *batch, const pw_running_task *task, int64_t start_ns,
+                             int64_t end_ns);

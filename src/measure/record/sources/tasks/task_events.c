@@ -12,6 +12,8 @@ typedef struct piece {
     pw_slice slice;
     unsigned flags;
     uint64_t label;
+    uint64_t parent;
+    uint64_t rank;
     uint64_t number;
     int node;
 } piece;
@@ -64,29 +66,37 @@ void pw_batch_read_spawn(pw_task_batch *batch)
                             pw_batch_thread(batch)->task_track, time_ns);
 }
 
+/* Rounding must not make one task seem to lie within another. */
+static void set_times(const pw_task_batch *batch, piece *read, int64_t start_ns, int64_t end_ns)
+{
+    read->slice.start_ns = PW_MAX(start_ns, pw_batch_thread(batch)->free_ns);
+    read->slice.duration_ns = end_ns > read->slice.start_ns ? end_ns - read->slice.start_ns : 1;
+}
+
 static void read_header(pw_task_batch *batch, piece *read)
 {
-    pw_task_attributes *attributes = &batch->trace->attributes;
     read->slice.frame = batch->worker->types[pw_batch_below(batch, PW_TRACE_TYPE_SLOTS)];
     read->flags = (unsigned)pw_batch_number(batch);
     const int64_t start_ns = pw_batch_time(batch);
-    const int64_t end_ns = pw_batch_time(batch);
-    /* Rounding must not make one task seem to lie within another. */
-    read->slice.start_ns = PW_MAX(start_ns, pw_batch_thread(batch)->free_ns);
-    read->slice.duration_ns = end_ns > read->slice.start_ns ? end_ns - read->slice.start_ns : 1;
+    set_times(batch, read, start_ns, pw_batch_time(batch));
     read->label = read_label(batch);
-    const uint64_t parent = read->flags & PW_TRACE_HAS_PARENT ? pw_batch_number(batch) : 0;
-    const uint64_t rank = parent ? pw_batch_number(batch) : read->label - 1;
+    read->parent = read->flags & PW_TRACE_HAS_PARENT ? pw_batch_number(batch) : 0;
+    read->rank = read->parent ? pw_batch_number(batch) : read->label - 1;
     read->number = read->flags & PW_TRACE_HAS_PIECE ? pw_batch_number(batch) : 0;
     read->node = read->flags & PW_TRACE_HAS_NODE ? pw_batch_below(batch, PW_MOST_NODES)
                                                  : batch->worker->node;
+}
+
+static void start_attributes(pw_task_batch *batch, const piece *read)
+{
+    pw_task_attributes *attributes = &batch->trace->attributes;
     pw_task_attributes_clear(attributes);
     pw_task_attributes_add(attributes, "label", (int64_t)read->label);
-    pw_task_attributes_add(attributes, "parent", (int64_t)parent);
-    pw_task_attributes_add(attributes, "rank", (int64_t)rank);
+    pw_task_attributes_add(attributes, "parent", (int64_t)read->parent);
+    pw_task_attributes_add(attributes, "rank", (int64_t)read->rank);
     pw_task_attributes_add(attributes, "worker", batch->worker->index);
     pw_task_attributes_add(attributes, "node", read->node);
-    if (read->flags & (PW_TRACE_HAS_PIECE | PW_TRACE_SUSPENDED))
+    if (read->number > 0 || read->flags & PW_TRACE_SUSPENDED)
         pw_task_attributes_add(attributes, "piece", (int64_t)read->number);
 }
 
@@ -131,25 +141,48 @@ static void add_edges(pw_task_batch *batch, const piece *read)
                         start_ns + read->slice.duration_ns - 1);
 }
 
-void pw_batch_read_task(pw_task_batch *batch)
+static void write_piece(pw_task_batch *batch, piece *read)
 {
     pw_task_trace *trace = batch->trace;
     pw_traced_thread *thread = pw_batch_thread(batch);
-    piece read = {0};
-    read_header(batch, &read);
-    read_transfers(batch, &read);
-    batch->bytes.failed |= read.slice.frame == 0;
-    if (batch->bytes.failed || !pw_recording_in_window(trace->recording, read.slice.start_ns))
+    batch->bytes.failed |= read->slice.frame == 0;
+    if (batch->bytes.failed || !pw_recording_in_window(trace->recording, read->slice.start_ns))
         return;
-    read.slice.attributes = pw_task_attributes_finish(&trace->attributes, read.node);
-    pw_writer_slice(trace->writer, thread->task_track, &read.slice);
-    add_edges(batch, &read);
+    read->slice.attributes = pw_task_attributes_finish(&trace->attributes, read->node);
+    pw_writer_slice(trace->writer, thread->task_track, &read->slice);
+    add_edges(batch, read);
     /* The track counts every slice as a call, and a task is one call however it was cut. */
-    if (read.number > 0)
+    if (read->number > 0)
         pw_writer_add_value(trace->writer, trace->calls_metric,
-                            pw_writer_context(trace->writer, 0, read.slice.frame), thread->thread,
+                            pw_writer_context(trace->writer, 0, read->slice.frame), thread->thread,
                             -1);
-    thread->free_ns = read.slice.start_ns + read.slice.duration_ns;
+    thread->free_ns = read->slice.start_ns + read->slice.duration_ns;
     trace->latest_ns = PW_MAX(trace->latest_ns, thread->free_ns);
     trace->task_count++;
+}
+
+void pw_batch_read_task(pw_task_batch *batch)
+{
+    piece read = {0};
+    read_header(batch, &read);
+    start_attributes(batch, &read);
+    read_transfers(batch, &read);
+    write_piece(batch, &read);
+}
+
+void pw_batch_add_unfinished(pw_task_batch *batch, const pw_running_task *task, int64_t start_ns,
+                             int64_t end_ns)
+{
+    piece read = {.slice.frame = batch->worker->types[task->type_slot % PW_TRACE_TYPE_SLOTS],
+                  .flags = task->parent ? PW_TRACE_HAS_SPAWNER : 0,
+                  .label = task->label,
+                  .parent = task->parent,
+                  .rank = task->rank,
+                  .number = task->piece,
+                  .node = batch->worker->node};
+    set_times(batch, &read, start_ns, end_ns);
+    start_attributes(batch, &read);
+    pw_task_attributes_add(&batch->trace->attributes, PW_ATTRIBUTE_UNFINISHED, 1);
+    batch->trace->producers.count = 0;
+    write_piece(batch, &read);
 }

@@ -168,6 +168,19 @@ void pw_task_trace_add_batch(pw_task_trace *trace, const pw_origin *origin, cons
         pw_recording_warn(trace->recording, "some tasks are missing: their records were damaged");
 }
 
+void pw_task_trace_add_unfinished(pw_task_trace *trace, const pw_origin *origin,
+                                  const pw_running_task *task, int64_t end_ns)
+{
+    const uint64_t *place =
+        pw_map_find(&trace->worker_by_number, pw_map_pair(origin->process, task->worker));
+    if (!place)
+        return;
+    pw_task_batch batch = {trace, origin, &trace->workers.items[*place]};
+    const int64_t start_ns = pw_recording_ticks_to_ns(trace->recording, task->start_ticks);
+    change_state(trace, pw_batch_thread(&batch), PW_TASK_STATE_WORKING, start_ns);
+    pw_batch_add_unfinished(&batch, task, start_ns, end_ns);
+}
+
 static void explain_absence(const pw_task_trace *trace)
 {
     if (trace->has_libomp)
