@@ -6,7 +6,7 @@
  * file to compile the calls away, with no library to link.
  *
  * Any thread may make any call, but not from a signal handler. Text is copied before the call
- * returns, and is cut at 255 bytes. A null pointer stands for empty text. */
+ * returns, and may have 100,000 bytes. A null pointer stands for empty text. */
 #ifndef PERFWRIGHT_ANNOTATE_H
 #define PERFWRIGHT_ANNOTATE_H
 

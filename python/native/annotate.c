@@ -7,11 +7,8 @@
 #define Py_LIMITED_API 0x030A0000
 #include <Python.h>
 #include <perfwright/annotate.h>
+#include <pthread.h>
 #include <stdbool.h>
-
-enum {
-    MOST_OPEN_REGIONS = 1024, /* that the recorder keeps for a thread */
-};
 
 /* A keyword argument. The texts belong to the objects. */
 typedef struct item {
@@ -45,7 +42,8 @@ static struct {
 typedef struct open_regions {
     uint64_t task; /* that the recorder was last told of */
     size_t count;
-    const PyObject *items[MOST_OPEN_REGIONS];
+    size_t capacity;
+    const PyObject **items;
 } open_regions;
 
 /* It is not inlined, since the compiler would then look the address up again at each use. */
@@ -53,6 +51,34 @@ static __attribute__((noinline)) open_regions *regions_of_thread(void)
 {
     static _Thread_local open_regions open;
     return &open;
+}
+
+static pthread_key_t thread_end;
+
+static void forget_regions(void *regions)
+{
+    open_regions *open = regions;
+    free(open->items);
+    *open = (open_regions){0};
+}
+
+static void watch_thread_ends(void)
+{
+    pthread_key_create(&thread_end, forget_regions);
+}
+
+static bool make_room(open_regions *open)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_thread_ends);
+    pthread_setspecific(thread_end, open);
+    size_t capacity = 2 * open->capacity + 64;
+    const PyObject **items = reallocarray(open->items, capacity, sizeof(PyObject *));
+    if (items) {
+        open->items = items;
+        open->capacity = capacity;
+    }
+    return items != NULL;
 }
 
 static region *region_in(PyObject *object)
@@ -205,7 +231,7 @@ static PyObject *enter_region(PyObject *object, PyObject *nothing)
     (void)nothing;
     const region *self = region_in(object);
     open_regions *open = self->name ? regions_of_thread() : NULL;
-    if (!open || open->count == MOST_OPEN_REGIONS)
+    if (!open || (open->count == open->capacity && !make_room(open)))
         return new_reference(Py_None);
     uint64_t task = current_task();
     if (PyErr_Occurred()) /* such as KeyboardInterrupt */

@@ -167,6 +167,26 @@ def test_regions_of_generators_may_overlap(record_script, perfwright):
     assert query(perfwright, "SELECT path FROM regions") == 2 * [{"path": "numbers"}]
 
 
+CROWD = """\
+import asyncio, perfwright
+
+@perfwright.region
+async def request():
+    await asyncio.sleep(0)
+
+async def main():
+    await asyncio.gather(*(request() for _ in range(1500)))
+
+asyncio.run(main())
+"""
+
+
+def test_any_number_of_coroutines_may_have_regions_open(record_script, perfwright):
+    record_script(CROWD)
+    rows = query(perfwright, "SELECT path, count(*) AS count FROM regions GROUP BY path")
+    assert rows == [{"path": "request", "count": 1500}]
+
+
 def test_they_do_nothing_unless_recorded(package):
     def function():
         pass

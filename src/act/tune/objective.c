@@ -9,18 +9,23 @@
 
 static bool is_named(const pw_annotation_names *names, uint32_t path, const char *name)
 {
-    return pw_equal(pw_names_text(names, names->paths.items[path].name), name) ||
-           pw_equal(pw_intern_text(&names->path_texts, path), name);
+    char *text = pw_names_path_text(names, path);
+    bool is_same =
+        pw_equal(pw_names_text(names, names->paths.items[path].name), name) || pw_equal(text, name);
+    free(text);
+    return is_same;
 }
 
 /* A region inside another of the same name is part of that one already. */
 static bool is_outermost(const pw_annotation_names *names, uint32_t path, const char *name)
 {
+    if (!is_named(names, path, name))
+        return false;
     for (uint32_t up = names->paths.items[path].parent; up != PW_NO_PATH;
          up = names->paths.items[up].parent)
         if (is_named(names, up, name))
             return false;
-    return is_named(names, path, name);
+    return true;
 }
 
 static bool fail_missing(const pw_annotation_names *names, const char *what, const char *name,

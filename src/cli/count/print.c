@@ -69,11 +69,6 @@ static double type_total(const pw_profile *profile, pw_range type, size_t event)
     return total;
 }
 
-static const char *type_name(const pw_session *session, pw_range type)
-{
-    return pw_intern_text(&session->names.path_texts, pw_range_path(&session->profile, type));
-}
-
 static void write_names(pw_json *json, const char *key, const pw_event_list *events,
                         const pw_event_set *set)
 {
@@ -121,7 +116,9 @@ static void write_types(pw_json *json, const pw_session *session)
     pw_json_begin_array(json, "regions");
     for (pw_range type = {0}; pw_profile_next_type(profile, &type);) {
         pw_json_begin_object(json, NULL);
-        pw_json_string(json, "path", type_name(session, type));
+        char *path = pw_names_path_text(&session->names, pw_range_path(profile, type));
+        pw_json_string(json, "path", path);
+        free(path);
         pw_json_integer(json, "instances", (int64_t)pw_range_size(type));
         pw_json_begin_object(json, "counts");
         for (size_t event = 0; event < profile->columns.count; event++) {
@@ -217,7 +214,9 @@ static void print_types(const pw_session *session)
     for (pw_range type = {0}; pw_profile_next_type(profile, &type);) {
         if (++types > TYPES_SHOWN)
             continue;
-        pw_table_text(&table, type_name(session, type));
+        char *path = pw_names_path_text(&session->names, pw_range_path(profile, type));
+        pw_table_text(&table, path);
+        free(path);
         pw_table_text(&table, pw_format_count((double)pw_range_size(type)).text);
         for (size_t event = 0; event < shown; event++) {
             const char *unit = pw_event_unit(&events->items[event]);

@@ -50,10 +50,10 @@ listener_write(pw_note_kind kind, const char *name, const char *text, int64_t va
     if (!note)
         return;
     note->kind = (uint8_t)kind;
-    note->name_bytes = (uint8_t)name_bytes;
-    note->text_bytes = (uint8_t)text_bytes;
+    note->name_bytes = (uint32_t)name_bytes;
+    note->text_bytes = (uint32_t)text_bytes;
     note->pause_phase = atomic_load_explicit(&listener_pause_phase, memory_order_relaxed);
-    note->depth = (uint16_t)listener_depth;
+    note->depth = listener_depth;
     note->integer = value;
     char *characters = (char *)note + pw_note_size(note->count_total, 0);
     listener_copy(characters, name, name_bytes);

@@ -7,8 +7,9 @@
 #include <stdint.h>
 
 enum {
-    PW_NOTE_TEXT_LIMIT = 255,
-    PW_NOTE_DEPTH_LIMIT = 1024 /* Regions nested deeper than this are not kept. */
+    PW_NOTE_TEXT_LIMIT = 100000, /* Two such texts fit any tool's buffer. */
+    /* No stack is this deep. It bounds the memory for a loop that never ends its regions. */
+    PW_NOTE_DEPTH_LIMIT = 1000000
 };
 
 typedef enum pw_note_kind {
@@ -17,6 +18,8 @@ typedef enum pw_note_kind {
     PW_NOTE_END,       /* `integer` is how many regions inside it stay open. */
     PW_NOTE_TASK,      /* One piece of a task begins; `integer` is its stable label. */
     PW_NOTE_TASK_END,  /* `integer` is 0 if the task is only suspended. */
+    PW_NOTE_TRIAL,     /* Made only to measure what a note costs. */
+    PW_NOTE_WAIT,      /* The thread has waited for room since the time in `integer`. */
     PW_NOTE_STRAY_END, /* An end with nothing open. */
     PW_NOTE_COROUTINE, /* `integer` is the one whose regions follow. */
     PW_NOTE_COUNTER,
@@ -32,12 +35,12 @@ typedef enum pw_note_kind {
  * then by padding up to a multiple of eight bytes. */
 typedef struct pw_note {
     uint8_t kind;
-    uint8_t name_bytes;
-    uint8_t text_bytes;
     uint8_t pause_phase;  /* Goes up at each pause and each resume, so it is odd in a pause. */
-    uint16_t depth;       /* Open regions around this one: lets a reader recover from lost notes. */
     uint16_t count_total; /* Zero except under `count`. */
-    uint64_t time;        /* In the writer's clock; 0 for a note that needs none. */
+    uint32_t depth;       /* Open regions around this one: lets a reader recover from lost notes. */
+    uint32_t name_bytes;
+    uint32_t text_bytes;
+    uint64_t time; /* In the writer's clock; 0 for a note that needs none. */
     union {
         int64_t integer;
         double real;
@@ -52,7 +55,7 @@ static inline size_t pw_note_size(size_t count_total, size_t characters)
 /* Whether notes of this kind begin or end something, and so carry counter readings. */
 static inline bool pw_note_is_boundary(pw_note_kind kind)
 {
-    return kind >= PW_NOTE_REGION && kind <= PW_NOTE_TASK_END;
+    return kind >= PW_NOTE_REGION && kind <= PW_NOTE_TRIAL;
 }
 
 /* The size of the note at `note`, or 0 if it does not fit `available` bytes. */

@@ -158,3 +158,14 @@ bool pw_probe_link_drain(void)
     errno = saved_errno;
     return drained;
 }
+
+bool pw_probe_link_reopen(void)
+{
+    int saved_errno = errno;
+    int descriptors[REPLY_DESCRIPTORS] = {-1, -1};
+    bool reopened = ask(PW_PROBE_REOPEN, descriptors) && descriptors[0] >= 0;
+    if (reopened)
+        current.group = move_high(descriptors[0]);
+    errno = saved_errno;
+    return reopened;
+}

@@ -1,5 +1,8 @@
 /* The module that `count` and `tune` load into a program with regions or tasks. It logs each
- * annotation, with a reading of the thread's counters at every begin and end. */
+ * annotation, with a reading of the thread's counters at every begin and end.
+ *
+ * The probe's own work is taken out of the readings: what a note costs is measured on trial notes,
+ * and all that is counted while the log is drained is left out. */
 #include "inject/annotate/listener.h"
 #include "inject/probe/link.h"
 #include "runtime/task/tool.h"
@@ -8,6 +11,66 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    TRIAL_NOTES = 16
+};
+
+static bool read_group(const pw_probe_thread *thread)
+{
+    size_t wanted =
+        offsetof(pw_group_reading, counts) + thread->log->count_total * sizeof(uint64_t);
+    int saved_errno = errno;
+    /* The bare system call is neither a cancellation point nor intercepted by sanitisers. */
+    long got = syscall(SYS_read, thread->group, &thread->log->reading, wanted);
+    errno = saved_errno;
+    return got == (long)wanted;
+}
+
+/* Leaves the program's own counts in the log's reading. A note is taken to cost the least that a
+ * trial did, so none of the program's work is taken out. */
+static bool read_counters(pw_probe_thread *thread)
+{
+    pw_probe_log *log = thread->log;
+    if (!read_group(thread) && !(pw_probe_link_reopen() && read_group(thread))) {
+        log->lost_counters = true;
+        thread->refused = true;
+        return false;
+    }
+    for (size_t i = 0; i < log->count_total; i++) {
+        pw_probe_overhead *overhead = &log->overheads[i];
+        uint64_t passed = log->reading.counts[i] - overhead->last_reading;
+        uint64_t least = passed < overhead->per_note ? passed : overhead->per_note;
+        overhead->last_reading += passed;
+        overhead->total += thread->is_calibrating ? passed : least;
+        overhead->per_note = thread->is_calibrating ? least : overhead->per_note;
+        log->reading.counts[i] -= overhead->total;
+    }
+    return true;
+}
+
+static void write_trial(void);
+
+/* Before a thread's first note, and whenever its log is full. The cost of a note is measured anew
+ * each time, since it changes with the machine's load. */
+static __attribute__((noinline)) bool start_empty_log(pw_probe_thread *thread, bool is_full)
+{
+    pw_probe_log *log = thread->log;
+    bool reads_counters = log->count_total > 0 && !log->multiplexed;
+    thread->is_calibrated = true;
+    if ((reads_counters && !read_counters(thread)) || (is_full && !pw_probe_link_drain()))
+        return false;
+    for (size_t i = 0; reads_counters && i < log->count_total; i++)
+        log->overheads[i].per_note = UINT64_MAX;
+    thread->is_calibrating = true;
+    for (int trial = 0; reads_counters && trial < TRIAL_NOTES; trial++) {
+        write_trial();
+        /* It publishes nothing. */
+        atomic_store_explicit(&log->used_bytes, 0, memory_order_relaxed);
+    }
+    thread->is_calibrating = false;
+    return !thread->refused;
+}
 
 static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters)
 {
@@ -18,8 +81,9 @@ static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters)
     size_t count_total = pw_note_is_boundary(kind) ? log->count_total : 0;
     /* This thread is the only writer while it is not waiting for a drain. */
     uint64_t used = atomic_load_explicit(&log->used_bytes, memory_order_relaxed);
-    if (used + pw_note_size(count_total, characters) > sizeof log->notes) {
-        if (!pw_probe_link_drain())
+    bool is_full = used + pw_note_size(count_total, characters) > sizeof log->notes;
+    if (is_full || !thread->is_calibrated) {
+        if (!start_empty_log(thread, is_full))
             return NULL;
         used = 0;
     }
@@ -28,29 +92,19 @@ static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters)
     return note;
 }
 
-static bool read_counters(const pw_probe_thread *thread, pw_note *note)
+static void write_trial(void)
 {
-    pw_group_reading *reading = &thread->log->reading;
-    size_t bytes = note->count_total * sizeof(uint64_t);
-    size_t wanted = offsetof(pw_group_reading, counts) + bytes;
-    int saved_errno = errno;
-    /* The bare system call is neither a cancellation point nor intercepted by sanitisers. */
-    long got = syscall(SYS_read, thread->group, reading, wanted);
-    errno = saved_errno;
-    if (got != (long)wanted)
-        return false;
-    memcpy(note + 1, reading->counts, bytes);
-    return true;
+    listener_write(PW_NOTE_TRIAL, NULL, NULL, 0);
 }
 
 static inline void listener_commit(pw_note *note)
 {
     pw_probe_thread *thread = pw_probe_link_thread();
     bool multiplexed = note->count_total > 0 && thread->log->multiplexed;
-    if (note->count_total > 0 && !multiplexed && !read_counters(thread, note)) {
-        thread->log->lost_counters = true;
-        thread->refused = true;
-        return;
+    if (note->count_total > 0 && !multiplexed) {
+        if (!read_counters(thread))
+            return;
+        memcpy(note + 1, thread->log->reading.counts, note->count_total * sizeof(uint64_t));
     }
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -20,6 +20,7 @@ enum {
 typedef enum pw_probe_request_kind {
     PW_PROBE_ATTACH = 1, /* The reply carries the thread's log and its group of counters. */
     PW_PROBE_DRAIN,      /* The thread waits for its log to be emptied. */
+    PW_PROBE_REOPEN,     /* The reply carries the group again, since the program closed it. */
     PW_PROBE_GOODBYE     /* The process is exiting. */
 } pw_probe_request_kind;
 
@@ -36,6 +37,13 @@ typedef struct pw_group_reading {
     uint64_t counts[PW_GROUP_EVENT_LIMIT + 1];
 } pw_group_reading;
 
+/* How much of one counter's count is the probe's doing. */
+typedef struct pw_probe_overhead {
+    uint64_t last_reading;
+    uint64_t per_note;
+    uint64_t total;
+} pw_probe_overhead;
+
 /* One thread's notes, in memory shared by both sides. */
 typedef struct pw_probe_log {
     _Atomic uint64_t used_bytes;
@@ -43,5 +51,6 @@ typedef struct pw_probe_log {
     uint32_t multiplexed;     /* Then the probe drains at each such note, and we fill them in. */
     uint32_t lost_counters;   /* Set by the probe, which then logs no more. */
     pw_group_reading reading; /* The probe's, kept off the thread's stack. */
+    pw_probe_overhead overheads[PW_GROUP_EVENT_LIMIT + 1]; /* The notes' readings lack these. */
     uint64_t notes[PW_PROBE_LOG_WORDS];
 } pw_probe_log;

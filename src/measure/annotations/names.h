@@ -13,6 +13,7 @@ typedef struct pw_path {
     uint32_t parent; /* or PW_NO_PATH */
     uint32_t name;
     bool is_task;
+    uint32_t depth; /* 0 with no parent; the table sets it */
 } pw_path;
 
 /* One item of metadata. It has no padding, since sets of them are compared as bytes. */
@@ -27,7 +28,6 @@ typedef struct pw_datum {
 
 typedef struct pw_annotation_names {
     pw_intern_table texts;
-    pw_intern_table path_texts; /* "step/solve", numbered as `paths` is */
     PW_ARRAY(pw_path) paths;
     pw_map children;
     pw_intern_table metadata_sets; /* each an array of pw_datum */
@@ -40,6 +40,8 @@ typedef struct pw_annotation_names {
 uint32_t pw_names_task(pw_annotation_names *names, uint32_t type);
 
 uint32_t pw_names_path(pw_annotation_names *names, pw_path path);
+/* "step/solve", for the caller to free. A very deep path is shortened to its end. */
+char *pw_names_path_text(const pw_annotation_names *names, uint32_t path);
 const pw_datum *pw_names_metadata(const pw_annotation_names *names, uint32_t set, size_t *count);
 void pw_names_free(pw_annotation_names *names);
 

@@ -10,7 +10,7 @@ typedef PW_ARRAY(uint64_t) count_list;
 typedef struct open_span {
     pw_span span;
     int64_t coroutine;
-    uint16_t depth;
+    uint32_t depth;
     uint8_t pause_phase;
 } open_span;
 
@@ -47,6 +47,7 @@ struct pw_replay {
     count_list scratch;
     size_t next_order;
     bool order_matters; /* between threads, for what is in the queue */
+    bool has_cut_text;
     size_t stray_ends;
     size_t left_open;
     uint32_t first_left_open;
@@ -194,21 +195,30 @@ static void end_task(pw_replay *replay, thread_state *thread, bool finished)
 static uint32_t intern_characters(pw_replay *replay, const pw_note *note, size_t skip, size_t bytes)
 {
     const char *text = (const char *)note + pw_note_size(note->count_total, 0) + skip;
+    replay->has_cut_text |= bytes + 3 >= PW_NOTE_TEXT_LIMIT; /* it is cut between characters */
     return pw_intern_bytes(&replay->names->texts, text, strnlen(text, bytes), NULL);
 }
 
-static uint16_t free_lane(const thread_state *thread)
+static uint32_t name_of(pw_replay *replay, const pw_note *note)
 {
-    bool is_taken[PW_NOTE_DEPTH_LIMIT + 2] = {0};
+    return intern_characters(replay, note, 0, note->name_bytes);
+}
+
+static uint32_t free_lane(const thread_state *thread)
+{
+    size_t lane_count = thread->regions.count + 2;
+    bool *is_taken = PW_NEW(bool, lane_count);
     PW_EACH (region, &thread->regions)
-        is_taken[region->span.lane] = true;
-    uint16_t lane = 1;
+        if (region->span.lane < lane_count)
+            is_taken[region->span.lane] = true;
+    uint32_t lane = 1;
     while (is_taken[lane])
         lane++;
+    free(is_taken);
     return lane;
 }
 
-static open_span begin_span(pw_replay *replay, uint32_t number, const pw_note *note,
+static open_span begin_span(pw_replay *replay, uint32_t number, const pw_note *note, uint32_t name,
                             const open_span *parent)
 {
     const thread_state *thread = &replay->threads.items[number];
@@ -218,9 +228,7 @@ static open_span begin_span(pw_replay *replay, uint32_t number, const pw_note *n
         open.span = parent->span;
     else if (thread->coroutine)
         open.span.lane = free_lane(thread);
-    pw_path path = {parent ? parent->span.path : PW_NO_PATH,
-                    intern_characters(replay, note, 0, note->name_bytes),
-                    note->kind == PW_NOTE_TASK};
+    pw_path path = {parent ? parent->span.path : PW_NO_PATH, name, note->kind == PW_NOTE_TASK};
     if (path.is_task)
         path.name = pw_names_task(replay->names, path.name);
     open.span.path = pw_names_path(replay->names, path);
@@ -244,23 +252,24 @@ static void take_boundary(pw_replay *replay, uint32_t number, const pw_note *not
     if (note->kind == PW_NOTE_TASK_END) {
         end_task(replay, thread, note->integer != 0);
     } else if (note->kind == PW_NOTE_TASK) {
-        thread->task = begin_span(replay, number, note, NULL);
+        thread->task = begin_span(replay, number, note, name_of(replay, note), NULL);
         thread->in_task = true;
         thread->task_counts.count = 0;
         append_counts(&thread->task_counts, &thread->latest_counts);
     } else if (note->kind == PW_NOTE_END) {
         end_lost_regions(replay, thread, note->depth + 1U);
         end_outer_region(replay, thread, note->depth - (unsigned)note->integer);
-    } else if (note->depth < PW_NOTE_DEPTH_LIMIT) {
+    } else if (note->kind != PW_NOTE_TRIAL && note->depth < PW_NOTE_DEPTH_LIMIT) {
         end_lost_regions(replay, thread, note->depth);
-        pw_array_push(&thread->regions, begin_span(replay, number, note, innermost(thread)));
+        pw_array_push(&thread->regions,
+                      begin_span(replay, number, note, name_of(replay, note), innermost(thread)));
         append_counts(&thread->region_counts, &thread->latest_counts);
     }
 }
 
 static pw_datum datum_of(pw_replay *replay, const pw_note *note)
 {
-    pw_datum datum = {.key = intern_characters(replay, note, 0, note->name_bytes),
+    pw_datum datum = {.key = name_of(replay, note),
                       .kind = note->kind & ~PW_NOTE_OF_REGION,
                       .integer = note->integer};
     if (datum.kind == PW_NOTE_TEXT)
@@ -302,7 +311,7 @@ void pw_replay_note(pw_replay *replay, uint32_t thread, const pw_note *note, int
     } else if (note->kind == PW_NOTE_COROUTINE) {
         state->coroutine = note->integer;
     } else if (note->kind == PW_NOTE_COUNTER) {
-        uint32_t name = intern_characters(replay, note, 0, note->name_bytes);
+        uint32_t name = name_of(replay, note);
         if (replay->sink.counter && note->pause_phase % 2 == 0)
             replay->sink.counter(replay->sink.context, thread, name, state->latest_ns, note->real);
     } else if (note->kind >= PW_NOTE_INTEGER && note->kind <= PW_NOTE_CLEAR) {
@@ -310,6 +319,21 @@ void pw_replay_note(pw_replay *replay, uint32_t thread, const pw_note *note, int
     } else if (note->kind & PW_NOTE_OF_REGION) {
         take_region_metadata(replay, state, note);
     }
+}
+
+void pw_replay_wait(pw_replay *replay, uint32_t thread, const pw_note *note, int64_t begin_ns,
+                    int64_t end_ns)
+{
+    thread_state *state = &replay->threads.items[thread];
+    const open_span *region = innermost(state);
+    if (!region)
+        return;
+    state->latest_ns = PW_MAX(state->latest_ns, begin_ns);
+    state->pause_phase = note->pause_phase;
+    uint32_t name = pw_intern(&replay->names->texts, "[waiting for the recorder]");
+    open_span wait = begin_span(replay, thread, note, name, region);
+    state->latest_ns = PW_MAX(state->latest_ns, end_ns);
+    queue_span(replay, state, wait, &state->latest_counts, true);
 }
 
 static int compare_happenings(const void *left, const void *right)
@@ -384,11 +408,15 @@ void pw_replay_finish(pw_replay *replay, int64_t time_ns, bool warn)
     for (uint32_t thread = 0; thread < replay->threads.count; thread++)
         pw_replay_end_thread(replay, thread, time_ns);
     pw_replay_flush(replay, INT64_MAX);
-    if (warn && replay->left_open)
+    if (warn && replay->left_open) {
+        char *path = pw_names_path_text(replay->names, replay->first_left_open);
         pw_warn("%zu of the program's regions never ended, among them '%s'; they are kept, "
                 "marked unfinished",
-                replay->left_open,
-                pw_intern_text(&replay->names->path_texts, replay->first_left_open));
+                replay->left_open, path);
+        free(path);
+    }
+    if (warn && replay->has_cut_text)
+        pw_warn("the program's names and texts were cut to %d bytes", PW_NOTE_TEXT_LIMIT);
     if (warn && replay->stray_ends)
         pw_warn("%zu calls ended a region when none was open in their thread; a region must end "
                 "once, in the thread that began it",

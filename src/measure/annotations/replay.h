@@ -12,7 +12,7 @@ typedef struct pw_span {
     uint32_t path;
     uint32_t metadata;     /* the set in effect at its end */
     uint32_t own_metadata; /* one more than the set of it and the regions around it; 0 for none */
-    uint16_t lane; /* from 1 in a coroutine; those with regions open at once have different lanes */
+    uint32_t lane; /* from 1 in a coroutine; those with regions open at once have different lanes */
     bool has_iteration;
     bool overlaps; /* another, of its lane, of which neither holds the other, as in generators */
     bool finished; /* false for a task that goes on later, and for what was never ended */
@@ -42,6 +42,11 @@ uint32_t pw_replay_add_thread(pw_replay *replay, uint32_t process);
 
 /* Takes a thread's next note, whose size has been checked. Its content is not trusted. */
 void pw_replay_note(pw_replay *replay, uint32_t thread, const pw_note *note, int64_t time_ns);
+
+/* The same for a PW_NOTE_WAIT, which becomes a region of its own inside those that are open. Only
+ * for a sink with no counts. */
+void pw_replay_wait(pw_replay *replay, uint32_t thread, const pw_note *note, int64_t begin_ns,
+                    int64_t end_ns);
 
 /* Passes on what ended by `until_ns`. One thread's metadata applies to another's regions, so
  * every thread's notes up to that time should have been given. */

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "run/store/task_names.h"
+
 struct pw_path_ids {
     pw_id frame;
     pw_id context;
@@ -90,8 +92,26 @@ static pw_attributes gather_attributes(pw_slice_writer *slices, const pw_span *s
     return (pw_attributes){slices->attributes.items, slices->attributes.count};
 }
 
+/* For a span that is nested more deeply than a track can be, this adds what its slice would. */
+static void add_to_totals(pw_slice_writer *slices, pw_id thread, const pw_span *span)
+{
+    pw_writer *writer = slices->writer;
+    pw_id time = pw_writer_metric(writer, PW_METRIC_TIME, "ns", NULL);
+    pw_id calls = pw_writer_metric(writer, PW_METRIC_CALLS, "count", NULL);
+    pw_id context = pw_slices_context(slices, span->path);
+    pw_id parent = pw_slices_context(slices, slices->names->paths.items[span->path].parent);
+    double duration_ns = (double)(span->end_ns - span->begin_ns);
+    pw_writer_add_value(writer, calls, context, thread, 1);
+    pw_writer_add_value(writer, time, context, thread, duration_ns);
+    pw_writer_add_value(writer, time, parent, thread, -duration_ns);
+}
+
 void pw_slices_span(pw_slice_writer *slices, pw_id thread, const pw_span *span, pw_attributes extra)
 {
+    if (slices->names->paths.items[span->path].depth >= PW_LANE_LIMIT && !span->overlaps) {
+        add_to_totals(slices, thread, span);
+        return;
+    }
     pw_slice slice = {.start_ns = span->begin_ns,
                       .duration_ns = span->end_ns - span->begin_ns,
                       .frame = path_ids(slices, span->path).frame,

@@ -7,7 +7,6 @@
 
 /* Attributes of a slice besides the program's metadata. */
 #define PW_ATTRIBUTE_ITERATION "iteration"
-#define PW_ATTRIBUTE_UNFINISHED "unfinished"
 #define PW_ATTRIBUTE_LABEL "label"
 
 /* Start one with `writer` and `names` set and all else zero. */

@@ -59,6 +59,9 @@ static void note_status(pw_session *session, const pw_collect_result *result)
 static bool run_once(pw_session *session, const pw_event_set *set, const pw_plan *turns,
                      pw_profile *profile, pw_error *error)
 {
+    *profile = (pw_profile){0};
+    if (!pw_input_check(&session->input, error))
+        return false;
     int input = session->repeats_input ? pw_input_begin_run(&session->input) : 0;
     pw_collect_options options = {
         .launch = {.arguments = session->options.command,
@@ -75,7 +78,7 @@ static bool run_once(pw_session *session, const pw_event_set *set, const pw_plan
     bool collected = pw_collect(&options, &result, error);
     pw_input_end_run(&session->input);
     *profile = result.profile;
-    if (!collected)
+    if (!collected || !pw_input_check(&session->input, error))
         return false;
     session->runs++;
     note_status(session, &result);

@@ -1,11 +1,15 @@
 /* A C++ program that makes every kind of annotation, for tests to record. */
 #include <perfwright/annotate.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <unistd.h>
 
 static void throw_from_a_region()
 {
@@ -55,12 +59,43 @@ static void paused_steps()
     }
 }
 
-/* Fills a buffer of a megabyte several times over, faster than the recorder comes round. */
+/* Fills a buffer of a megabyte several times over. The recorder is stopped until the first wait,
+ * which is the only time that this thread sleeps. */
 static void flood()
 {
+    pid_t recorder = getppid();
+    std::atomic<bool> is_stopped(false);
+    std::thread waker([&] {
+        std::string status;
+        while (status.find(") S ") == std::string::npos) {
+            usleep(1000);
+            if (is_stopped)
+                std::getline(std::ifstream("/proc/self/stat"), status);
+        }
+        kill(recorder, SIGCONT);
+    });
     std::string name(250, 'n');
+    PW_REGION("flood");
+    kill(recorder, SIGSTOP);
+    is_stopped = true;
     for (int step = 0; step < 20000; step++)
         perfwright::region scope(name.c_str());
+    waker.join();
+}
+
+static void long_names()
+{
+    pw_metadata_set_text("query", (std::string(5000, 'q') + "!").c_str());
+    for (const char *ending : {"<int>", "<float>"})
+        perfwright::region scope((std::string(5000, 'n') + ending).c_str());
+}
+
+static void deep()
+{
+    for (int depth = 0; depth < 10500; depth++)
+        pw_region_begin("level");
+    for (int depth = 0; depth < 10500; depth++)
+        pw_region_end();
 }
 
 static void unbalanced()
@@ -68,7 +103,7 @@ static void unbalanced()
     pw_region_end();
     pw_region_begin(nullptr);
     pw_region_end();
-    pw_region_begin(std::string(1000, 'x').c_str());
+    pw_region_begin(std::string(200000, 'x').c_str());
     pw_region_end();
     pw_region_begin("open");
 }
@@ -80,6 +115,10 @@ int main(int argc, char **argv)
         paused_steps();
     else if (mode == "flood")
         flood();
+    else if (mode == "long")
+        long_names();
+    else if (mode == "deep")
+        deep();
     else if (mode == "unbalanced")
         unbalanced();
     else

@@ -127,13 +127,46 @@ TEST(a_pause_leaves_out_regions_and_samples)
     }
 }
 
-TEST(a_full_buffer_loses_nothing)
+TEST(a_full_buffer_loses_nothing_and_its_wait_is_set_apart)
 {
     outcome result = observe("record", "--buffer=1", "flood");
+    const char *lines = pw_buffer_text(&result.lines);
     size_t regions = 0;
-    for (const char *next = pw_buffer_text(&result.lines); *next; next++)
-        regions += *next == '\n';
+    for (const char *next = lines; *next; next++)
+        regions += next[0] == '\n' && next[-1] == 'n';
     assert_int_equal(regions, 20000);
+    assert_true(strstr(lines, "/[waiting for the recorder]\n") != NULL);
+    forget(&result);
+}
+
+static const char *const tools[][2] = {{"record", "--quiet"}, {"count", "--event=faults"}};
+
+TEST(long_names_and_texts_are_whole)
+{
+    for (size_t i = 0; i < PW_COUNT_OF(tools); i++) {
+        outcome result = observe(tools[i][0], tools[i][1], "long");
+        assert_contains(pw_buffer_text(&result.lines), "n<int> query=qq");
+        assert_contains(pw_buffer_text(&result.lines), "n<float> query=qq");
+        assert_contains(pw_buffer_text(&result.lines), "qq!\n");
+        forget(&result);
+    }
+}
+
+static bool add_self(const pw_context_value *value, void *data)
+{
+    assert_true(value->value >= 0);
+    return add_time(value, data);
+}
+
+TEST(regions_deeper_than_a_track_are_in_the_totals)
+{
+    outcome result = observe("record", "--quiet", "deep");
+    double calls = 0;
+    double time_ns = 0;
+    pw_run *run = result.run;
+    pw_run_visit_values(run, pw_run_find_metric(run, "calls"), add_self, &calls, NULL);
+    pw_run_visit_values(run, pw_run_find_metric(run, "time"), add_self, &time_ns, NULL);
+    assert_int_equal(calls, 10500);
     forget(&result);
 }
 
@@ -142,6 +175,7 @@ TEST(unbalanced_calls_get_a_warning_and_lose_nothing)
     outcome result = observe("record", "--quiet", "unbalanced");
     assert_contains(pw_buffer_text(&result.errors), "never ended, among them 'open'");
     assert_contains(pw_buffer_text(&result.errors), "when none was open");
+    assert_contains(pw_buffer_text(&result.errors), "cut to 100000 bytes");
     assert_contains(pw_buffer_text(&result.lines), "xxx\n/open unfinished=1\n");
     forget(&result);
 }
@@ -168,7 +202,9 @@ int main(void)
         cmocka_unit_test(record_ties_metadata_to_each_phase),
         cmocka_unit_test(count_does_too),
         cmocka_unit_test(a_pause_leaves_out_regions_and_samples),
-        cmocka_unit_test(a_full_buffer_loses_nothing),
+        cmocka_unit_test(a_full_buffer_loses_nothing_and_its_wait_is_set_apart),
+        cmocka_unit_test(long_names_and_texts_are_whole),
+        cmocka_unit_test(regions_deeper_than_a_track_are_in_the_totals),
         cmocka_unit_test(unbalanced_calls_get_a_warning_and_lose_nothing),
         cmocka_unit_test(with_no_tool_or_a_missing_one_the_calls_do_nothing),
     };

@@ -1,8 +1,11 @@
 /* Event names become the attributes that perf would give the kernel. */
+#include <stdio.h>
+
 #include <linux/hw_breakpoint.h>
 
 #include "base/files/files.h"
 #include "base/files/paths.h"
+#include "measure/counters/collect/group.h"
 #include "measure/counters/events/catalog.h"
 #include "support/test.h"
 
@@ -154,6 +157,30 @@ TEST(pmu_terms_fill_the_bits_that_the_format_names)
     assert_contains(error.message, "too many bits");
 }
 
+/* The hybrid processor is simulated: its counting kind of core is the one that this test is on. */
+TEST(a_program_is_kept_on_the_cores_that_count_its_events)
+{
+    assert_true(pw_make_folders(test_scratch_path("hybrid/cpu_core"), NULL));
+    test_write_file("hybrid/cpu_core/type", "4\n");
+    const char *root = test_scratch_path("hybrid");
+    pw_event_list events = {&(pw_perf_event){.attributes.type = PERF_TYPE_HARDWARE}, 1};
+    pw_event_set set = {&(size_t){0}, 1};
+    cpu_set_t before;
+    cpu_set_t after;
+    sched_getaffinity(0, sizeof before, &before);
+    char cpu[16];
+    snprintf(cpu, sizeof cpu, "%d\n", sched_getcpu());
+    test_write_file("hybrid/cpu_core/cpus", cpu);
+    bool was_confined;
+    assert_true(pw_group_confine(root, &events, &set, 0, &was_confined, NULL));
+    sched_getaffinity(0, sizeof after, &after);
+    sched_setaffinity(0, sizeof before, &before);
+    assert_int_equal(CPU_COUNT(&after), 1);
+    assert_int_equal(was_confined, CPU_COUNT(&before) > 1);
+    test_write_file("hybrid/cpu_core/cpus", "1023\n");
+    assert_false(pw_group_confine(root, &events, &set, 0, &was_confined, NULL));
+}
+
 #ifdef __x86_64__
 TEST(native_names_come_from_libpfm4)
 {
@@ -180,6 +207,7 @@ int main(void)
         cmocka_unit_test(terms_may_rename_any_event),
         cmocka_unit_test(mistakes_are_named_with_the_nearest_names),
         cmocka_unit_test(pmu_terms_fill_the_bits_that_the_format_names),
+        cmocka_unit_test(a_program_is_kept_on_the_cores_that_count_its_events),
 #ifdef __x86_64__
         cmocka_unit_test(native_names_come_from_libpfm4),
 #endif

@@ -163,10 +163,23 @@ def test_a_crash_keeps_what_was_counted(perfwright, watched, events):
     assert "killed by signal 9" in report.stdout + report.stderr
 
 
-def test_a_program_that_closes_its_counters_gets_a_warning(perfwright, watched):
-    result = count(perfwright, ["page-faults"], "--", watched, "close")
-    assert list(regions(result)) == ["before"]
-    assert "closed descriptors" in perfwright("count", "-e", "faults", watched, "close").stderr
+def test_a_program_that_closes_its_counters_loses_nothing(perfwright, watched, events):
+    result = count(perfwright, events[:2], "--", watched, "close")
+    assert regions(result) == {"before": (1, units(2)[:2]), "after": (1, units(2)[:2])}
+
+
+def test_reading_the_counters_is_not_counted(perfwright, watched, countable):
+    if "tracepoint" not in countable:
+        pytest.skip("tracepoints need root")
+    result = count(perfwright, ["raw_syscalls:sys_enter"], "--", watched, "small")
+    assert regions(result) == {"parent": (1, [1]), "parent/empty": (10000, [0])}
+    assert totals(result)[0] < 1000
+
+
+def test_input_that_cannot_be_kept_stops_the_count(perfwright, watched, events):
+    options = {"input": "3\n", "env": {**os.environ, "TMPDIR": "/proc"}}
+    message = perfwright.error("count", "-e", ",".join(events), "--", watched, "input", **options)
+    assert "cannot keep standard input" in message
 
 
 def test_an_interruption_keeps_the_first_run(perfwright, events, tmp_path):

@@ -8,6 +8,7 @@
  *     watched tasks                 12 tasks of sizes 1 to 12
  *     watched grow FILE             8 regions that are larger in each run
  *     watched input                 one unit of the size that standard input gives
+ *     watched small                 a region that holds 10,000 empty ones and one system call
  *     watched crash                 a region, then another in which it dies */
 #include <perfwright/annotate.h>
 #include <perfwright/task.h>
@@ -116,6 +117,14 @@ static void grow(const char *path)
     fclose(file);
 }
 
+static void small_regions(void)
+{
+    PW_REGION("parent");
+    for (int i = 0; i < 10000; i++)
+        region("empty", 0);
+    getppid();
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -133,6 +142,8 @@ int main(int argc, char **argv)
         grow(argv[2]);
     } else if (strcmp(mode, "input") == 0) {
         work(fgets(line, sizeof line, stdin) ? strtol(line, NULL, 10) : 0);
+    } else if (strcmp(mode, "small") == 0) {
+        small_regions();
     } else if (strcmp(mode, "close") == 0) {
         region("before", 2);
         closefrom(3);

@@ -7,10 +7,28 @@
 
 static const pw_agent_api *agent;
 
+/* The wait gets a note of its own, so that it is not taken for the program's work. */
+static __attribute__((noinline)) pw_note *reserve_after_wait(uint32_t size)
+{
+    uint64_t start = pw_agent_ticks(agent);
+    pw_note *wait = agent->reserve(PW_FAMILY_ANNOTATIONS, size);
+    if (!wait)
+        return NULL;
+    *wait = (pw_note){.kind = PW_NOTE_WAIT,
+                      .pause_phase = listener_pause_phase,
+                      .time = pw_agent_ticks(agent),
+                      .integer = (int64_t)start};
+    agent->commit();
+    return agent->reserve(PW_FAMILY_ANNOTATIONS, size);
+}
+
 static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters)
 {
     (void)kind;
-    pw_note *note = agent->reserve(PW_FAMILY_ANNOTATIONS, (uint32_t)pw_note_size(0, characters));
+    uint32_t size = (uint32_t)pw_note_size(0, characters);
+    pw_note *note = agent->try_reserve(PW_FAMILY_ANNOTATIONS, size);
+    if (!note)
+        note = reserve_after_wait(size);
     if (note)
         note->count_total = 0;
     return note;

@@ -159,8 +159,14 @@ static bool start_and_run(collection *run, pw_error *error)
         return pw_fail_errno(error, "cannot start %s", launch.arguments[0]);
     if (!pw_child_prepare(&run->child, &launch, error))
         return false;
-    run->meters =
-        pw_meters_create(options->events, options->set, options->turns, run->child.process, error);
+    bool was_confined = false;
+    pid_t process = run->child.process;
+    if (pw_group_confine(NULL, options->events, options->set, process, &was_confined, error))
+        run->meters =
+            pw_meters_create(options->events, options->set, options->turns, process, error);
+    if (run->meters && was_confined && options->warn)
+        pw_warn("this processor has several kinds of core, so the program runs only on the kind "
+                "that counts these events");
     if (run->meters)
         return run_to_end(run, error);
     pw_child_cancel(&run->child);

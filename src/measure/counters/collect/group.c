@@ -75,17 +75,41 @@ static bool is_counting(const pw_group *group)
     return pw_group_read(group, &reading) && reading.running_ns > 0;
 }
 
-/* On a hybrid CPU a group counts only while its thread is on the right kind of core. Gives whether
- * this thread was moved there, and then in `before` where it was allowed to run. */
+/* On a hybrid CPU a group counts only while its thread is on the right kind of core. */
+static bool find_cores(const char *root, const pw_event_list *events, const pw_event_set *set,
+                       cpu_set_t *cores)
+{
+    PW_EACH (member, set)
+        if (pw_pmu_cpus_of(root, &events->items[*member].attributes, cores))
+            return true;
+    return false;
+}
+
+bool pw_group_confine(const char *root, const pw_event_list *events, const pw_event_set *set,
+                      pid_t process, bool *was_confined, pw_error *error)
+{
+    cpu_set_t cores;
+    cpu_set_t allowed;
+    *was_confined = false;
+    if (!find_cores(root, events, set, &cores) ||
+        sched_getaffinity(process, sizeof allowed, &allowed) != 0)
+        return true;
+    CPU_AND(&cores, &cores, &allowed);
+    *was_confined = !CPU_EQUAL(&cores, &allowed);
+    return !*was_confined || sched_setaffinity(process, sizeof cores, &cores) == 0 ||
+           pw_fail(error, PW_ERROR_USAGE,
+                   "these events count on a kind of core that the program may not use; change its "
+                   "CPU affinity, or name the kind of core, as in cpu_atom/cycles/");
+}
+
+/* Gives whether this thread was moved, and then in `before` where it was allowed to run. */
 static bool move_to_cores_of(const pw_event_list *events, const pw_event_set *set,
                              cpu_set_t *before)
 {
     cpu_set_t cores;
-    PW_EACH (member, set)
-        if (pw_pmu_cpus_of(NULL, &events->items[*member].attributes, &cores))
-            return sched_getaffinity(0, sizeof *before, before) == 0 &&
-                   sched_setaffinity(0, sizeof cores, &cores) == 0;
-    return false;
+    return find_cores(NULL, events, set, &cores) &&
+           sched_getaffinity(0, sizeof *before, before) == 0 &&
+           sched_setaffinity(0, sizeof cores, &cores) == 0;
 }
 
 bool pw_group_fits(const pw_event_list *events, const pw_event_set *set, size_t copies)

@@ -23,5 +23,10 @@ bool pw_group_open(pw_group *group, const pw_event_list *events, const pw_event_
 bool pw_group_read(const pw_group *group, pw_group_reading *reading);
 void pw_group_close(pw_group *group);
 
+/* Keeps a process on the kind of core on which the events count, if the processor has several.
+ * `root` is as for pw_pmu_cpus_of. */
+bool pw_group_confine(const char *root, const pw_event_list *events, const pw_event_set *set,
+                      pid_t process, bool *was_confined, pw_error *error);
+
 /* Tries whether `copies` groups of these events can all count one thread at once. */
 bool pw_group_fits(const pw_event_list *events, const pw_event_set *set, size_t copies);

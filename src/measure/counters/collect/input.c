@@ -1,6 +1,7 @@
 /* Rewinds a file, or feeds each run from a spool and then from our own pipe. */
 #include "measure/counters/collect/input.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -23,9 +24,7 @@ void pw_input_open(pw_repeated_input *input)
     if (!S_ISFIFO(about.st_mode) && !S_ISSOCK(about.st_mode))
         return;
     input->spool = pw_open_nameless_file(pw_temporary_folder());
-    if (input->spool < 0)
-        pw_warn("cannot keep standard input in %s, so only the first run will get it",
-                pw_temporary_folder());
+    input->failure = input->spool < 0 ? errno : 0;
 }
 
 /* Waits for `descriptor` to be ready. False once the run has ended, since something that the
@@ -36,16 +35,18 @@ static bool await(const pw_repeated_input *input, int descriptor, short readines
     return poll(waits, 2, -1) > 0 && !waits[1].revents;
 }
 
-static bool spool_more(const pw_repeated_input *input)
+static bool spool_more(pw_repeated_input *input)
 {
     char bytes[16384];
     ssize_t got = await(input, STDIN_FILENO, POLLIN) ? read(STDIN_FILENO, bytes, sizeof bytes) : 0;
-    return got > 0 && pw_write_all(input->spool, bytes, (size_t)got);
+    if (got > 0 && !pw_write_all(input->spool, bytes, (size_t)got))
+        input->failure = errno;
+    return got > 0 && !input->failure;
 }
 
 static void *feed(void *argument)
 {
-    const pw_repeated_input *input = argument;
+    pw_repeated_input *input = argument;
     char bytes[PIPE_BUF]; /* so much fits a writable pipe without waiting */
     for (off_t at = 0; await(input, input->ends[1], POLLOUT);) {
         ssize_t got = pread(input->spool, bytes, sizeof bytes, at);
@@ -88,6 +89,16 @@ void pw_input_end_run(pw_repeated_input *input)
     close(input->stop);
     close(input->ends[0]);
     input->feeding = false;
+}
+
+bool pw_input_check(const pw_repeated_input *input, pw_error *error)
+{
+    errno = input->failure;
+    return !input->failure ||
+           pw_fail_errno(error,
+                         "cannot keep standard input for the later runs in %s (TMPDIR "
+                         "chooses the folder; or give the input as a file)",
+                         pw_temporary_folder());
 }
 
 void pw_input_close(pw_repeated_input *input)

@@ -28,7 +28,8 @@ struct pw_logs {
     PW_ARRAY(pw_probe_log *) logs; /* as the profile's threads are numbered; NULL once closed */
     pw_map numbers;                /* from the id of a thread with an open log */
     pw_buffer notes;
-    pw_error refusal; /* the first reason why a thread could not be served */
+    double *overheads; /* what the probe added to each event's total */
+    pw_error refusal;  /* the first reason why a thread could not be served */
 };
 
 static bool wait_for(const pw_logs *logs, int descriptor)
@@ -58,6 +59,7 @@ pw_logs *pw_logs_create(pw_annotation_names *names, const pw_event_set *set, boo
 {
     pw_logs *logs = PW_NEW(pw_logs, 1);
     logs->multiplexed = multiplexed;
+    logs->overheads = PW_NEW(double, set->count);
     logs->builder = (pw_profile_builder){.profile = profile, .names = names, .events = set};
     logs->replay = pw_replay_create(names, pw_builder_sink(&logs->builder));
     if (start_listening(logs))
@@ -104,10 +106,11 @@ static void drain(pw_logs *logs, uint32_t number, pw_meters *meters)
 static void close_log(pw_logs *logs, uint32_t number)
 {
     drain(logs, number, NULL);
+    const pw_event_set *events = logs->builder.events;
+    for (size_t i = 0; i < events->count; i++)
+        logs->overheads[i] += (double)logs->logs.items[number]->overheads[i + 1].total;
     if (logs->logs.items[number]->lost_counters)
-        pw_error_set(&logs->refusal, PW_ERROR_SYSTEM,
-                     "a thread could no longer read its counters; the program may have closed "
-                     "descriptors that it did not open");
+        pw_error_set(&logs->refusal, PW_ERROR_SYSTEM, "a thread could no longer read its counters");
     munmap(logs->logs.items[number], sizeof(pw_probe_log));
     logs->logs.items[number] = NULL;
     pw_map_remove(&logs->numbers, (uint64_t)logs->builder.profile->threads.items[number].thread_id);
@@ -203,6 +206,11 @@ static void answer(pw_logs *logs, pw_meters *meters, int connection, pid_t proce
         attach(logs, meters, connection, process, thread);
         return;
     }
+    if (request.kind == PW_PROBE_REOPEN) {
+        int group = pw_meters_descriptor(meters, thread);
+        reply(connection, &group, group >= 0);
+        return;
+    }
     if (request.kind == PW_PROBE_DRAIN && number) {
         drain(logs, (uint32_t)*number, meters);
         /* Pairs with the acquire in pw_probe_link_drain. */
@@ -262,6 +270,10 @@ void pw_logs_finish(pw_logs *logs, bool warn)
     for (uint32_t number = 0; number < logs->logs.count; number++)
         if (logs->logs.items[number])
             close_log(logs, number);
+    for (size_t i = 0; i < logs->builder.events->count; i++) {
+        pw_column *column = &logs->builder.profile->columns.items[logs->builder.events->items[i]];
+        column->total -= PW_MIN(logs->overheads[i], column->total);
+    }
     pw_replay_finish(logs->replay, logs->builder.profile->end_ns, warn);
     pw_builder_finish(&logs->builder);
     if (logs->refusal.code)
@@ -271,6 +283,7 @@ void pw_logs_finish(pw_logs *logs, bool warn)
     pw_array_free(&logs->logs);
     pw_map_free(&logs->numbers);
     pw_buffer_free(&logs->notes);
+    free(logs->overheads);
     free(logs->variable);
     free(logs);
 }

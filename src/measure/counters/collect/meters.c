@@ -177,7 +177,13 @@ int pw_meters_for_thread(pw_meters *meters, pid_t thread, pw_error *error)
         pw_error_set_errno(error, "cannot open counters for thread %d", thread);
         return -1;
     }
-    return find_meter(meters, thread)->group.items[0];
+    return pw_meters_descriptor(meters, thread);
+}
+
+int pw_meters_descriptor(const pw_meters *meters, pid_t thread)
+{
+    const thread_meter *meter = find_meter(meters, thread);
+    return meter ? meter->group.items[0] : -1;
 }
 
 void pw_meters_turn(pw_meters *meters)
@@ -224,9 +230,11 @@ bool pw_meters_totals(pw_meters *meters, double *totals, pw_error *error)
                        meters->trouble_errno ? ": " : "",
                        meters->trouble_errno ? strerror(meters->trouble_errno) : "");
     if (meters->missed_ns > 0.01 * meters->cpu_ns)
-        pw_warn("the counters missed %.0f%% of the run; on a processor with two kinds of core, "
-                "keep the program on one kind with taskset",
-                100 * meters->missed_ns / (meters->missed_ns + meters->cpu_ns));
+        return pw_fail(
+            error, PW_ERROR_SYSTEM,
+            "the counters missed %.0f%% of the run, because the program moved to another "
+            "kind of core; do not let it set its own CPU affinity",
+            100 * meters->missed_ns / (meters->missed_ns + meters->cpu_ns));
     for (size_t i = 0; i < meters->set->count; i++)
         totals[i] = scaled_total(meters, meters->set->items[i]);
     return true;

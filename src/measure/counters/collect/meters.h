@@ -18,6 +18,8 @@ pw_tracer *pw_meters_tracer(pw_meters *meters);
 /* A descriptor that reads as the thread's own counts. It stays the meters'. On failure returns -1
  * and fills `error`. Call pw_tracer_reap afterwards. */
 int pw_meters_for_thread(pw_meters *meters, pid_t thread, pw_error *error);
+/* The same descriptor again, or -1. */
+int pw_meters_descriptor(const pw_meters *meters, pid_t thread);
 /* Says that a thread which had a descriptor has ended. */
 void pw_meters_forget_thread(pw_meters *meters, pid_t thread);
 

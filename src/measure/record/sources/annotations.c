@@ -82,7 +82,12 @@ static void record(void *context, const pw_origin *origin, uint16_t type, const 
     int64_t time_ns =
         note->time ? pw_recording_ticks_to_ns(state->recording, note->time) : INT64_MIN;
     state->latest_ns = PW_MAX(state->latest_ns, time_ns);
-    pw_replay_note(state->replay, (uint32_t)*number, note, time_ns);
+    if (note->kind == PW_NOTE_WAIT)
+        pw_replay_wait(state->replay, (uint32_t)*number, note,
+                       pw_recording_ticks_to_ns(state->recording, (uint64_t)note->integer),
+                       time_ns);
+    else
+        pw_replay_note(state->replay, (uint32_t)*number, note, time_ns);
 }
 
 static void end_round(void *context)
