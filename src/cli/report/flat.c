@@ -95,7 +95,7 @@ static void print_text(const flat_view *view)
     if (view->rows.count)
         pw_table_print(&table, stdout);
     else
-        puts(view->count_name ? "No GPU kernels ran here." : "Nothing was measured here.");
+        puts(view->count_name ? "No GPU kernel was timed here." : "Nothing was measured here.");
     pw_report_print_omitted(view->rows.count - shown);
     pw_table_free(&table);
 }
