@@ -36,6 +36,7 @@ class Nest:
     def __init__(self, rng, real, is_cxx):
         self.rng = rng
         self.is_cxx = is_cxx
+        self.overlaps = True
         self.real = real
         self.type = rng.choice(COUNTER_TYPES)
         self.signed = self.type in ("int", "long")
@@ -268,6 +269,8 @@ class FortranNest(Nest):
         self.type = rng.choice(["int"] * 5 + ["long"])
         self.signed, self.declares = True, False
         self.arrays = rng.sample(fortran.ARRAYS, 3)
+        self.overlaps = self.chance(0.25)
+        self.sections = rng.choice([0, 0, 0.3])
 
     def chance_in_c(self, probability):
         return False
@@ -275,9 +278,33 @@ class FortranNest(Nest):
     def numbers(self, counter):
         return ["3._wp", f"real({counter}, wp)"]
 
+    def section(self, counters, spans, name=None):
+        """Sections of one shape, which often overlap."""
+        name = name or self.rng.choice(self.arrays)
+        parts = [self.rng.choice(each) for each in spans]
+        if name not in "ABG":
+            return f"{name}[{parts[0]}]" if len(parts) == 1 else "scale"
+        parts += [self.subscript(self.rng.choice(counters))] * (len(parts) == 1)
+        return "{}[{}][{}]".format(name, *self.rng.sample(parts, 2))
+
+    def statement(self, counters, scalars):
+        if not self.chance(self.sections):
+            return super().statement(counters, scalars)
+        own = self.rng.choice(counters)
+        three = ["1:3", "1:3", "2:4", "1:5:2", "4:2:-1", f"{own}:{own} + 2"]
+        spans = self.rng.choice([[three], [three], [[f"1:{own}", f"2:{own} + 1"]]])
+        if self.chance(0.25):
+            total = f"sum({self.section(counters, spans)})"
+            target = self.rng.choice([*scalars, self.element(counters, self.arrays[0])])
+            return [f"{target} {self.rng.choice(['=', '+='])} {total};"]
+        spans += [three] * (self.arrays[0] in "ABG" and spans == [three] and self.chance(0.3))
+        target = self.section(counters, spans, self.arrays[0])
+        value = f"{self.section(counters, spans)} + {self.value(counters, scalars, 0)}"
+        return [f"{target} {self.rng.choice(['=', '+='])} {value};"]
+
     def text(self, name):
         lines = ["j = 0;", *self.lines()]
-        text = fortran.subroutine(name, self.type, lines, self.rng, self.is_fixed)
+        text = fortran.subroutine(name, self.type, lines, self.rng, self.is_fixed, self.overlaps)
         return text, self.type
 
 
@@ -301,6 +328,7 @@ class Batch:
             nests = [
                 Nest(rng, self.element != "unsigned", self.suffix == "cpp") for _ in range(count)
             ]
+        self.overlaps = {f"f{at}": nest.overlaps for at, nest in enumerate(nests)}
         made = {f"f{at}": nest.text(f"f{at}") for at, nest in enumerate(nests)}
         self.texts = {name: text for name, (text, _) in made.items()}
         self.sizes = {name: size for name, (_, size) in made.items()}
@@ -334,10 +362,11 @@ def find_different(batch, folder, new, reorders):
     batch.compile(folder, "old", old + [text for text in texts if text not in vector])
     batch.compile(folder, "new", vector, *VECTORISING)
     cases = [
-        f"CASE({name[1:]}, {batch.sizes[name]}, {int(reorders[name] > 0)})\n" for name in reorders
+        f"CASE({name[1:]}, {batch.sizes[name]}, {reorders[name]}, {batch.overlaps[name]:d})\n"
+        for name in reorders
     ]
     (folder / "cases.h").write_text("".join(cases))
-    flags = [f"-DT={batch.element}", f"-DFORTRAN={int(batch.is_fortran)}", "-I.", "-fopenmp"]
+    flags = [f"-DT={batch.element}", "-I.", "-fopenmp"]
     run("cc", *flags, INPUTS / "compare_nests.c", "old.o", "new.o", "-lstdc++", "-lm", cwd=folder)
     threads = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
     return run(folder / "a.out", env=os.environ | threads).split()
@@ -366,6 +395,12 @@ def check_batch(perfwright, folder, seed, count=BATCH):
     language = {"c": "C", "cpp": "C++"}.get(batch.suffix, "Fortran")
     steps = {(each["function"], each["operation"]) for each in report["raised"]}
     counts = Counter(f"{step} in {language}" for _, step in steps)
+    counts.update(
+        f"{form} in Fortran"
+        for name in reorders
+        for form, sign in fortran.FORMS.items()
+        if batch.is_fortran and re.search(sign, batch.texts[name])
+    )
     counts.update({"nests": count, f"nests in {language}": count, "transformed": len(reorders)})
     return counts, [f"seed {seed}:\n{batch.texts[name]}{new[name]}" for name in [*wrong, *broken]]
 

@@ -197,6 +197,26 @@ def test_old_loops_are_transformed_within_their_columns(perfwright):
     )
 
 
+def test_pointers_sections_and_concurrent_loops_are_transformed(perfwright):
+    folder = perfwright.folder
+    source = harness.INPUTS / "transform.f90"
+    arguments = [source, "--target", "loops", "-o", "new.f90", "--json"]
+    report = perfwright.json("raise", *arguments, "--", "gfortran", "-O2")
+    steps = {each["function"] for each in report["raised"]}
+    steps = {name: set(harness.operations_of(report, name)) for name in steps}
+    assert steps == {
+        "pointers": {"interchange", "versioning", "simd"},
+        "one_record": {"interchange", "simd"},
+        "two_records": {"interchange", "versioning", "simd"},
+        "stencil": {"simd"},
+        "sections": {"interchange"},
+    }, report["left"]
+    text = (folder / "new.f90").read_text()
+    assert "do concurrent (j = 2:n-1)" in text and " ! inside\n" in text
+    flags = ["-fopenmp-simd", "-fcheck=bounds,pointer"]
+    assert output_of(folder, "new.f90", *flags) == output_of(folder, source)
+
+
 def test_reasons_are_in_the_names_of_the_source(perfwright):
     text = "subroutine f(x, y, rows)\nreal x(9), y(9)\ninteger rows(9)\n"
     text += "do i = 1, 9\ny(i) = y(i) + x(rows(i)) * x(i)\nend do\nend\n"

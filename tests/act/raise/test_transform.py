@@ -139,4 +139,4 @@ def test_generated_nests_keep_their_results(perfwright, build_dir):
         assert not failures, failures[0]
         total += steps
     assert all(total[f"{step} in C"] + total[f"{step} in C++"] for step in STEPS), total
-    assert all(total[f"{step} in Fortran"] for step in STEPS if step != "versioning"), total
+    assert all(total[f"{each} in Fortran"] for each in [*STEPS, *nests.fortran.FORMS]), total

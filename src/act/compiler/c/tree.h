@@ -82,6 +82,10 @@ typedef struct pw_c_node {
     bool is_captured;      /* a variable that an inlined lambda names */
     bool is_implicit;      /* a conversion that adds nothing to its operand's text */
     bool shares_storage;   /* a member of a union, or a bit-field */
+    /* A subscript `first:last:step` of Fortran, or a loop that stands for the statement around it.
+     * The subscript is a PW_C_OTHER. If it has no `name`, that loop is exact, and the third child is
+     * the subscript of the present element. */
+    bool is_section;
     bool is_declaration_list; /* a block that groups declarators, and is no scope */
     bool starts_elsewhere;    /* in an included file */
     bool ends_in_argument;    /* of a macro, in which case `end` is where that macro starts */
@@ -102,6 +106,9 @@ typedef struct pw_c_variable {
     bool may_overlap;             /* in Fortran: another name may stand for its memory */
     bool is_alias;                /* and the language allows that, as for a pointer */
     const char *preconditions[4]; /* that a Fortran array is there and dense; NULL ends them */
+    const char *addresses[2];     /* of its first and last element; NULL if it has no known end */
+    const char *record;           /* the derived type's variable that holds or allocates it */
+    const struct pw_c_variable *hidden; /* by this index of a DO CONCURRENT */
     bool is_address_taken;
     bool is_assigned; /* apart from its initialiser */
     bool has_value;   /* it is initialised to the integer `value` and never assigned */

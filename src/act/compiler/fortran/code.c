@@ -245,6 +245,33 @@ static void fill_loop(pw_fortran_converter *converter, pw_c_node *loop, header *
                                pw_fortran_use(converter, from->counter), step);
 }
 
+/* How far apart the elements are that a counter steps through, as a rough weight. */
+static double reach_of(const pw_c_node *node, const pw_c_variable *counter)
+{
+    double reach = node->kind == PW_C_SUBSCRIPT && mentions(node->children[1], counter);
+    for (const pw_c_type *type = node->type; type->element; type = type->element)
+        reach *= 1000;
+    for (int at = 0; at < node->count; at++)
+        reach += reach_of(node->children[at], counter);
+    return reach;
+}
+
+/* The indices of one header have no order. gfortran puts those of the last dimensions outside. */
+static void order_indices(pw_c_node *loop)
+{
+    for (pw_c_node *inner; (inner = loop->children[3])->kind == PW_C_LOOP; loop = inner) {
+        if (!inner->children[0]->variable || !loop->children[0]->variable ||
+            reach_of(inner, inner->children[0]->variable) <=
+                reach_of(inner, loop->children[0]->variable))
+            return;
+        for (int at = 0; at < 3; at++) {
+            pw_c_node *part = loop->children[at];
+            loop->children[at] = inner->children[at];
+            inner->children[at] = part;
+        }
+    }
+}
+
 /* Each index is a variable of the construct's own. */
 static pw_c_node *convert_concurrent(pw_fortran_converter *converter, const char *text,
                                      const char *whole)
@@ -259,6 +286,7 @@ static pw_c_node *convert_concurrent(pw_fortran_converter *converter, const char
     }
     if (shared) {
         from.counter = pw_fortran_temporary(converter, name, shared->type);
+        from.counter->hidden = shared;
         converter->variable_scopes.items[from.counter->id] =
             converter->variable_scopes.items[shared->id];
     }
@@ -280,6 +308,7 @@ static pw_c_node *convert_concurrent(pw_fortran_converter *converter, const char
                              .line = start->line};
         own->declaration = start;
     }
+    order_indices(loop);
     return loop;
 }
 
@@ -317,7 +346,8 @@ static pw_c_node *convert_loop(pw_fortran_converter *converter,
     }
     if (!last_label)
         close_construct(converter, "END DO");
-    loop->end = converter->place ? converter->place->end : 0;
+    for (pw_c_node *each = loop; each->kind == PW_C_LOOP; each = each->children[3])
+        each->end = converter->place ? converter->place->end : 0;
     loop->is_synthetic = !statement;
     return loop;
 }
@@ -394,7 +424,8 @@ static pw_c_node *convert_statement(pw_fortran_converter *converter)
     return pw_fortran_unknown(converter, describe(&converter->source->arena, text), text);
 }
 
-/* Any number in a statement that is not understood may be a label. */
+/* Any number in a statement that is not understood may be a label. A call's alternate returns are
+ * spelled out after it. */
 static bool note_jump_targets(pw_fortran_converter *converter)
 {
     const pw_fortran_file *file = converter->source->fortran;
@@ -402,7 +433,7 @@ static bool note_jump_targets(pw_fortran_converter *converter)
     for (size_t at = converter->procedure->first_code; at < converter->procedure->end_code; at++) {
         const char *text = file->lines.items[at].text;
         has_loop |= pw_starts_with(text, "DO ") && file->lines.items[at].label;
-        if (pw_matches_any(text, LIST("ASSIGN *", "DO *", "ELSE IF *")) ||
+        if (pw_matches_any(text, LIST("ASSIGN *", "DO *", "ELSE IF *", "CALL *", "POINTER *", "TRANSFER *")) ||
             (pw_starts_with(text, "IF ") && !is_arithmetic_if(text)))
             continue;
         for (char *end; *(text += strcspn(text, "0123456789")); text = end) {

@@ -233,6 +233,7 @@ static pw_c_node *read_store(pw_tree_reader *reader)
         pw_tree_refuse(reader, "an assignment to %s, which is not a real or a local integer",
                        pw_tree_spelling(reader, target));
     reader->target = loop.extent ? array->variable : NULL;
+    reader->target_section = loop.section;
     reader->target_text = start;
     reader->target_length = (size_t)(reader->at - start);
     reader->section = loop.extent ? &loop : NULL;

@@ -109,6 +109,8 @@ const char *pw_fortran_lay_out(pw_c_source *source, const char *text, const char
 
 void pw_fortran_read_tree(pw_c_source *source, char *tree);
 bool pw_fortran_has(const pw_fortran_symbol *symbol, const char *attribute);
+/* Whether the language lets it be another name for any target. */
+bool pw_fortran_is_alias(const pw_fortran_symbol *symbol);
 /* By its name in the source, from a scope outwards. */
 pw_fortran_symbol *pw_fortran_find(const pw_fortran_scope *scope, const char *name);
 /* By the two halves of `scope:name` in the tree; NULL if it is unknown or ambiguous. */

@@ -17,10 +17,10 @@ static bool is_in_name(char letter)
     return isalnum((unsigned char)letter) || letter == '_' || letter == '%' || letter == '$';
 }
 
-/* The comma or bracket that ends the item which starts here, or the end of the text. */
-static const char *end_of_item(const char *at)
+/* The separator or bracket that ends the item which starts here, or the end of the text. */
+static const char *end_of_item(const char *at, const char *ends)
 {
-    for (int depth = 0; *at && (depth || !strchr(",)", *at)); at++)
+    for (int depth = 0; *at && (depth || !strchr(ends, *at)); at++)
         depth += (*at == '(') - (*at == ')');
     return at;
 }
@@ -57,7 +57,7 @@ static void place_name(const matcher *state, const pw_fortran_mention *first,
             start = find_name(state, start ? start + 1 : state->text, first->name);
         const char *stop = start + strlen(first->name);
         while (*stop == '(' || (*stop == ',' && stop > start + strlen(first->name)))
-            stop = end_of_item(stop + 1);
+            stop = end_of_item(stop + 1, ",)");
         stop += *stop == ')' && stop > start + strlen(first->name);
         place(state, each->node, start, stop);
     }
@@ -95,12 +95,20 @@ static void place_bounds(pw_c_source *source, const pw_c_node *loop)
     const pw_fortran_file *file = source->fortran;
     matcher state =
         matcher_for(source, &file->statements.items[pw_fortran_statement_at(file, loop->start)]);
+    const pw_c_node *setting = loop->children[0];
     const char *start = strchr(state.text, '=');
-    const char *middle = start ? end_of_item(++start) : "";
-    if (*middle != ',')
+    if (setting->kind == PW_C_DECLARE) {
+        const char *item = strchr(state.text, '(');
+        const char *head = pw_arena_format(&source->arena, "%s=", setting->variable->name);
+        while (item && *item && !pw_starts_with(item + 1, head))
+            item = end_of_item(item + 1, ",)");
+        start = item ? strchr(item, '=') : NULL;
+    }
+    const char *middle = start ? end_of_item(++start, ",:)") : "";
+    if (!*middle || *middle == ')')
         return;
-    place(&state, loop->children[0]->children[1], start, middle);
-    place(&state, loop->children[1]->children[1], middle + 1, end_of_item(middle + 1));
+    place(&state, setting->children[setting->count - 1], start, middle);
+    place(&state, loop->children[1]->children[1], middle + 1, end_of_item(middle + 1, ",:)"));
 }
 
 void pw_fortran_place_expressions(pw_fortran_converter *converter)
@@ -118,8 +126,8 @@ void pw_fortran_place_expressions(pw_fortran_converter *converter)
     }
     for (int at = 0; at < converter->function->node_count; at++) {
         const pw_c_node *node = converter->function->nodes[at];
-        if (node->kind == PW_C_LOOP && !node->is_synthetic &&
-            node->children[0]->kind == PW_C_ASSIGN)
+        if (node->kind == PW_C_LOOP && !node->is_section && node->children[0]->count &&
+            (!node->is_synthetic || node->children[0]->kind == PW_C_DECLARE))
             place_bounds(converter->source, node);
     }
 }

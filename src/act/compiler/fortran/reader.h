@@ -6,10 +6,11 @@
 
 #include "act/compiler/fortran/fortran.h"
 
-/* The one loop that an assignment to an array section, or a sum over one, stands for. */
+/* The loop that an assignment to an array section, or a sum over one, stands for. */
 typedef struct pw_section_loop {
     pw_c_variable *counter;
     pw_c_node *extent; /* NULL until a section is met */
+    pw_c_node *section;
 } pw_section_loop;
 
 typedef struct pw_tree_reader {
@@ -22,8 +23,9 @@ typedef struct pw_tree_reader {
     pw_section_loop *section; /* NULL where only scalars may stand */
     bool takes_sums;
     pw_c_node *before; /* a block of the sums that must be computed first; or NULL */
-    /* A section that is assigned. The same array may be read only as that very section. */
+    /* A section that is assigned. Its loop is exact only if no other part of the array is read. */
     const pw_c_variable *target;
+    pw_c_node *target_section;
     const char *target_text;
     size_t target_length;
 } pw_tree_reader;

@@ -1,4 +1,4 @@
-/* Variables, their components and elements, and sections of one dimension. */
+/* Variables, their components and elements, and sections. */
 #include "act/compiler/fortran/reader.h"
 #include "base/text/strings.h"
 
@@ -25,7 +25,10 @@ pw_c_node *pw_tree_inquiry(pw_tree_reader *reader, const char *function,
         arena, "%s(%s%s%s)", function, array->name,
         dimension ? pw_arena_format(arena, ", %d", dimension) : "",
         is_default ? "" : pw_arena_format(arena, ", kind=%d", pw_types[type].bytes));
-    return pw_fortran_use(converter, pw_fortran_inquiry(converter, text, type));
+    pw_c_variable *inquiry = pw_fortran_inquiry(converter, text, type);
+    inquiry->has_value = *function != 's' &&
+                         pw_fortran_bound(array, dimension - 1, *function == 'u', &inquiry->value);
+    return pw_fortran_use(converter, inquiry);
 }
 
 pw_c_node *pw_close_section_loop(pw_tree_reader *reader, const pw_section_loop *loop,
@@ -34,7 +37,7 @@ pw_c_node *pw_close_section_loop(pw_tree_reader *reader, const pw_section_loop *
     pw_fortran_converter *converter = reader->converter;
     const pw_c_type *type = loop->counter->type;
     pw_c_node *node = pw_fortran_new_node(converter, PW_C_LOOP, type, 4);
-    node->is_synthetic = true;
+    node->is_synthetic = node->is_section = true;
     node->children[0] = pw_fortran_node(converter, PW_C_DECLARE, NULL, type,
                                         pw_fortran_integer(converter, type->number, 0), NULL);
     node->children[0]->variable = loop->counter;
@@ -77,65 +80,76 @@ static pw_c_node *read_bound(pw_tree_reader *reader, const char *text,
     return pw_tree_cast(reader, PW_TYPE_INT64, node);
 }
 
-/* Takes what follows a section's colon. `first` is the text before that, or NULL. */
-static pw_c_node *read_section(pw_tree_reader *reader, const pw_fortran_symbol *array,
-                               int dimension, const char *first)
+static void give_up_exactness(pw_tree_reader *reader, pw_c_node *section, const char *format,
+                              const pw_fortran_symbol *array)
+{
+    section->name = pw_arena_format(&reader->converter->source->arena, format, array->name);
+    section->children[2] = pw_fortran_integer(reader->converter, PW_TYPE_INT64, 1);
+}
+
+static void open_section_loop(pw_tree_reader *reader, const pw_fortran_symbol *array, int dimension,
+                              const char *first, const char *last)
 {
     pw_fortran_converter *converter = reader->converter;
     pw_section_loop *loop = reader->section;
-    const char *last = strchr(" ):", *reader->at) ? NULL : reader->at;
-    if (last)
-        read_scalar(reader);
-    if (!loop || *reader->at == ':')
-        pw_tree_refuse(reader, "a section of %s that has a stride, or is not assigned or summed",
-                       array->name);
-    if (!loop->counter)
-        loop->counter =
-            pw_fortran_temporary(converter, "element", pw_fortran_number(PW_TYPE_INT64));
-    if (!loop->extent && !first && !last)
+    loop->counter = pw_fortran_temporary(converter, "element", pw_fortran_number(PW_TYPE_INT64));
+    if (!first && !last)
         loop->extent = bound_of(reader, array, dimension, "size");
-    if (!loop->extent)
+    else
         loop->extent = pw_tree_binary(
             reader, "+",
             pw_tree_binary(reader, "-", read_bound(reader, last, array, dimension, "ubound"),
                            read_bound(reader, first, array, dimension, "lbound")),
             pw_fortran_integer(converter, PW_TYPE_INT64, 1));
-    pw_c_node *node =
-        pw_tree_binary(reader, "+", read_bound(reader, first, array, dimension, "lbound"),
-                       pw_fortran_use(converter, loop->counter));
-    node->spelling = ":";
-    return node;
 }
 
-static pw_c_node *read_subscript(pw_tree_reader *reader, const pw_fortran_symbol *array,
-                                 int dimension, int *sections)
+/* Takes what follows a section's colon. `first` is the text before that, or NULL. */
+static pw_c_node *read_section(pw_tree_reader *reader, const pw_fortran_symbol *array,
+                               int dimension, const char *first, bool is_only)
 {
-    const char *first = *reader->at == ':' ? NULL : reader->at;
-    pw_c_node *node = first ? read_scalar(reader) : NULL;
-    if (!pw_tree_accept(reader, ":"))
-        return node;
-    if (++*sections > 1)
-        pw_tree_refuse(reader, "a section of %s that has several dimensions", array->name);
-    return read_section(reader, array, dimension, first);
+    pw_fortran_converter *converter = reader->converter;
+    pw_section_loop *loop = reader->section;
+    if (!loop)
+        pw_tree_refuse(reader, "a section of %s that is not assigned or summed", array->name);
+    const char *last = strchr(" ):", *reader->at) ? NULL : reader->at;
+    if (last)
+        read_scalar(reader);
+    pw_c_node *node = pw_fortran_new_node(converter, PW_C_OTHER, pw_fortran_number(PW_TYPE_INT64), 3);
+    if (!loop->section) {
+        loop->section = node;
+        open_section_loop(reader, array, dimension, first, last);
+    }
+    node->is_section = true;
+    node->spelling = ":";
+    node->children[0] = read_bound(reader, first, array, dimension, "lbound");
+    node->children[1] = read_bound(reader, last, array, dimension, "ubound");
+    node->children[2] =
+        pw_tree_binary(reader, "+", read_bound(reader, first, array, dimension, "lbound"),
+                       pw_fortran_use(converter, loop->counter));
+    if (!is_only)
+        give_up_exactness(reader, node, "a section of %s that has several dimensions", array);
+    if (pw_tree_accept(reader, ":")) {
+        give_up_exactness(reader, node, "a section of %s that has a stride", array);
+        node->children[2] = read_scalar(reader);
+    }
+    return node;
 }
 
 static void read_subscripts(pw_tree_reader *reader, const pw_fortran_symbol *array,
                             pw_c_node **subscripts)
 {
-    int rank = pw_fortran_rank(array);
-    int sections = 0;
     pw_tree_expect(reader, "(");
-    if (pw_tree_accept(reader, "FULL")) {
-        /* Assigning to a whole allocatable array may allocate it anew. */
-        if (rank > 1 || (!reader->takes_sums && pw_fortran_has(array, "ALLOCATABLE")))
-            pw_tree_refuse(reader, "an operation on the whole of %s", array->name);
-        subscripts[0] = read_section(reader, array, 0, NULL);
-        rank = 0;
-    }
-    for (int at = 0; at < rank; at++) {
-        if (at)
+    bool is_whole = pw_tree_accept(reader, "FULL");
+    /* Assigning to a whole allocatable array may allocate it anew. */
+    if (is_whole && !reader->takes_sums && pw_fortran_has(array, "ALLOCATABLE"))
+        pw_tree_refuse(reader, "an operation on the whole of %s", array->name);
+    for (int at = 0, sections = 0; at < pw_fortran_rank(array); at++) {
+        if (at && !is_whole)
             pw_tree_expect(reader, " , ");
-        subscripts[at] = read_subscript(reader, array, at, &sections);
+        const char *first = is_whole || *reader->at == ':' ? NULL : reader->at;
+        subscripts[at] = first ? read_scalar(reader) : NULL;
+        if (is_whole || pw_tree_accept(reader, ":"))
+            subscripts[at] = read_section(reader, array, at, first, !sections++);
     }
     pw_tree_expect(reader, ")");
     if (pw_starts_with(reader->at, " % "))
@@ -168,11 +182,11 @@ pw_c_node *pw_tree_reference(pw_tree_reader *reader, const char *owner)
     if (!rank)
         return note_mention(reader, symbol, start, node);
     read_subscripts(reader, symbol, subscripts);
-    if (variable == reader->target &&
+    if (variable == reader->target && !reader->target_section->name &&
         ((size_t)(reader->at - start) != reader->target_length ||
          strncmp(start, reader->target_text, reader->target_length) != 0))
-        pw_tree_refuse(reader, "an assignment to a section of %s from another part of it",
-                       symbol->name);
+        give_up_exactness(reader, reader->target_section,
+                          "an assignment to a section of %s from another part of it", symbol);
     const char *list = "";
     for (int at = rank; at-- > 0;) {
         node = pw_fortran_node(reader->converter, PW_C_SUBSCRIPT, NULL, node->type->element, node,

@@ -130,6 +130,15 @@ bool pw_fortran_has(const pw_fortran_symbol *symbol, const char *attribute)
     return false;
 }
 
+/* Only the name of its hidden type tells that a polymorphic object is a pointer. */
+bool pw_fortran_is_alias(const pw_fortran_symbol *symbol)
+{
+    return pw_fortran_has(symbol, "POINTER") || pw_fortran_has(symbol, "ASSOCIATE-VAR") ||
+           pw_fortran_has(symbol, "SHARED") ||
+           (pw_fortran_has(symbol, "TARGET") && pw_fortran_has(symbol, "DUMMY")) ||
+           (after(symbol->type, "(CLASS ") && pw_ends_with(symbol->type, "p)"));
+}
+
 pw_fortran_symbol *pw_fortran_find(const pw_fortran_scope *scope, const char *name)
 {
     for (; scope; scope = scope->parent)
@@ -209,13 +218,11 @@ pw_fortran_symbol *pw_fortran_component(pw_c_source *source, const pw_fortran_sy
     symbol->type = pw_arena_strndup(arena, line, (size_t)(rest - line));
     symbol->shape = shape ? shape + strlen("DIMENSION ") : "";
     symbol->attributes = pw_arena_format(
-        arena, "(COMPONENT%s%s%s%s)", pw_equal(name, "_data") ? "" : rest,
+        arena, "(COMPONENT%s%s%s%s%s)", pw_equal(name, "_data") ? "" : rest,
         pw_fortran_has(holder, "VOLATILE") || pw_fortran_has(holder, "ASYNCHRONOUS") ? " VOLATILE "
                                                                                      : "",
-        pw_fortran_has(holder, "POINTER") || pw_fortran_has(holder, "ASSOCIATE-VAR") ||
-                pw_fortran_has(holder, "SHARED")
-            ? " SHARED "
-            : "",
+        pw_fortran_is_alias(holder) ? " SHARED " : "",
+        pw_fortran_has(holder, "TARGET") ? " TARGET " : "",
         pw_fortran_has(holder, "PARAMETER") ? " PARAMETER " : "");
     return symbol;
 }

@@ -149,7 +149,18 @@ static const char *corner(pw_arena *arena, const pw_fortran_symbol *symbol, cons
     for (int at = 1; at <= pw_fortran_rank(symbol); at++)
         list = pw_arena_format(arena, "%s%s%s(%s, %d)", list, at > 1 ? ", " : "", bound,
                                symbol->name, at);
-    return pw_arena_format(arena, "loc(%s(%s))", symbol->name, list);
+    return pw_arena_format(arena, *list ? "loc(%s(%s))" : "loc(%s%s)", symbol->name, list);
+}
+
+static void find_memory(pw_arena *arena, const pw_fortran_symbol *symbol, pw_c_variable *variable)
+{
+    if (!strstr(symbol->shape, "AS_ASSUMED_SIZE")) {
+        variable->addresses[0] = corner(arena, symbol, "lbound");
+        variable->addresses[1] = corner(arena, symbol, "ubound");
+    }
+    const char *mark = strrchr(symbol->name, '%');
+    if (mark && !pw_fortran_has(symbol, "POINTER"))
+        variable->record = pw_arena_strndup(arena, symbol->name, (size_t)(mark - symbol->name));
 }
 
 /* `is_contiguous` is true of a pointer to one component of an array of records. */
@@ -165,8 +176,7 @@ static void require_contiguity(pw_arena *arena, const pw_fortran_symbol *symbol,
         *next++ = pw_arena_format(arena, "is_contiguous(%s)", name);
     if (is_alias)
         *next++ = pw_arena_format(arena, "%s - %s == %d * (size(%s, kind=8) - 1)",
-                                  corner(arena, symbol, "ubound"), corner(arena, symbol, "lbound"),
-                                  bytes, name);
+                                  variable->addresses[1], variable->addresses[0], bytes, name);
 }
 
 pw_c_variable *pw_fortran_variable(pw_fortran_converter *converter, const pw_fortran_symbol *symbol)
@@ -186,13 +196,12 @@ pw_c_variable *pw_fortran_variable(pw_fortran_converter *converter, const pw_for
                            .count = -1};
         variable->type = pw_arena_copy(arena, &array, sizeof array);
     }
+    find_memory(arena, symbol, variable);
     if (variable->type->element)
         require_contiguity(arena, symbol, variable, pw_types[type->number].bytes);
     bool is_own = symbol->scope == converter->procedure || !symbol->scope->name;
     bool is_reachable = is_own && is_reached(converter, symbol);
-    variable->is_alias = HAS_ANY(symbol, "POINTER", "ASSOCIATE-VAR", "SHARED") ||
-                         may_share_common(converter, symbol) ||
-                         (pw_fortran_has(symbol, "TARGET") && pw_fortran_has(symbol, "DUMMY"));
+    variable->is_alias = pw_fortran_is_alias(symbol) || may_share_common(converter, symbol);
     variable->may_overlap =
         variable->is_alias || HAS_ANY(symbol, "DUMMY", "COMPONENT", "USE-ASSOC", "IN-COMMON");
     variable->is_local = variable->is_automatic =
@@ -203,7 +212,7 @@ pw_c_variable *pw_fortran_variable(pw_fortran_converter *converter, const pw_for
         is_associated |=
             !each->name &&
             is_named_in(converter->source->fortran->lines.items[each->first_code].text, symbol);
-    variable->is_address_taken = is_associated || pw_fortran_has(symbol, "TARGET");
+    variable->is_address_taken = is_associated || pw_fortran_is_alias(symbol) || pw_fortran_has(symbol, "TARGET");
     return variable;
 }
 

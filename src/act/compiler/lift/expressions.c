@@ -338,6 +338,8 @@ pw_operand pw_lift_evaluate(pw_lifter *lifter, const pw_c_node *node)
     case PW_C_EMPTY:
         return (pw_operand){0};
     default:
+        if (node->is_section && !node->name)
+            return pw_lift_evaluate(lifter, node->children[2]);
         if (is_assertion(node))
             pw_lift_refuse(lifter, node,
                            "it holds an assert; add -DNDEBUG, or assert before the loop");

@@ -44,9 +44,8 @@ static const char *check_statement(const pw_fortran_statement *statement, bool i
         return "it has several statements on a line; give each a line of its own";
     if (strpbrk(statement->text, "'\""))
         return "it holds a string";
-    const char *colon = strrchr(statement->text, ':');
-    if (colon && !(statement->opens_loop && colon < strpbrk(statement->text, "=(")))
-        return "it holds an array section, a DO CONCURRENT or an IF with a name";
+    if (statement->text[strcspn(statement->text, ":=(")] == ':' && !statement->opens_loop)
+        return "it holds a declaration, or an IF with a name";
     return NULL;
 }
 
@@ -84,8 +83,8 @@ const char *pw_check_fortran_text(pw_proposal *proposal)
     for (int at = region->statements[0]->number; at <= pw_c_region_last(region)->last_number;
          at++) {
         const pw_c_variable *variable = region->function->nodes[at]->variable;
-        if (variable && variable->is_alias)
-            return pw_ir_format(&proposal->ir, "%s may share memory with another variable",
+        if (variable && variable->is_alias && !variable->is_address_taken)
+            return pw_ir_format(&proposal->ir, "%s is in a COMMON block that has other names here",
                                 variable->name);
     }
     return NULL;
@@ -93,8 +92,13 @@ const char *pw_check_fortran_text(pw_proposal *proposal)
 
 const char *pw_check_fortran_plan(pw_proposal *proposal)
 {
-    if (proposal->guard.apart.count)
-        return "its arrays may overlap";
+    PW_EACH (pair, &proposal->guard.apart)
+        for (const pw_storage_range *side = pair->sides; side < pair->sides + 2; side++)
+            if (!((const pw_c_variable *)side->storage->variable)->addresses[0])
+                return pw_ir_format(&proposal->ir,
+                                    "%s may overlap a pointer or a target, and has no size to test; "
+                                    "declare its last bound",
+                                    side->storage->text);
     if (proposal->outline.has_loose_comments && !proposal->outline.pieces->is_intact)
         return "a comment in it belongs to no statement, and would be lost";
     if (pw_took_step(&proposal->plan, PW_STEP_PARALLEL) &&

@@ -165,12 +165,13 @@ const char *pw_write_proposal(pw_proposal *proposal, pw_plan_form form)
 
 bool pw_only_vectorises(const pw_plan *plan)
 {
-    const pw_loop_tuning *tuning = plan->pieces->tuning;
     if (plan->steps & ~(1u << PW_STEP_VERSIONING | 1u << PW_STEP_HOISTING | 1u << PW_STEP_SIMD))
         return false;
-    for (const pw_temporary *each = tuning->temporaries; each; each = each->next)
-        if (each->is_reloaded || !each->term->reference)
-            return false;
+    for (const pw_piece *piece = plan->pieces; piece; piece = pw_next_piece(piece, NULL))
+        for (const pw_temporary *each = piece->tuning ? piece->tuning->temporaries : NULL; each;
+             each = each->next)
+            if (each->is_reloaded || !each->term->reference)
+                return false;
     return true;
 }
 

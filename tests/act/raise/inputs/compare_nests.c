@@ -7,9 +7,6 @@
 
 enum { AREA = WIDTH * WIDTH + 16, AREAS = 8, TRIALS = 14 };
 
-/* Fortran forbids arrays to overlap. */
-enum { TRIALS_TO_RUN = FORTRAN ? 9 : TRIALS };
-
 /* Fortran gives MIN and MAX no defined result for a NaN, and gfortran's changes with -O and with
  * inlining. So the originals call this for them, and a trial that gets there with one has no answer. */
 static int is_undefined;
@@ -40,7 +37,7 @@ static const struct trial {
     {10, 10, 12, 10, 0, 19, AREA, AREA + 239, 28, 3 * AREA, 37},
     {11, 11, 24, -1, AREA, 2 * AREA, -1, 4 * AREA, -1, 6 * AREA, 7 * AREA},
 };
-enum { WITH_NANS = 8 };
+enum { WITH_NANS = 8, TRIALS_APART = 9 }; /* Fortran lets only pointers and targets overlap. */
 
 static struct box box;
 static T *rows[WIDTH];
@@ -86,9 +83,9 @@ static int differs(int reorders)
 }
 
 #define COMPARER(name, size)                                                                                     \
-    static int name(void (*old)(PARAMETERS(size)), void (*new)(PARAMETERS(size)), int reorders)                  \
+    static int name(void (*old)(PARAMETERS(size)), void (*new)(PARAMETERS(size)), int reorders, int overlaps)    \
     {                                                                                                            \
-        for (int turn = 0; turn < 2 * TRIALS_TO_RUN; turn++) {                                                   \
+        for (int turn = 0; turn < 2 * (overlaps ? TRIALS : TRIALS_APART); turn++) {                              \
             const struct trial *t = &trials[turn / 2];                                                           \
             begin(turn / 2);                                                                                     \
             (turn % 2 ? new : old)(t->n, t->m, t->ld, at(t->a), at(t->b), at(t->c), (void *)at(t->A),            \
@@ -114,9 +111,9 @@ int main(void)
             unsigned value = ((state = state * 1103515245 + 12345) >> 16) % 64;
             ((T *)&starts[number])[i] = number == WITH_NANS && (T)0.5 && value < 3 ? (T)nan("") : (T)(value % 8);
         }
-#define CASE(number, size, reorders)                                                                             \
+#define CASE(number, size, reorders, overlaps)                                                                   \
     void f##number(PARAMETERS(size)), g##number(PARAMETERS(size));                                               \
-    if (differs_##size(g##number, f##number, reorders))                                                          \
+    if (differs_##size(g##number, f##number, reorders, overlaps))                                                \
         puts("f" #number);
 #include "cases.h"
     return 0;

@@ -190,7 +190,8 @@ bool pw_may_overlap(const pw_outline *outline, const pw_reference *a, const pw_r
     if (left == right || left->is_register || right->is_register || left->is_computed ||
         right->is_computed)
         return false;
-    if (left->object && right->object && left->object != right->object)
+    if (left->object && right->object && left->object != right->object &&
+        !(left->is_alias && right->is_target) && !(right->is_alias && left->is_target))
         return false;
     return !are_different_members(left, right) && !excludes(outermost(left), outermost(right)) &&
            !excludes(outermost(right), outermost(left)) &&

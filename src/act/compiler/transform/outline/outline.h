@@ -46,6 +46,8 @@ typedef struct pw_counted_loop {
     bool declares_counter; /* in its header */
     bool converts_counter; /* its test, which OpenMP would do in the counter's own type */
     bool skips;            /* its body can end an iteration early, so it must stay in one piece */
+    bool is_concurrent;    /* a DO CONCURRENT, whose header is written anew if it moves */
+    bool shares_header;    /* with the loop around it */
     bool has_braces;
     bool has_risky_bounds; /* evaluating them sooner than the source does could crash */
     pw_text_range whole;
@@ -75,6 +77,8 @@ typedef struct pw_storage {
     bool is_pointee;
     const void *object;             /* the declared object that it lies in, if that is known */
     const struct pw_storage *owner; /* the structure of which it is a member */
+    bool is_alias;                  /* a Fortran pointer or the like, which may name any target */
+    bool is_target;
     bool is_register;               /* a variable that no pointer reaches */
     bool is_index;                  /* a register that subscripts are computed from */
     bool is_parameter;              /* reached through a parameter that never changes */
@@ -96,6 +100,7 @@ typedef struct pw_element {
     int rank;
     const pw_poly *subscripts[PW_MOST_SUBSCRIPTS]; /* NULL where it is not known */
     const char *members[PW_MOST_SUBSCRIPTS];       /* where a member's name takes its place */
+    bool has_sections; /* its members are Fortran's ranges, as `first, last, step`, and may overlap */
     int64_t row_length; /* declared for the last subscript; 0 or less if it is not known */
 } pw_element;
 

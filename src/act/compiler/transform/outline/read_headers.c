@@ -116,11 +116,15 @@ void pw_read_header(pw_outline_reader *reader, const pw_loop_header *header, pw_
     const pw_poly *limit = read_bound(reader, header->limit);
     set_bounds(reader->ir, header, first, limit, loop);
     loop->has_risky_bounds = reader->met_risk;
-    loop->declares_counter = header->declares_counter;
-    if (!reader->around->is_synthetic) {
+    loop->is_concurrent = header->variable->hidden != NULL;
+    loop->shares_header = loop->is_concurrent && reader->around->is_synthetic;
+    loop->declares_counter = header->declares_counter && !loop->is_concurrent;
+    if (!reader->around->is_synthetic || loop->shares_header) {
         loop->first = pw_own_text(reader, header->first);
         loop->limit = pw_own_text(reader, header->limit);
     }
+    if (loop->is_concurrent && !(loop->first.end && loop->limit.end))
+        pw_refuse_outline(reader, reader->around, "a bound of its DO CONCURRENT spans two lines");
     loop->type_name = pw_type_name_of(pw_c_without_casts(header->compared));
     pw_type type = header->variable->type->number;
     pw_outline_integer *counter = pw_add_integer(reader, header->variable->name, type, NULL, true);

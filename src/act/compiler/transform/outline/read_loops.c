@@ -90,7 +90,9 @@ static void read_variables(pw_outline_reader *reader, const pw_c_node *statement
 {
     for (int at = statement->number; at <= statement->last_number; at++) {
         const pw_c_node *node = reader->region->function->nodes[at];
-        if (!node->variable)
+        /* What a Fortran statement declares only spells out its sections. */
+        if (!node->variable ||
+            (reader->ir->is_fortran && pw_c_contains(statement, node->variable->declaration)))
             continue;
         const pw_outline_integer *counter = pw_open_counter(reader, node->variable);
         if (counter)
@@ -124,7 +126,7 @@ static pw_piece *read_statement(pw_outline_reader *reader, const pw_c_node *node
     reader->around = node;
     pw_read_statement(reader, node);
     read_variables(reader, node);
-    if (!node->is_synthetic) {
+    if (!node->is_synthetic || node->is_section) {
         statement->text = locate(reader, node);
         pw_read_comments(reader, statement->text.start, &statement->comments);
     }
@@ -141,8 +143,8 @@ static pw_piece *read_list(pw_outline_reader *reader, pw_c_node *const *nodes, i
     pw_piece *first = NULL;
     pw_piece **link = &first;
     for (int at = 0; at < count; at++) {
-        *link = nodes[at]->kind == PW_C_LOOP ? read_loop(reader, nodes[at])
-                                             : read_statement(reader, nodes[at]);
+        bool is_loop = nodes[at]->kind == PW_C_LOOP && !nodes[at]->is_section;
+        *link = is_loop ? read_loop(reader, nodes[at]) : read_statement(reader, nodes[at]);
         link = &(*link)->next;
     }
     return first;
@@ -177,7 +179,7 @@ static _Noreturn void refuse_header(pw_outline_reader *reader, const pw_c_node *
 {
     for (int at = loop->number; at <= loop->last_number; at++) {
         const pw_c_node *node = reader->region->function->nodes[at];
-        if (node->kind == PW_C_OTHER && node->name)
+        if (node->kind == PW_C_OTHER && node->name && !node->is_section)
             pw_refuse_outline(reader, node, "it holds %s", node->name);
     }
     pw_refuse_outline(reader, loop, "the loop does not count a local integer in steps of 1");
@@ -186,12 +188,13 @@ static _Noreturn void refuse_header(pw_outline_reader *reader, const pw_c_node *
 static pw_piece *read_loop(pw_outline_reader *reader, const pw_c_node *node)
 {
     pw_loop_header header;
-    if (node->is_synthetic && reader->ir->is_fortran)
-        pw_refuse_outline(reader, node, "it works on a whole array; write that as a DO loop");
-    reader->outline->has_range_loop |= node->is_synthetic;
+    reader->outline->has_range_loop |= node->is_synthetic && !reader->ir->is_fortran;
     if (!pw_match_header(reader->region->function, node, &header))
         refuse_header(reader, node);
-    if (outlives(reader, node, header.variable))
+    if (node->is_synthetic && reader->ir->is_fortran && !header.variable->hidden)
+        pw_refuse_outline(reader, node, "it holds a DO that is not in this file");
+    /* A DO CONCURRENT may become a plain DO, which changes the variable that its index hides. */
+    if (outlives(reader, node, header.variable->hidden ? header.variable->hidden : header.variable))
         pw_refuse_outline(reader, node, "%s may be used after its loop; %s", header.variable->name,
                           reader->ir->is_fortran ? "give the loop a counter of its own"
                                                  : "declare it in the loop");
@@ -205,7 +208,7 @@ static pw_piece *read_loop(pw_outline_reader *reader, const pw_c_node *node)
     loop->whole = locate(reader, node);
     reader->around = node;
     pw_read_header(reader, &header, loop);
-    if (node != reader->region->statements[0])
+    if (node != reader->region->statements[0] && !loop->shares_header)
         pw_read_comments(reader, loop->whole.start, &loop->comments);
     reader->last_comments = &loop->comments;
 
@@ -214,7 +217,8 @@ static pw_piece *read_loop(pw_outline_reader *reader, const pw_c_node *node)
     pw_piece *piece = PW_IR_NEW(reader->ir, pw_piece);
     *piece = (pw_piece){.loop = loop, loop->lower, loop->upper, .is_intact = true};
     if (reader->text->is_movable)
-        piece->is_intact = reader->text->is_movable(reader->text->source, loop->whole);
+        piece->is_intact =
+            !loop->shares_header && reader->text->is_movable(reader->text->source, loop->whole);
     piece->body = read_body(reader, node, loop);
     reader->open = open.outer;
     reader->conditions = 0;
@@ -288,12 +292,16 @@ static void survey(pw_outline_reader *reader)
         const pw_c_variable *variable = pw_c_assigned_variable(node);
         if (variable)
             reader->assignments[variable->id]++;
-        if (node->kind == PW_C_DECLARE && !node->parent->is_synthetic)
+        if (node->kind == PW_C_DECLARE && !node->parent->is_synthetic && !reader->ir->is_fortran)
             check_name(reader, node->variable);
         if (node->kind == PW_C_LOOP)
             variable = pw_c_assigned_variable(pw_c_without_braces(node->children[0]));
         if (node->kind == PW_C_LOOP && variable)
             reader->counts[variable->id] = true;
+        if (variable && variable->hidden) {
+            reader->assignments[variable->hidden->id]++;
+            reader->counts[variable->hidden->id] = true;
+        }
     }
 }
 

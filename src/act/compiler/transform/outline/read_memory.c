@@ -1,9 +1,12 @@
 /* Finds the storage and the subscripts that an expression names. */
+#include <math.h>
+
 #include "act/compiler/transform/outline/reader.h"
 #include "base/text/strings.h"
 
 enum {
-    MOST_REFERENCES = 400
+    MOST_REFERENCES = 400,
+    LONG_SECTION = 500,
 };
 
 bool pw_is_lvalue(const pw_c_node *node)
@@ -26,9 +29,14 @@ static pw_storage *add_storage(pw_outline_reader *reader, pw_storage wanted)
 
 pw_storage *pw_storage_of_variable(pw_outline_reader *reader, const pw_c_variable *variable)
 {
+    const pw_storage *owner =
+        variable->record ? add_storage(reader, (pw_storage){.text = variable->record}) : NULL;
     return add_storage(reader, (pw_storage){.text = variable->name,
                                             .variable = variable,
                                             .object = variable,
+                                            .owner = owner,
+                                            .is_alias = variable->is_alias,
+                                            .is_target = variable->is_address_taken,
                                             .is_register = pw_is_register(variable)});
 }
 
@@ -67,6 +75,27 @@ static void advance(pw_outline_reader *reader, pw_element *element, const pw_c_n
         pw_read_value(reader, steps);
     *last = poly && *last ? pw_poly_add(reader->ir, *last, pw_poly_times(reader->ir, poly, sign))
                           : NULL;
+}
+
+/* A section may be any part of its dimension, and costs an operation for each element. */
+static void take_section(pw_outline_reader *reader, pw_element *element, const pw_c_node *section)
+{
+    pw_ir *ir = reader->ir;
+    const pw_poly *parts[3] = {[2] = pw_poly_constant(ir, 1)};
+    for (int at = 0; at < (section->name ? 3 : 2); at++)
+        if (!(parts[at] = pw_read_index(reader, section->children[at])))
+            pw_read_value(reader, section->children[at]);
+    bool is_known = parts[0] && parts[1] && parts[2];
+    element->has_sections = true;
+    element->subscripts[element->rank - 1] = NULL;
+    if (is_known)
+        element->members[element->rank - 1] =
+            pw_ir_format(ir, "%s, %s, %s", pw_poly_c(ir, parts[0]), pw_poly_c(ir, parts[1]),
+                         pw_poly_c(ir, parts[2]));
+    double span = is_known ? pw_typical_value(reader->outline,
+                                              pw_poly_subtract(ir, parts[1], parts[0]), &is_known)
+                           : 0;
+    reader->statement->operations += is_known ? (int)fmin(fabs(span), LONG_SECTION) : LONG_SECTION;
 }
 
 static pw_element read_pointer_variable(pw_outline_reader *reader, const pw_c_node *node)
@@ -162,7 +191,9 @@ pw_element pw_read_element(pw_outline_reader *reader, const pw_c_node *lvalue)
     if (lvalue->kind == PW_C_MEMBER)
         return read_member(reader, lvalue);
     pw_element element = pw_read_pointer(reader, lvalue->children[0]);
-    if (lvalue->kind == PW_C_SUBSCRIPT)
+    if (lvalue->kind == PW_C_SUBSCRIPT && lvalue->children[1]->is_section)
+        take_section(reader, &element, lvalue->children[1]);
+    else if (lvalue->kind == PW_C_SUBSCRIPT)
         advance(reader, &element, lvalue->children[1], 1);
     return element;
 }
@@ -187,7 +218,7 @@ pw_reference *pw_add_reference(pw_outline_reader *reader, const pw_c_node *node,
         pw_type_name_of(node),
         type->kind == PW_C_POINTER,
         is_write,
-        reader->conditions > 0,
+        reader->conditions > 0 || element->has_sections,
         reader->fixing > 0,
         reader->reductions[node->number - reader->region->statements[0]->number],
         .text = pw_own_text(reader, node),
@@ -235,9 +266,11 @@ const char *pw_fix_element(pw_outline_reader *reader, const pw_c_node *lvalue)
     size_t terms = outline->terms.count;
     pw_element element = pw_read_element(reader, lvalue);
     const char *text = invariant_text(reader, &element);
-    bool is_safe = element.storage->object && !element.rank;
+    const pw_storage *storage = element.storage;
+    bool is_safe = storage->object && !element.rank && !(storage->is_alias && storage->owner);
+    bool is_member = !element.rank && !storage->is_alias;
     if (text && !is_safe &&
-        !pw_take_risk(reader, element.rank ? text : whole_structure(reader, &element)))
+        !pw_take_risk(reader, is_member ? whole_structure(reader, &element) : text))
         text = NULL;
     if (text) {
         pw_add_reference(reader, lvalue, &element, false)->is_fixed = true;

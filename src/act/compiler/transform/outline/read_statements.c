@@ -37,7 +37,8 @@ static void read_access(pw_outline_reader *reader, const pw_c_node *node, bool r
     const pw_reference *reference = reads ? pw_add_reference(reader, node, &element, false) : NULL;
     if (writes)
         reference = pw_add_reference(reader, node, &element, true);
-    add_term(reader, node, reference);
+    if (!element.has_sections)
+        add_term(reader, node, reference);
 }
 
 static void count_operation(pw_outline_reader *reader, const pw_c_node *node)
@@ -144,6 +145,9 @@ void pw_read_statement(pw_outline_reader *reader, const pw_c_node *node)
             pw_read_statement(reader, node->children[at]);
     } else if (node->kind == PW_C_DO && !pw_c_is_loop(node)) {
         pw_read_statement(reader, node->children[0]);
+    } else if (node->is_section) {
+        reader->statement->is_scalar_only = true;
+        pw_read_statement(reader, node->children[3]);
     } else if (node->kind == PW_C_IF) {
         read_conditionally(reader, node, pw_read_statement);
     } else if (node->kind == PW_C_DECLARE) {

@@ -108,7 +108,11 @@ void pw_read_comments(pw_outline_reader *reader, unsigned start, pw_comments *ne
     bool starts_line = memchr(text + code_end, '\n', gap.start - code_end);
     bool is_one_line = !memchr(text + gap.start, '\n', gap.end - gap.start);
     bool fits_beside = last && !last->beside.end;
-    if (fits_beside && (!next || (!starts_line && is_one_line)))
+    if (fits_beside && next && !starts_line && !is_one_line && reader->ir->is_fortran) {
+        unsigned line_end = gap.start + (unsigned)strcspn(text + gap.start, "\r\n");
+        last->beside = (pw_text_range){gap.start, line_end};
+        next->above = trimmed(text, (pw_text_range){line_end, gap.end});
+    } else if (fits_beside && (!next || (!starts_line && is_one_line)))
         last->beside = gap;
     else if (next)
         next->above = gap;

@@ -21,6 +21,11 @@ typedef struct contest {
     bool met_dependence;
 } contest;
 
+static bool has_several_indices(const pw_piece *loop)
+{
+    return loop->body->loop && loop->body->loop->shares_header;
+}
+
 static void enter(contest *state, pw_plan *plan)
 {
     if (pw_moves_pieces(plan) &&
@@ -34,7 +39,8 @@ static void enter(contest *state, pw_plan *plan)
     if (plan->options->parallel)
         pw_share_loops(plan);
     /* Inner loops are tried by themselves, which makes smaller patches. */
-    bool changes_root = pw_moves_pieces(plan) || plan->pieces->tuning;
+    bool changes_root = pw_moves_pieces(plan) || plan->pieces->tuning ||
+                        (has_several_indices(plan->pieces) && plan->steps);
     double cycles = pw_plan_cycles(plan);
     if (changes_root && cycles < state->cycles_to_beat) {
         *state->best = *plan;
@@ -105,7 +111,7 @@ const char *pw_choose_plan(const pw_plan *original, pw_plan *best, double *gain)
     } else {
         plan.pieces = pw_piece_copy(original->outline->ir, root);
         pw_link_pieces(plan.pieces, NULL);
-        if (pw_piece_is_innermost(root) || original->options->parallel)
+        if (pw_piece_is_innermost(root) || has_several_indices(root) || original->options->parallel)
             enter(&state, &plan);
         if (pw_piece_is_innermost(root))
             try_distributing(&state, root);

@@ -73,10 +73,52 @@ static bool add_touch(pw_outline *outline, const pw_reference *reference, touch_
     return true;
 }
 
+/* Conditions that every loop down to this one has an iteration. Each counter is taken at the end of
+ * its range that leaves the loops inside the most room. */
+static void require_entry(pw_outline *outline, const pw_counted_loop *loop, pw_system *conditions)
+{
+    pw_ir *ir = outline->ir;
+    const pw_counted_loop *path[PW_DEEPEST_OUTLINE];
+    int depth = 0;
+    for (const pw_counted_loop *each = loop; each; each = each->parent)
+        depth++;
+    for (int at = depth; loop; loop = loop->parent)
+        path[--at] = loop;
+    const pw_symbol *counters[PW_DEEPEST_OUTLINE];
+    const pw_poly *values[PW_DEEPEST_OUTLINE];
+    for (int at = 0; at < depth; at++) {
+        const pw_poly *lower = pw_poly_substitute(ir, path[at]->lower, at, counters, values);
+        const pw_poly *last =
+            pw_poly_plus(ir, pw_poly_substitute(ir, path[at]->upper, at, counters, values), -1);
+        pw_require_before(outline, pw_poly_subtract(ir, last, lower), conditions);
+        counters[at] = path[at]->counter->symbol;
+        values[at] = lower;
+        for (int inner = at + 1; inner < depth; inner++)
+            if (pw_poly_uses(path[inner]->upper, counters[at]))
+                values[at] = last;
+    }
+}
+
+/* A Fortran array is tested as a whole, once the loops are sure to use one of its elements. */
+static bool take_whole(pw_outline *outline, const pw_storage *storage, range_list *ranges,
+                       pw_system *conditions)
+{
+    PW_EACH (each, &outline->references) {
+        if ((*each)->element.storage != storage || (*each)->is_conditional)
+            continue;
+        require_entry(outline, (*each)->loop, conditions);
+        pw_array_push(ranges, (pw_storage_range){storage});
+        return true;
+    }
+    return false;
+}
+
 /* One range for all that is touched of the storage, or else one for each reference. */
 static bool find_ranges(pw_outline *outline, const pw_storage *storage, range_list *ranges,
                         pw_system *conditions)
 {
+    if (outline->ir->is_fortran)
+        return take_whole(outline, storage, ranges, conditions);
     touch_list touches = {0};
     bool is_known = true;
     PW_EACH (each, &outline->references)
@@ -123,6 +165,11 @@ static bool keep_apart(pw_outline *outline, const pw_storage *a, const pw_storag
     return is_known;
 }
 
+static const char *remedy_for_overlap(const pw_outline *outline)
+{
+    return outline->ir->is_fortran ? "passing them as plain arguments" : "`restrict` on parameters";
+}
+
 static const char *separate_storages(pw_outline *outline, pw_plan_guard *guard)
 {
     for (const pw_storage *a = outline->storages; a; a = a->next)
@@ -130,35 +177,9 @@ static const char *separate_storages(pw_outline *outline, pw_plan_guard *guard)
             if (can_interfere(outline, a, b) && !keep_apart(outline, a, b, guard))
                 return pw_ir_format(outline->ir,
                                     "%s may overlap %s, and that cannot be tested before the loop; "
-                                    "`restrict` on parameters would rule it out",
-                                    b->text, a->text);
+                                    "%s would rule it out",
+                                    b->text, a->text, remedy_for_overlap(outline));
     return NULL;
-}
-
-/* Conditions that every loop down to this one has an iteration. Each counter is taken at the end of
- * its range that leaves the loops inside the most room. */
-static void require_entry(pw_outline *outline, const pw_counted_loop *loop, pw_system *conditions)
-{
-    pw_ir *ir = outline->ir;
-    const pw_counted_loop *path[PW_DEEPEST_OUTLINE];
-    int depth = 0;
-    for (const pw_counted_loop *each = loop; each; each = each->parent)
-        depth++;
-    for (int at = depth; loop; loop = loop->parent)
-        path[--at] = loop;
-    const pw_symbol *counters[PW_DEEPEST_OUTLINE];
-    const pw_poly *values[PW_DEEPEST_OUTLINE];
-    for (int at = 0; at < depth; at++) {
-        const pw_poly *lower = pw_poly_substitute(ir, path[at]->lower, at, counters, values);
-        const pw_poly *last =
-            pw_poly_plus(ir, pw_poly_substitute(ir, path[at]->upper, at, counters, values), -1);
-        pw_require_before(outline, pw_poly_subtract(ir, last, lower), conditions);
-        counters[at] = path[at]->counter->symbol;
-        values[at] = lower;
-        for (int inner = at + 1; inner < depth; inner++)
-            if (pw_poly_uses(path[inner]->upper, counters[at]))
-                values[at] = last;
-    }
 }
 
 static bool mentions(const pw_outline *outline, const pw_poly *poly, const char *text)
@@ -257,8 +278,10 @@ const char *pw_find_guard(const pw_plan *plan, pw_plan_guard *guard)
     require_numbers(plan, guard);
     protect(plan, guard);
     if (guard->conditions.count + guard->apart.count > MOST_TESTS)
-        return "too many of its arrays may overlap for a short test; `restrict` on parameters "
-               "would rule that out";
+        return pw_ir_format(plan->outline->ir,
+                            "too many of its arrays may overlap for a short test; %s would rule "
+                            "that out",
+                            remedy_for_overlap(plan->outline));
     return plan->outline->ir->overflowed ? PW_TOO_COSTLY : NULL;
 }
 

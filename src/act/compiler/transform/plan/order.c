@@ -44,7 +44,7 @@ static bool can_conflict(const pw_reference *a, const pw_reference *b)
         a->home != b->home || !a->statement || !b->statement)
         return false;
     for (int at = 0; at < PW_MIN(a->element.rank, b->element.rank); at++)
-        if (a->element.members[at] && b->element.members[at] &&
+        if (a->element.members[at] && b->element.members[at] && !a->element.has_sections &&
             !pw_equal(a->element.members[at], b->element.members[at]))
             return false;
     return true;

@@ -157,6 +157,11 @@ static inline bool pw_took_step(const pw_plan *plan, pw_loop_step step)
     return plan->steps >> step & 1;
 }
 
+static inline bool pw_has_directive(const pw_piece *loop)
+{
+    return loop->tuning && (loop->tuning->is_simd || loop->tuning->is_parallel);
+}
+
 static inline bool pw_moves_pieces(const pw_plan *plan)
 {
     return pw_took_step(plan, PW_STEP_INTERCHANGE) || pw_took_step(plan, PW_STEP_DISTRIBUTION) ||

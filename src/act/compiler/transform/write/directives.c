@@ -58,7 +58,7 @@ void pw_write_directive(pw_plan_writer *writer, const pw_piece *loop)
 {
     pw_ir *ir = writer->ir;
     const pw_loop_tuning *tuning = loop->tuning;
-    if (!tuning || !(tuning->is_simd || tuning->is_parallel))
+    if (!pw_has_directive(loop))
         return;
     const char *text = tuning->is_parallel ? writer->dialect->parallel : "";
     if (tuning->is_simd)

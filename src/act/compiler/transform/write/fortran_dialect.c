@@ -1,6 +1,8 @@
 /* The lines that a plan adds, in Fortran. They are put into the file's form afterwards. */
 #include "act/compiler/backends/fortran.h"
+#include "act/compiler/c/tree.h"
 #include "act/compiler/transform/write/writer.h"
+#include "base/text/strings.h"
 
 static void begin(pw_plan_writer *writer, pw_construct kind, const char *head, bool encloses,
                   const char *remark)
@@ -56,6 +58,48 @@ static void begin_tiles(pw_plan_writer *writer, const pw_piece *tiles)
     pw_write_line(writer, "if (%1$s - %2$s > %3$d) %1$s = %2$s + %3$d", end, start, tiles->tile);
 }
 
+/* It stays concurrent if its iterations are still independent, and no directive needs a plain DO. */
+const char *pw_concurrent_header(pw_plan_writer *writer, const pw_piece *piece)
+{
+    const pw_counted_loop *loop = piece->loop;
+    pw_carried carried = pw_find_carried(writer->plan, piece);
+    bool stays = !carried.obstacle && !carried.reduces && !pw_has_directive(piece);
+    const char *step = !loop->descending ? "" : stays ? ":-1" : ", -1";
+    return pw_ir_format(writer->ir, stays ? "do concurrent (%s = %s:%s%s)" : "do %s = %s, %s%s",
+                        loop->counter->symbol->name, pw_edited_text(writer, loop->first),
+                        pw_edited_text(writer, loop->limit), step);
+}
+
+static bool was_tested(const pw_plan_guard *guard, const pw_range_pair *pair,
+                       const pw_storage *storage)
+{
+    while (pair-- > guard->apart.items)
+        if (pair->sides[0].storage == storage || pair->sides[1].storage == storage)
+            return true;
+    return false;
+}
+
+/* An array lies between its first and its last element only if it has no strides of its own. */
+static const char *apart(pw_plan_writer *writer, const pw_range_pair *pair)
+{
+    pw_ir *ir = writer->ir;
+    const pw_c_variable *sides[2];
+    const char *text = "";
+    for (int side = 0; side < 2; side++) {
+        sides[side] = pair->sides[side].storage->variable;
+        for (const char *const *each = sides[side]->preconditions; *each; each++)
+            if (pw_starts_with(*each, "is_contiguous") &&
+                !was_tested(writer->guard, pair, pair->sides[side].storage))
+                text = pw_ir_join(ir, text, " .and. ", *each);
+    }
+    const char *line_break = pw_ir_format(ir, writer->layout.is_fixed_form ? "%s&" : " &%s",
+                                          writer->layout.newline);
+    return pw_ir_join(ir, text, writer->next_test,
+                      pw_ir_format(ir, "%s < %s .or.%s    %s < %s", sides[0]->addresses[1],
+                                   sides[1]->addresses[0], line_break, sides[1]->addresses[1],
+                                   sides[0]->addresses[0]));
+}
+
 static const char *nonnegative(pw_plan_writer *writer, const pw_poly *poly)
 {
     return pw_wide_condition(writer->plan->outline, poly);
@@ -66,6 +110,30 @@ static const char *is_number(pw_plan_writer *writer, const char *value)
     return pw_ir_format(writer->ir, "%s == %s", value, value);
 }
 
+static void visit_element(pw_c_writer *out, const pw_element *element, pw_output_visit kind)
+{
+    pw_ir *ir = out->ir;
+    const char *list = "";
+    for (int at = element->rank; at-- > 0;) {
+        const char *range = element->members[at];
+        const char *subscript = range ? pw_ir_format(ir, "perfwright_at%d", at)
+                                      : pw_poly_c(ir, element->subscripts[at]);
+        if (range) {
+            pw_c_line(out, "block");
+            pw_c_line(out, "integer(8) :: %s", subscript);
+            pw_c_line(out, "do %s = %s", subscript, range);
+        }
+        list = pw_ir_join(ir, list, ", ", subscript);
+    }
+    pw_fortran_visit(out, pw_ir_format(ir, *list ? "%s(%s)" : "%s%s", element->storage->text, list),
+                     kind, false);
+    for (int at = 0; at < element->rank; at++)
+        if (element->members[at]) {
+            pw_c_line(out, "end do");
+            pw_c_line(out, "end block");
+        }
+}
+
 /* A loop that only repeats the same writes is run once. */
 static void visit_in_loops(pw_c_writer *out, const pw_reference *write, const pw_counted_loop *done,
                            pw_output_visit kind)
@@ -73,18 +141,13 @@ static void visit_in_loops(pw_c_writer *out, const pw_reference *write, const pw
     pw_ir *ir = out->ir;
     const pw_counted_loop *loop = write->loop;
     if (loop == done) {
-        const char *list = "";
-        for (int at = write->written.rank; at-- > 0;)
-            list = pw_ir_join(ir, list, ", ", pw_poly_c(ir, write->written.subscripts[at]));
-        pw_fortran_visit(
-            out, pw_ir_format(ir, *list ? "%s(%s)" : "%s%s", write->written.storage->text, list),
-            kind, false);
+        visit_element(out, &write->written, kind);
         return;
     }
     while (loop->parent != done)
         loop = loop->parent;
     const pw_symbol *counter = loop->counter->symbol;
-    bool matters = pw_element_varies(&write->written, counter);
+    bool matters = write->written.has_sections || pw_element_varies(&write->written, counter);
     for (const pw_counted_loop *inner = write->loop; inner != loop; inner = inner->parent)
         matters |= pw_poly_uses(inner->lower, counter) || pw_poly_uses(inner->upper, counter);
     pw_c_line(out, "do %s = %s, %s", counter->name, pw_poly_c(ir, loop->lower),
@@ -131,6 +194,7 @@ const pw_dialect pw_fortran_dialect = {
     .declare = declare,
     .begin_tiles = begin_tiles,
     .nonnegative = nonnegative,
+    .apart = apart,
     .is_number = is_number,
     .check = check,
 };

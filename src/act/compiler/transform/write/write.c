@@ -77,8 +77,7 @@ static bool write_with_counter(pw_plan_writer *writer, const pw_piece *piece, co
     const char *colon = strchr(header, ':');
     while (colon && colon[1] == ':')
         colon = strchr(colon + 2, ':');
-    bool has_directive = piece->tuning && (piece->tuning->is_simd || piece->tuning->is_parallel);
-    if (!has_directive || piece->body->loop || piece->body->statement->text.end || !colon ||
+    if (!pw_has_directive(piece) || piece->body->loop || piece->body->statement->text.end || !colon ||
         !pw_starts_with(header, "for") || strchr(header, '/') ||
         pw_poly_is_constant(piece->upper, NULL))
         return false;
@@ -103,13 +102,14 @@ static void write_range(pw_plan_writer *writer, const pw_piece *piece, const pw_
     const pw_counted_loop *loop = piece->loop;
     size_t kept = writer->edits.count;
     edit_header(writer, piece, lower, upper);
-    const char *header = pw_edited_text(writer, loop->header);
+    const char *header = loop->is_concurrent ? pw_concurrent_header(writer, piece)
+                                             : pw_edited_text(writer, loop->header);
     const char *whole = pw_edited_text(writer, loop->whole);
     writer->edits.count = kept;
     pw_write_directive(writer, piece);
     if (write_with_counter(writer, piece, header))
         return;
-    if (piece->is_intact) {
+    if (piece->is_intact && !(loop->is_concurrent && pw_has_directive(piece))) {
         pw_write_line(writer, "%s%s", whole, remark_after(writer, piece));
         return;
     }
@@ -219,8 +219,12 @@ static const char *guard_text(pw_plan_writer *writer)
 {
     pw_ir *ir = writer->ir;
     const pw_dialect *dialect = writer->dialect;
-    const char *space = pw_ir_format(ir, "%s ", dialect->both);
-    const char *line_break = pw_ir_format(ir, "%s%s    ", dialect->both, writer->layout.newline);
+    const char *newline = writer->layout.newline;
+    writer->next_test = writer->flag ? pw_ir_format(ir, "%1$sif (%2$s) %2$s = ", newline, writer->flag)
+                                     : pw_ir_format(ir, "%s%s    ", dialect->both, newline);
+    const char *space = writer->flag && writer->plan->outline->risks.count
+                            ? writer->next_test
+                            : pw_ir_format(ir, "%s ", dialect->both);
     const char *text = writer->premise ? writer->premise : "";
     PW_EACH (condition, &writer->guard->conditions)
         text = pw_ir_join(ir, text, space, dialect->nonnegative(writer, *condition));
@@ -232,7 +236,7 @@ static const char *guard_text(pw_plan_writer *writer)
         text = pw_ir_join(ir, text, space, dialect->is_number(writer, value));
     }
     PW_EACH (pair, &writer->guard->apart)
-        text = pw_ir_join(ir, text, line_break, dialect->apart(writer, pair));
+        text = pw_ir_join(ir, text, writer->next_test, dialect->apart(writer, pair));
     return *text ? text : NULL;
 }
 
@@ -268,6 +272,14 @@ static void write_guarded(pw_plan_writer *writer, pw_plan_form form)
     const pw_dialect *dialect = writer->dialect;
     const char *guard = guard_text(writer);
     pw_write_line(writer, dialect->comment, writer->comment);
+    if (writer->flag) {
+        dialect->begin(writer, PW_CONSTRUCT_BLOCK, NULL, true, "");
+        if (writer->ir->name_is_taken(writer->ir->scope, "loc"))
+            pw_write_line(writer, "intrinsic :: loc");
+        dialect->declare(writer, "logical", writer->flag, NULL, false);
+        pw_write_line(writer, dialect->assignment, writer->flag, guard);
+        guard = writer->flag;
+    }
     if (guard)
         dialect->begin(writer, PW_CONSTRUCT_IF, guard, true, "");
     if (form == PW_FORM_CHECKED)
@@ -280,6 +292,8 @@ static void write_guarded(pw_plan_writer *writer, pw_plan_form form)
     }
     if (guard)
         dialect->end(writer, PW_CONSTRUCT_IF, true);
+    if (writer->flag)
+        dialect->end(writer, PW_CONSTRUCT_BLOCK, true);
 }
 
 static void write_for_instance(pw_plan_writer *writer, pw_plan_form form)

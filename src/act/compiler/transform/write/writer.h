@@ -35,7 +35,7 @@ typedef struct pw_dialect {
     void (*begin_tiles)(pw_plan_writer *, const pw_piece *tiles);
     /* Tests. */
     const char *(*nonnegative)(pw_plan_writer *, const pw_poly *);
-    const char *(*apart)(pw_plan_writer *, const pw_range_pair *); /* not in Fortran */
+    const char *(*apart)(pw_plan_writer *, const pw_range_pair *);
     const char *(*is_number)(pw_plan_writer *, const char *value);
     /* Optional: code that goes before the plan, between it and the original, and after that. */
     void (*check)(pw_plan_writer *, int stage);
@@ -81,6 +81,10 @@ struct pw_plan_writer {
     PW_ARRAY(pw_text_edit) edits;
     const char *tile_start; /* the names of two variables */
     const char *tile_end;
+    /* Fortran may evaluate both sides of `.and.`, so tests that protect later ones are made one at a
+     * time, into this variable. Otherwise it is NULL. */
+    const char *flag;
+    const char *next_test; /* what comes between two long tests */
 };
 
 /* write.c: the text that replaces the outline's loops. Fill in the writer's first five fields. */
@@ -98,6 +102,9 @@ void pw_name_variables(pw_plan_writer *writer);
 
 /* directives.c */
 void pw_write_directive(pw_plan_writer *writer, const pw_piece *loop);
+
+/* fortran_dialect.c: with the writer's edits made. */
+const char *pw_concurrent_header(pw_plan_writer *writer, const pw_piece *loop);
 
 /* c_check.c */
 void pw_write_c_check(pw_plan_writer *writer, int stage);
