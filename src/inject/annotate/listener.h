@@ -11,8 +11,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Returns room for a note with this many characters and sets its `count_total`, or returns null. */
-static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters);
+/* Returns room for a note with this many characters and sets `count_total`, or returns null. */
+static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters, size_t *count_total);
 /* Stamps the note with the time, and publishes it. */
 static inline void listener_commit(pw_note *note);
 static void listener_set_paused(bool paused);
@@ -46,16 +46,18 @@ listener_write(pw_note_kind kind, const char *name, const char *text, int64_t va
 {
     size_t name_bytes = listener_text_bytes(name);
     size_t text_bytes = listener_text_bytes(text);
-    pw_note *note = listener_reserve(kind, name_bytes + text_bytes);
+    size_t count_total = 0;
+    pw_note *note = listener_reserve(kind, name_bytes + text_bytes, &count_total);
     if (!note)
         return;
-    note->kind = (uint8_t)kind;
-    note->name_bytes = (uint32_t)name_bytes;
-    note->text_bytes = (uint32_t)text_bytes;
-    note->pause_phase = atomic_load_explicit(&listener_pause_phase, memory_order_relaxed);
-    note->depth = listener_depth;
-    note->integer = value;
-    char *characters = (char *)note + pw_note_size(note->count_total, 0);
+    *note = (pw_note){
+        .kind = kind,
+        .pause_phase = atomic_load_explicit(&listener_pause_phase, memory_order_relaxed),
+        .count_total = count_total,
+        .name_bytes = name_bytes,
+        .depth = listener_depth,
+        .integer = (kind & ~PW_NOTE_OF_REGION) == PW_NOTE_TEXT ? (int64_t)text_bytes : value};
+    char *characters = (char *)note + pw_note_size(count_total, 0);
     listener_copy(characters, name, name_bytes);
     listener_copy(characters + name_bytes, text, text_bytes);
     listener_commit(note);

@@ -26,7 +26,7 @@ typedef enum pw_note_kind {
     PW_NOTE_INTEGER,
     PW_NOTE_REAL,
     PW_NOTE_BOOLEAN,
-    PW_NOTE_TEXT,
+    PW_NOTE_TEXT, /* `integer` is the length of the text. */
     PW_NOTE_CLEAR,
     PW_NOTE_OF_REGION = 0x80 /* Added to a kind of value, for the innermost open region. */
 } pw_note_kind;
@@ -34,13 +34,12 @@ typedef enum pw_note_kind {
 /* Followed by `count_total` 64-bit counter readings, the name, and the text, none terminated;
  * then by padding up to a multiple of eight bytes. */
 typedef struct pw_note {
-    uint8_t kind;
-    uint8_t pause_phase;  /* Goes up at each pause and each resume, so it is odd in a pause. */
-    uint16_t count_total; /* Zero except under `count`. */
-    uint32_t depth;       /* Open regions around this one: lets a reader recover from lost notes. */
-    uint32_t name_bytes;
-    uint32_t text_bytes;
-    uint64_t time; /* In the writer's clock; 0 for a note that needs none. */
+    uint64_t kind : 8;
+    uint64_t pause_phase : 8;  /* Goes up at each pause and each resume, so it is odd in a pause. */
+    uint64_t count_total : 11; /* Zero except under `count`. */
+    uint64_t name_bytes : 17;
+    uint64_t depth : 20; /* Open regions around this one: lets a reader recover from lost notes. */
+    uint64_t time;       /* In the writer's clock; 0 for a note that needs none. */
     union {
         int64_t integer;
         double real;
@@ -50,6 +49,11 @@ typedef struct pw_note {
 static inline size_t pw_note_size(size_t count_total, size_t characters)
 {
     return sizeof(pw_note) + count_total * sizeof(uint64_t) + ((characters + 7) & ~(size_t)7);
+}
+
+static inline size_t pw_note_text_bytes(const pw_note *note)
+{
+    return (note->kind & ~PW_NOTE_OF_REGION) == PW_NOTE_TEXT ? (uint32_t)note->integer : 0;
 }
 
 /* Whether notes of this kind begin or end something, and so carry counter readings. */
@@ -63,6 +67,7 @@ static inline size_t pw_note_checked_size(const pw_note *note, size_t available)
 {
     if (available < sizeof *note)
         return 0;
-    size_t size = pw_note_size(note->count_total, (size_t)note->name_bytes + note->text_bytes);
+    size_t size =
+        pw_note_size(note->count_total, (size_t)note->name_bytes + pw_note_text_bytes(note));
     return size <= available ? size : 0;
 }

@@ -72,24 +72,22 @@ static __attribute__((noinline)) bool start_empty_log(pw_probe_thread *thread, b
     return !thread->refused;
 }
 
-static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters)
+static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters, size_t *count_total)
 {
     pw_probe_thread *thread = pw_probe_link_thread();
     if (!thread)
         return NULL;
     pw_probe_log *log = thread->log;
-    size_t count_total = pw_note_is_boundary(kind) ? log->count_total : 0;
+    *count_total = pw_note_is_boundary(kind) ? log->count_total : 0;
     /* This thread is the only writer while it is not waiting for a drain. */
     uint64_t used = atomic_load_explicit(&log->used_bytes, memory_order_relaxed);
-    bool is_full = used + pw_note_size(count_total, characters) > sizeof log->notes;
+    bool is_full = used + pw_note_size(*count_total, characters) > sizeof log->notes;
     if (is_full || !thread->is_calibrated) {
         if (!start_empty_log(thread, is_full))
             return NULL;
         used = 0;
     }
-    pw_note *note = (pw_note *)&log->notes[used / sizeof(uint64_t)];
-    note->count_total = (uint16_t)count_total;
-    return note;
+    return (pw_note *)&log->notes[used / sizeof(uint64_t)];
 }
 
 static void write_trial(void)
@@ -109,7 +107,8 @@ static inline void listener_commit(pw_note *note)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     note->time = (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
-    size_t bytes = pw_note_size(note->count_total, (size_t)note->name_bytes + note->text_bytes);
+    size_t bytes =
+        pw_note_size(note->count_total, (size_t)note->name_bytes + pw_note_text_bytes(note));
     /* Pairs with the counting process's acquire load before it reads the notes. */
     atomic_fetch_add_explicit(&thread->log->used_bytes, bytes, memory_order_release);
     if (multiplexed)

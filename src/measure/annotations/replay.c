@@ -273,7 +273,7 @@ static pw_datum datum_of(pw_replay *replay, const pw_note *note)
                       .kind = note->kind & ~PW_NOTE_OF_REGION,
                       .integer = note->integer};
     if (datum.kind == PW_NOTE_TEXT)
-        datum.integer = intern_characters(replay, note, note->name_bytes, note->text_bytes);
+        datum.integer = intern_characters(replay, note, note->name_bytes, pw_note_text_bytes(note));
     return datum;
 }
 

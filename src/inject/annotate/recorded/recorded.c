@@ -22,16 +22,13 @@ static __attribute__((noinline)) pw_note *reserve_after_wait(uint32_t size)
     return agent->reserve(PW_FAMILY_ANNOTATIONS, size);
 }
 
-static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters)
+static inline pw_note *listener_reserve(pw_note_kind kind, size_t characters, size_t *count_total)
 {
     (void)kind;
+    *count_total = 0;
     uint32_t size = (uint32_t)pw_note_size(0, characters);
     pw_note *note = agent->try_reserve(PW_FAMILY_ANNOTATIONS, size);
-    if (!note)
-        note = reserve_after_wait(size);
-    if (note)
-        note->count_total = 0;
-    return note;
+    return note ? note : reserve_after_wait(size);
 }
 
 static inline void listener_commit(pw_note *note)
