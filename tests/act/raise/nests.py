@@ -328,6 +328,9 @@ class Batch:
             nests = [
                 Nest(rng, self.element != "unsigned", self.suffix == "cpp") for _ in range(count)
             ]
+        self.add(nests)
+
+    def add(self, nests):
         self.overlaps = {f"f{at}": nest.overlaps for at, nest in enumerate(nests)}
         made = {f"f{at}": nest.text(f"f{at}") for at, nest in enumerate(nests)}
         self.texts = {name: text for name, (text, _) in made.items()}
@@ -372,9 +375,9 @@ def find_different(batch, folder, new, reorders):
     return run(folder / "a.out", env=os.environ | threads).split()
 
 
-def check_batch(perfwright, folder, seed, count=BATCH):
+def check_batch(perfwright, folder, seed, count=BATCH, kind=Batch):
     """Returns how often each transformation was made, and the text of the nests that went wrong."""
-    batch = Batch(seed, count)
+    batch = kind(seed, count)
     source, result = (folder / f"{name}.{batch.suffix}" for name in ("nests", "result"))
     source.write_text(batch.head + "".join(batch.texts.values()))
     options = ["--parallel"] if seed % 4 == 3 else ["--strict"] if seed % 8 == 5 else []
@@ -405,12 +408,16 @@ def check_batch(perfwright, folder, seed, count=BATCH):
     return counts, [f"seed {seed}:\n{batch.texts[name]}{new[name]}" for name in [*wrong, *broken]]
 
 
-if __name__ == "__main__":
+def main(kind):
     total, failures = Counter(), []
     first, batches = map(int, sys.argv[3:5])
     for each_seed in range(first, first + batches):
-        counts, texts = check_batch(sys.argv[1], Path(sys.argv[2]), each_seed)
+        counts, texts = check_batch(sys.argv[1], Path(sys.argv[2]), each_seed, kind=kind)
         total += counts
         failures += texts
     print(*failures, sep="\n", file=sys.stderr)
     print(json.dumps({**total, "different": len(failures)}))
+
+
+if __name__ == "__main__":
+    main(Batch)

@@ -139,8 +139,9 @@ pw_c_variable *pw_c_add_variable(pw_c_converter *converter, const char *name, co
 {
     pw_c_function *function = converter->function;
     pw_c_variable *variable = PW_ARENA_NEW(&converter->source->arena, pw_c_variable, 1);
-    *variable = (pw_c_variable){function->variables, function->variable_count++, name, type,
-                                .is_local = true,    .is_automatic = true};
+    *variable = (pw_c_variable){
+        function->variables,  function->variable_count++, name, type, .is_local = true,
+        .is_automatic = true, .written_name = name};
     function->variables = variable;
     return variable;
 }

@@ -29,6 +29,7 @@ typedef struct pw_c_converter {
     pw_map types;
     const pw_c_inlining *inlining;
     int depth;
+    int range_depth; /* how many range-for loops lie around what is being converted */
     int node_count;
 } pw_c_converter;
 

@@ -91,7 +91,9 @@ typedef struct pw_c_source {
     bool uses_line_numbers;       /* anywhere, as far as can be told */
     PW_ARRAY(unsigned) line_uses; /* or else at these offsets */
     bool retargets;               /* a pragma changes the compiler's own macros */
-    pw_map expansions;            /* from the start of each use of a macro to its end */
+    bool knows_errno_users;
+    bool has_errno_users; /* among the project's other files */
+    pw_map expansions;    /* from the start of each use of a macro to its end */
     pw_intern_table identifiers;
     PW_ARRAY(pw_c_name) names; /* by identifier */
 } pw_c_source;

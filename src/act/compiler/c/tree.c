@@ -209,7 +209,7 @@ static bool is_well_formed(const pw_c_node *node)
         [PW_C_POSTFIX] = {1, 1}, [PW_C_BINARY] = {2, 2},    [PW_C_ASSIGN] = {2, 2},
         [PW_C_CHOICE] = {3, 3},  [PW_C_CAST] = {1, 1},      [PW_C_DECLARE] = {0, 1},
         [PW_C_LOOP] = {4, 4},    [PW_C_DO] = {2, 2},        [PW_C_IF] = {2, 3},
-        [PW_C_LABEL] = {1, 1},   [PW_C_OTHER] = {0, 0},
+        [PW_C_LABEL] = {1, 1},   [PW_C_ROW] = {2, 2},       [PW_C_OTHER] = {0, 0},
     };
     bool takes_any =
         node->kind == PW_C_CALL || node->kind == PW_C_BLOCK || node->kind == PW_C_OTHER;

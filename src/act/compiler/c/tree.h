@@ -39,6 +39,7 @@ typedef enum pw_c_kind {
     PW_C_CHOICE,
     PW_C_CAST,
     PW_C_CALL, /* `name`, or NULL through a pointer; the children are the arguments */
+    PW_C_ROW,  /* a pointer from a private table: a member with PW_ANY_ROW in its name, the row */
     PW_C_BLOCK,
     PW_C_DECLARE, /* `variable`, with a child if it has an initialiser */
     PW_C_LOOP,    /* start, condition, step, body: `for` and `while` */
@@ -50,6 +51,9 @@ typedef enum pw_c_kind {
     PW_C_EMPTY,
     PW_C_OTHER, /* `name` describes it: "a return" */
 } pw_c_kind;
+
+/* Takes the place of a row's number in the text of the pointer to that row. */
+#define PW_ANY_ROW "..."
 
 typedef struct pw_c_node {
     pw_c_kind kind;
@@ -79,12 +83,13 @@ typedef struct pw_c_node {
     bool is_synthetic;     /* it spells out what the source says another way, as in a range-for */
     bool is_computed;      /* a member that a call gives, such as `size()`; see pw_c_member_text */
     bool is_stride;        /* one that may be evaluated only if a second row exists */
+    bool owns_elements;    /* the `data()` of a vector, which shares them with no other vector */
     bool is_captured;      /* a variable that an inlined lambda names */
     bool is_implicit;      /* a conversion that adds nothing to its operand's text */
     bool shares_storage;   /* a member of a union, or a bit-field */
     /* A subscript `first:last:step` of Fortran, or a loop that stands for the statement around it.
-     * The subscript is a PW_C_OTHER. If it has no `name`, that loop is exact, and the third child is
-     * the subscript of the present element. */
+     * The subscript is a PW_C_OTHER. If it has no `name`, that loop is exact, and the third child
+     * is the subscript of the present element. */
     bool is_section;
     bool is_declaration_list; /* a block that groups declarators, and is no scope */
     bool starts_elsewhere;    /* in an included file */
@@ -119,6 +124,7 @@ typedef struct pw_c_variable {
     unsigned last_mention;
     int dimension_count; /* array sizes as they were written, from the innermost */
     const pw_c_node *dimensions[PW_C_MAX_DIMENSIONS];
+    const char *written_name; /* in C and C++: the identifier alone */
 } pw_c_variable;
 
 typedef struct pw_c_function {

@@ -37,9 +37,11 @@ pw_c_node *pw_cxx_container_data(pw_c_converter *converter, CXCursor place, CXCu
     const pw_c_type *element = element_of(converter, class);
     if (element->kind == PW_C_BOOLEAN)
         return NULL;
-    return pw_cxx_computed(converter, place, object,
-                           is_class(converter, class, LIST("valarray")) ? "(&@[0])" : "data()",
-                           pw_c_pointer_to(converter, element));
+    const char *name = is_class(converter, class, LIST("valarray")) ? "(&@[0])" : "data()";
+    pw_c_node *data =
+        pw_cxx_computed(converter, place, object, name, pw_c_pointer_to(converter, element));
+    data->owns_elements = is_class(converter, class, LIST("vector"));
+    return data;
 }
 
 static pw_c_node *smart_pointer(pw_c_converter *converter, CXCursor place, CXCursor class,

@@ -1,6 +1,7 @@
 /* Accessors that use private members. New code cannot name those, so once the accessor is known to
  * be linear in its arguments, its origin and its strides are asked of the accessor itself:
- * `A(i, j)` is `(&A(0, 0))[i * (&A(1, 0) - &A(0, 0)) + j]`. */
+ * `A(i, j)` is `(&A(0, 0))[i * (&A(1, 0) - &A(0, 0)) + j]`. One that looks up a row in a table is
+ * asked for each row: `A(i, j)` is `(&A(i, 0))[j]`. */
 #include <inttypes.h>
 
 #include "act/compiler/cxx/cxx.h"
@@ -16,6 +17,8 @@ typedef struct layout {
     int uses[MOST_PARAMETERS];
     bool is_unit[MOST_PARAMETERS];    /* its stride is 1 */
     int64_t origins[MOST_PARAMETERS]; /* what is subtracted from it */
+    bool has_table;
+    int row; /* the parameter that picks a row of that table */
 } layout;
 
 static bool is_wide_integer(const pw_c_type *type)
@@ -59,11 +62,37 @@ static int parameter_of(const layout *state, const pw_c_node *node)
     return -1;
 }
 
+static bool is_linear(layout *state, const pw_c_node *node, bool is_unit);
+
+/* Takes a pointer that is loaded, or that is a member of what is. */
+static bool is_row_of_table(layout *state, const pw_c_node *node)
+{
+    while (node->kind == PW_C_MEMBER && !node->shares_storage && !node->type->is_volatile &&
+           !strstr(node->name, "(&@.") && node->children[0]->type->kind == PW_C_RECORD)
+        node = node->children[0];
+    if (node->kind != PW_C_SUBSCRIPT || node->type->is_volatile || state->has_table ||
+        !is_steady(state, node->children[0]))
+        return false;
+    layout before = *state;
+    state->has_table = true;
+    if (!is_linear(state, node->children[1], true))
+        return false;
+    int count = 0;
+    for (int at = 0; at < state->count; at++) {
+        state->row = state->uses[at] > before.uses[at] ? at : state->row;
+        count += state->uses[at] - before.uses[at];
+    }
+    return count == 1;
+}
+
 /* Takes an integer or a pointer. */
 static bool is_linear(layout *state, const pw_c_node *node, bool is_unit)
 {
     if (is_steady(state, node))
         return true;
+    if (node->type->kind == PW_C_POINTER &&
+        (node->kind == PW_C_SUBSCRIPT || node->kind == PW_C_MEMBER))
+        return is_row_of_table(state, node);
     if (!is_wide_integer(node->type) && (node->kind == PW_C_CAST || !node->type->element))
         return false;
     pw_c_node *const *parts = node->children;
@@ -102,7 +131,8 @@ static bool is_linear_access(layout *state, const pw_c_node *body, bool gives_po
     for (int at = 0; !gives_pointer && at < body->count; at++)
         holds = holds && is_linear(state, body->children[at], true);
     for (int at = 0; at < state->count; at++)
-        holds &= state->uses[at] == 1;
+        holds &=
+            state->uses[at] == 1 && (!state->has_table || at == state->row || state->is_unit[at]);
     return holds;
 }
 
@@ -208,9 +238,13 @@ static const char *call_pattern(pw_c_converter *converter, CXCursor method, cons
     const char *list = "";
     for (int at = 0; at < state->count; at++) {
         enum CXTypeKind kind = parameter_type(method, at).kind;
-        list = pw_arena_format(
-            arena, "%s%s%" PRId64 "%s", list, at ? ", " : "", state->origins[at] + (at == moved),
-            kind < PW_COUNT_OF(suffixes) && suffixes[kind] ? suffixes[kind] : "");
+        const char *argument =
+            state->has_table && at == state->row
+                ? pw_arena_format(arena, "(%s)" PW_ANY_ROW, state->stand_ins[at + 1].type->spelling)
+                : pw_arena_format(arena, "%" PRId64 "%s", state->origins[at] + (at == moved),
+                                  kind < PW_COUNT_OF(suffixes) && suffixes[kind] ? suffixes[kind]
+                                                                                 : "");
+        list = pw_arena_format(arena, "%s%s%s", list, at ? ", " : "", argument);
     }
     if (pw_equal(name, "operator[]"))
         return pw_arena_format(arena, "%s[%s]", object, list);
@@ -226,7 +260,15 @@ static pw_c_node *computed(pw_c_converter *converter, const pw_c_inlining *call,
                            pw_cxx_convert_object(converter, call->call, call->object), name, type);
 }
 
-/* `address` is "&", or "" for an accessor that gives a pointer. */
+static pw_c_node *wide_argument(pw_c_converter *converter, const pw_c_inlining *call, int position)
+{
+    pw_c_node *value = pw_c_convert(
+        converter, clang_Cursor_getArgument(call->call, call->first_argument + position));
+    pw_cxx_mark_loaded(value);
+    return pw_cxx_node(converter, call->call, PW_C_CAST, NULL, pw_cxx_long(true), value, NULL);
+}
+
+/* `address` is "&", or "" for an accessor that gives a pointer. NULL if there is only a row. */
 static pw_c_node *build_offset(pw_c_converter *converter, const pw_c_inlining *call,
                                const layout *state, const char *object, const char *address)
 {
@@ -234,10 +276,9 @@ static pw_c_node *build_offset(pw_c_converter *converter, const pw_c_inlining *c
     const pw_c_type *wide = pw_cxx_long(true);
     pw_c_node *sum = NULL;
     for (int at = 0; at < state->count; at++) {
-        pw_c_node *term =
-            pw_c_convert(converter, clang_Cursor_getArgument(place, call->first_argument + at));
-        pw_cxx_mark_loaded(term);
-        term = pw_cxx_node(converter, place, PW_C_CAST, NULL, wide, term, NULL);
+        if (state->has_table && at == state->row)
+            continue;
+        pw_c_node *term = wide_argument(converter, call, at);
         if (state->origins[at])
             term = pw_cxx_node(converter, place, PW_C_BINARY, "-", wide, term,
                                pw_cxx_integer(converter, place, wide, state->origins[at]));
@@ -273,6 +314,12 @@ static pw_c_node *convert_access(pw_c_converter *converter, const pw_c_inlining 
     pw_c_node *origin =
         computed(converter, call, name, gives_pointer ? type : pw_c_pointer_to(converter, type));
     pw_c_node *offset = build_offset(converter, call, state, object, address);
+    if (state->has_table) {
+        origin = pw_cxx_node(converter, place, PW_C_ROW, NULL, origin->type, origin,
+                             wide_argument(converter, call, state->row));
+        origin->name = "an accessor that takes its rows from a private table";
+        offset = offset ? offset : pw_cxx_integer(converter, place, pw_cxx_long(true), 0);
+    }
     if (gives_pointer)
         return pw_cxx_node(converter, place, PW_C_BINARY, "+", type, origin, offset);
     pw_c_node *element = pw_cxx_element(converter, place, origin, offset);

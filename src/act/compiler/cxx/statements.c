@@ -50,17 +50,45 @@ static pw_c_node *prepend(pw_c_converter *converter, CXCursor body, pw_c_node *s
     return block;
 }
 
+/* Loops that lie side by side get the same name, so that they can be fused. */
 static const char *counter_name(pw_c_converter *converter)
 {
     const char *name = "position";
-    for (int number = 2;; number++) {
-        bool is_taken = pw_c_find_name(converter->source, name)->text != NULL;
-        for (const pw_c_variable *each = converter->function->variables; each; each = each->next)
-            is_taken |= pw_equal(each->name, name);
-        if (!is_taken)
+    for (int number = 2, outer = converter->range_depth;; number++) {
+        if (!pw_c_find_name(converter->source, name)->text && outer-- == 0)
             return name;
         name = pw_arena_format(&converter->source->arena, "position%d", number);
     }
+}
+
+static const char *text_between(pw_c_source *source, size_t first_token, size_t last_token)
+{
+    unsigned start = source->tokens.items[first_token].start;
+    return pw_arena_strndup(&source->arena, source->text.bytes + start,
+                            source->tokens.items[last_token].end - start);
+}
+
+/* Spells the count and the variable's declaration as a loop with a counter would have them, unless
+ * a macro writes the header. */
+static void spell_with_counter(pw_c_source *source, const pw_c_node *loop, pw_c_node *count,
+                               pw_c_node *declaration)
+{
+    const pw_c_token_list *tokens = &source->tokens;
+    size_t first = pw_c_token_at(tokens, loop->start);
+    size_t colon = pw_c_token_at(tokens, count->start) - 1;
+    size_t close = pw_c_token_at(tokens, loop->children[3]->start) - 1;
+    if (loop->starts_elsewhere || !pw_equal(pw_c_word(tokens, first), "for") ||
+        !pw_equal(pw_c_word(tokens, colon), ":") || !pw_equal(pw_c_word(tokens, close), ")"))
+        return;
+    const char *elements = text_between(source, colon + 1, close - 1);
+    if (*elements == '*' || pw_c_find_name(source, pw_c_word(tokens, colon + 1))->macro)
+        elements = pw_arena_format(&source->arena, "(%s)", elements);
+    count->spelling = pw_arena_format(
+        &source->arena, count->is_computed ? "%s.size()" : "(sizeof %1$s / sizeof %1$s[0])",
+        elements);
+    declaration->spelling =
+        pw_arena_format(&source->arena, "%s = %s[%s]", text_between(source, first + 2, colon - 1),
+                        elements, loop->children[0]->variable->name);
 }
 
 /* `for (x : v)` is `for (size_t at = 0; at < v.size(); at++) { x = v.data()[at]; ... }`. */
@@ -91,7 +119,11 @@ static pw_c_node *convert_range_loop(pw_c_converter *converter, CXCursor cursor,
                                     pw_cxx_use(converter, parts[0], counter), NULL);
     pw_c_node *declaration = declare(converter, parts[0], variable, value);
     declaration->is_synthetic = true;
+    converter->range_depth++;
     loop->children[3] = prepend(converter, parts[2], declaration);
+    converter->range_depth--;
+    spell_with_counter(converter->source, loop, elements.count, declaration);
+    loop->children[1]->children[0]->type_name = elements.count->is_computed ? "std::size_t" : NULL;
     return loop;
 }
 
@@ -160,14 +192,9 @@ static bool may_be_bound(const pw_c_node *node)
 
 static bool shares_name(const pw_c_function *function, const pw_c_variable *variable)
 {
-    for (const pw_c_variable *other = function->variables; other; other = other->next) {
-        const char *names[] = {other->name + 2 * other->is_reference,
-                               variable->name + 2 * variable->is_reference};
-        size_t length = strcspn(names[0], ")");
-        if (other != variable && length == strcspn(names[1], ")") &&
-            !strncmp(names[0], names[1], length))
+    for (const pw_c_variable *other = function->variables; other; other = other->next)
+        if (other != variable && pw_equal(other->written_name, variable->written_name))
             return true;
-    }
     return false;
 }
 

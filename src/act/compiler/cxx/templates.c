@@ -56,6 +56,9 @@ typedef struct pinning {
 /* Other files that include a header need not have declared the classes that this one has. */
 static bool is_known_everywhere(pw_c_source *source, CXType type)
 {
+    type = clang_getCanonicalType(type);
+    if (type.kind == CXType_Pointer)
+        return is_known_everywhere(source, clang_getPointeeType(type));
     CXCursor declaration = clang_getTypeDeclaration(type);
     if (source->unit_path == source->full_path || !clang_isDeclaration(declaration.kind))
         return true;
@@ -70,25 +73,39 @@ static bool is_known_everywhere(pw_c_source *source, CXType type)
     return is_known;
 }
 
+/* With its qualifiers; or NULL. */
+static const char *argument_text(pw_c_source *source, CXType type)
+{
+    type = clang_getCanonicalType(type);
+    bool is_pointer = type.kind == CXType_Pointer;
+    const char *text = is_pointer ? argument_text(source, clang_getPointeeType(type))
+                                  : pw_cxx_type_text(source, type);
+    if (!text || clang_isVolatileQualifiedType(type) || clang_isRestrictQualifiedType(type))
+        return NULL;
+    const char *constant = clang_isConstQualifiedType(type) ? "const " : "";
+    return is_pointer ? pw_arena_format(&source->arena, "%s%s*%.5s", text,
+                                        pw_ends_with(text, "*") ? "" : " ", constant)
+                      : pw_arena_format(&source->arena, "%s%s", constant, text);
+}
+
 static void pin(pinning *state, CXCursor specialization, unsigned position)
 {
     pw_c_source *source = state->source;
     pw_arena *arena = &source->arena;
     enum CXTemplateArgumentKind kind =
         clang_Cursor_getTemplateArgumentKind(specialization, position);
-    const char *name =
-        pw_c_keep(source, clang_getCursorSpelling(state->parameters.items[state->next++]));
+    CXCursor parameter = state->parameters.items[state->next++];
+    const char *name = pw_c_keep(source, clang_getCursorSpelling(parameter));
     const char *value = NULL;
     if (!*name)
         return;
     if (kind == CXTemplateArgumentKind_Type) {
         CXType type = clang_Cursor_getTemplateArgumentType(specialization, position);
-        value = is_known_everywhere(source, type) ? pw_cxx_type_text(source, type) : NULL;
-        if (value && clang_isConstQualifiedType(clang_getCanonicalType(type)))
-            value = pw_arena_format(arena, "const %s", value);
+        value = is_known_everywhere(source, type) ? argument_text(source, type) : NULL;
     } else if (kind == CXTemplateArgumentKind_Integral) {
-        value = pw_arena_format(arena, "%lld",
-                                clang_Cursor_getTemplateArgumentValue(specialization, position));
+        long long number = clang_Cursor_getTemplateArgumentValue(specialization, position);
+        bool is_truth = clang_getCanonicalType(clang_getCursorType(parameter)).kind == CXType_Bool;
+        value = pw_arena_format(arena, "%lld", is_truth ? number != 0 : number);
     }
     state->is_possible &= value && !strchr(name, ':');
     if (!state->is_possible)

@@ -1,5 +1,8 @@
 /* What transformations must know of a C or C++ file: its tokens, and its compiler's habits. */
+#include <stdio.h>
+
 #include "act/compiler/transform/proposal.h"
+#include "base/files/files.h"
 #include "base/text/strings.h"
 
 static const char *locate(void *state, const pw_c_function *function, const pw_c_node *statement,
@@ -93,6 +96,38 @@ static bool holds_word(pw_c_source *source, size_t start, size_t end, const char
     return false;
 }
 
+/* A program learns of an error in libm only by clearing errno first. */
+static bool clears_errno(const char *path)
+{
+    pw_buffer text = {0};
+    bool clears = false;
+    pw_read_file(path, &text, NULL);
+    for (const char *at = pw_buffer_text(&text); !clears && (at = strstr(at, "errno")); at++) {
+        char digit = 0;
+        clears = sscanf(at, "errno = %c", &digit) == 1 && digit == '0';
+    }
+    pw_buffer_free(&text);
+    return clears;
+}
+
+bool pw_may_read_errno(pw_c_source *source)
+{
+    PW_EACH (file, &source->files)
+        for (size_t at = 0; at < (*file)->tokens.count; at++)
+            if (pw_equal(pw_c_word(&(*file)->tokens, at), "errno") &&
+                !pw_equal(pw_c_word(&(*file)->tokens, at + 1), "."))
+                return true;
+    if (source->fortran || source->knows_errno_users)
+        return source->has_errno_users;
+    pw_word_list *paths = &source->flags.other_files;
+    if (!paths->count)
+        pw_c_list_project(&source->arena, source->full_path, paths);
+    source->knows_errno_users = true;
+    PW_EACH (path, paths)
+        source->has_errno_users = source->has_errno_users || clears_errno(*path);
+    return source->has_errno_users;
+}
+
 /* New threads would have copies of their own of thread-local variables. */
 bool pw_can_take_threads(pw_c_source *source, const pw_c_function *function)
 {
@@ -145,6 +180,8 @@ const char *pw_check_c_text(pw_proposal *proposal)
         return "it uses __LINE__ or __COUNTER__, whose value would change";
     if (source->flags.is_c89 && pw_took_step(&proposal->plan, PW_STEP_TILING))
         return "tiles need C99; compile the file with -std=c99 or later";
+    if (source->flags.is_c89 && pw_tests_rows(&proposal->guard))
+        return "the test of its rows needs C99; compile the file with -std=c99 or later";
     take_in_line_end(proposal);
     return pw_c_check_reliance(source, &proposal->region, extent->end);
 }

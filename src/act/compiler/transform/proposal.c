@@ -47,12 +47,15 @@ static const char *find_plan(pw_proposal *proposal)
         reason = pw_read_outline(&proposal->outline, &proposal->ir, &proposal->region, &text);
     if (reason)
         return reason;
+    proposal->habits.reads_errno =
+        (proposal->outline.may_set_edom || proposal->outline.may_set_erange) &&
+        proposal->habits.sets_errno && pw_may_read_errno(source);
     proposal->original = (pw_plan){&proposal->outline, &proposal->options, &proposal->habits,
                                    proposal->outline.pieces};
     reason = pw_choose_plan(&proposal->original, &proposal->plan, &proposal->gain);
     if (!reason)
         reason = pw_find_guard(&proposal->plan, &proposal->guard);
-    if (proposal->guard.apart.count)
+    if (proposal->guard.apart.count || pw_tests_rows(&proposal->guard))
         pw_take_step(&proposal->plan, PW_STEP_VERSIONING);
     if (reason)
         return reason;
@@ -74,13 +77,15 @@ pw_proposal *pw_proposal_create(pw_raising *raising, const pw_c_region *region,
 
 void pw_proposal_destroy(pw_proposal *proposal)
 {
+    if (proposal->other_instance)
+        pw_proposal_destroy(proposal->other_instance);
     pw_plan_guard_free(&proposal->guard);
     pw_outline_free(&proposal->outline);
     pw_ir_free(&proposal->ir);
     free(proposal);
 }
 
-const char *pw_proposal_flags(pw_proposal *proposal)
+static const char *add_flags(pw_proposal *proposal, const char *text)
 {
     const pw_plan *plan = &proposal->plan;
     const pw_compiler_habits *habits = &proposal->habits;
@@ -90,17 +95,26 @@ const char *pw_proposal_flags(pw_proposal *proposal)
         const char *flag;
         bool is_needed;
     } flags[] = {
-        {"-O2", !habits->optimises && !proposal->needs_vectoriser},
+        {"-O2", !habits->optimises && !proposal->needs_vectoriser && !strstr(text, "-O3")},
         {"-O3", proposal->needs_vectoriser},
         {"-fopenmp", is_parallel && !habits->obeys_parallel},
         {"-fopenmp-simd", is_simd && !is_parallel && !habits->obeys_simd},
         {"-fno-math-errno", plan->needs_plain_roots},
         {"-march=native", proposal->needs_this_cpu},
     };
-    const char *text = "";
+    pw_ir *ir = &proposal->ir;
     for (size_t at = 0; at < PW_COUNT_OF(flags); at++)
-        if (flags[at].is_needed)
-            text = pw_ir_join(&proposal->ir, text, " ", flags[at].flag);
+        if (flags[at].is_needed &&
+            !strstr(pw_ir_format(ir, "%s ", text), pw_ir_format(ir, "%s ", flags[at].flag)))
+            text = pw_ir_join(ir, text, " ", flags[at].flag);
+    return text;
+}
+
+const char *pw_proposal_flags(pw_proposal *proposal)
+{
+    const char *text = "";
+    for (; proposal; proposal = proposal->other_instance)
+        text = add_flags(proposal, text);
     return text;
 }
 
@@ -112,7 +126,7 @@ static const char *comment_on(pw_proposal *proposal)
         if (pw_took_step(&proposal->plan, step) && step_words[step].done &&
             !strstr(text, step_words[step].done))
             text = pw_ir_join(ir, text, ", ", step_words[step].done);
-    const char *flags = pw_proposal_flags(proposal);
+    const char *flags = add_flags(proposal, "");
     return pw_ir_format(ir, "%c%s%s%s%s.", toupper((unsigned char)*text), text + 1,
                         *flags ? "; build with " : "", flags,
                         proposal->plan.reorders_sums ? "; sums are reordered" : "");
@@ -126,31 +140,42 @@ size_t pw_count_lines(const char *text, size_t size)
     return count;
 }
 
+static pw_plan_writer *writer_for(pw_proposal *proposal, const pw_layout *layout)
+{
+    if (!proposal)
+        return NULL;
+    pw_plan_writer *writer = PW_IR_NEW(&proposal->ir, pw_plan_writer);
+    *writer = (pw_plan_writer){proposal->ir.is_fortran ? &pw_fortran_dialect : &pw_c_dialect,
+                               *layout,
+                               &proposal->plan,
+                               &proposal->guard,
+                               comment_on(proposal),
+                               proposal->extent.premise,
+                               proposal->region.function->instance_test,
+                               writer_for(proposal->other_instance, layout)};
+    return writer;
+}
+
 const char *pw_write_proposal(pw_proposal *proposal, pw_plan_form form)
 {
     const pw_c_source *source = &proposal->raising->source;
     pw_text_range range = {proposal->outline.pieces->loop->whole.start,
                            (unsigned)proposal->extent.end};
-    pw_plan_writer writer = {source->fortran ? &pw_fortran_dialect : &pw_c_dialect,
-                             pw_layout_of(&proposal->ir, proposal->outline.text, range),
-                             &proposal->plan, &proposal->guard, comment_on(proposal)};
-    writer.layout.needs_block |=
+    pw_layout layout = pw_layout_of(&proposal->ir, proposal->outline.text, range);
+    layout.needs_block |=
         !pw_stands_in_braces(proposal->region.statements[0]) || proposal->extent.is_governed;
-    writer.premise = proposal->extent.premise;
-    writer.instance_test = proposal->region.function->instance_test;
-    writer.layout.gets_block = proposal->outer_margin != NULL;
-    const char *newline = writer.layout.newline;
-    writer.layout.is_fixed_form = source->fortran && source->fortran->is_fixed_form;
-    const char *text = pw_write_plan(&writer, form);
+    layout.gets_block = proposal->outer_margin != NULL;
+    const char *newline = layout.newline;
+    layout.is_fixed_form = source->fortran && source->fortran->is_fixed_form;
+    const char *text = pw_write_plan(writer_for(proposal, &layout), form);
     if (source->fortran)
-        text = pw_finish_fortran_text(proposal, &writer.layout, text);
+        text = pw_finish_fortran_text(proposal, &layout, text);
     if (proposal->outer_margin)
-        text =
-            pw_ir_format(&proposal->ir, "%s{%s%s%s%s%s}",
-                         writer.layout.brace_starts_line
-                             ? pw_ir_format(&proposal->ir, "%s%s", newline, proposal->outer_margin)
-                             : " ",
-                         newline, writer.layout.margin, text, newline, proposal->outer_margin);
+        text = pw_ir_format(&proposal->ir, "%s{%s%s%s%s%s}",
+                            layout.brace_starts_line ? pw_ir_format(&proposal->ir, "%s%s", newline,
+                                                                    proposal->outer_margin)
+                                                     : " ",
+                            newline, layout.margin, text, newline, proposal->outer_margin);
     range.start = (unsigned)proposal->extent.start;
     unsigned line = pw_c_line_to_keep(source, range.end, SIZE_MAX);
     if (!line || form == PW_FORM_PROBE ||
@@ -178,7 +203,14 @@ bool pw_only_vectorises(const pw_plan *plan)
 void pw_describe_proposal(pw_proposal *proposal, pw_nest *nest)
 {
     pw_arena *arena = &proposal->raising->source.arena;
-    const pw_plan *plan = &proposal->plan;
+    pw_plan all = proposal->plan;
+    const pw_plan *plan = &all;
+    bool only_vectorises = true;
+    for (const pw_proposal *each = proposal; each; each = each->other_instance) {
+        all.steps |= each->plan.steps;
+        all.reorders_sums |= each->plan.reorders_sums;
+        only_vectorises &= pw_only_vectorises(&each->plan);
+    }
     pw_transformation *result = PW_ARENA_NEW(arena, pw_transformation, 1);
     const char *summary = "";
     for (pw_loop_step step = 0; step < PW_STEP_COUNT; step++) {
@@ -195,7 +227,7 @@ void pw_describe_proposal(pw_proposal *proposal, pw_nest *nest)
         result->link_flags = "-fopenmp";
     result->gain = proposal->gain;
     result->interchanges = pw_took_step(plan, PW_STEP_INTERCHANGE);
-    result->only_vectorises = pw_only_vectorises(plan);
+    result->only_vectorises = only_vectorises;
     nest->transformation = result;
     nest->reorders_sums = plan->reorders_sums;
     nest->start = proposal->extent.start;

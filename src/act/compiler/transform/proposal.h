@@ -23,6 +23,7 @@ typedef struct pw_proposal {
     bool needs_this_cpu;   /* the compiler vectorises it only with -march=native */
     bool needs_vectoriser; /* which the build does not turn on */
     bool is_confirmed;
+    struct pw_proposal *other_instance; /* it owns that too: the same loops, with other types */
 } pw_proposal;
 
 typedef PW_ARRAY(pw_proposal *) pw_proposal_list;
@@ -32,7 +33,7 @@ pw_proposal *pw_proposal_create(pw_raising *raising, const pw_c_region *region,
                                 const pw_transform_options *options,
                                 const pw_compiler_habits *habits);
 void pw_proposal_destroy(pw_proposal *proposal);
-/* The flags that it needs and the build lacks, separated by spaces. */
+/* The flags that it and its other instances need and the build lacks, separated by spaces. */
 const char *pw_proposal_flags(pw_proposal *proposal);
 const char *pw_write_proposal(pw_proposal *proposal, pw_plan_form form);
 size_t pw_count_lines(const char *text, size_t size);
@@ -44,6 +45,8 @@ void pw_describe_proposal(pw_proposal *proposal, pw_nest *nest);
 /* c_family.c */
 pw_text_reader pw_c_text_reader(pw_c_source *source);
 pw_compiler_habits pw_habits_of(const pw_c_flags *flags);
+/* Whether the function's callers may look at the errno that it leaves. */
+bool pw_may_read_errno(pw_c_source *source);
 bool pw_can_take_threads(pw_c_source *source, const pw_c_function *function);
 /* Whether the statement is one of a list in braces, so that several may take its place. */
 bool pw_stands_in_braces(const pw_c_node *statement);

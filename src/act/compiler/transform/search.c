@@ -1,5 +1,5 @@
 /* Chooses the regions of a file to transform. A region is preferred to those inside it only if it
- * gains clearly more than they do together. */
+ * gains clearly more than they do together, or if it starts threads, which it does less often. */
 #include "act/compiler/transform/proposal.h"
 #include "base/text/strings.h"
 
@@ -17,6 +17,7 @@ typedef struct search {
     int last_line;
     const pw_c_function *function;
     pw_proposal_list chosen;
+    pw_proposal_list confirmed; /* for the instantiations that were searched before */
     PW_ARRAY(pw_nest) left;
 } search;
 
@@ -40,8 +41,20 @@ static bool beats(const search *state, const pw_proposal *proposal, size_t first
                 if (own->loop->whole.start == piece->loop->whole.start)
                     theirs -= pw_piece_cycles(original, piece) * (1 - 1 / inner->gain);
     }
+    double margin = pw_took_step(&proposal->plan, PW_STEP_PARALLEL) ? 1 / LEAST_FURTHER_GAIN
+                                                                    : LEAST_FURTHER_GAIN;
     return first == state->chosen.count || state->options->takes_any_gain ||
-           before / proposal->gain * LEAST_FURTHER_GAIN < theirs;
+           before / proposal->gain * margin < theirs;
+}
+
+/* What was confirmed for another instantiation in some of the same text; or NULL. */
+static pw_proposal *find_overlap(const search *state, const pw_proposal *proposal)
+{
+    PW_EACH (other, &state->confirmed)
+        if ((*other)->extent.start < proposal->extent.end &&
+            proposal->extent.start < (*other)->extent.end)
+            return *other;
+    return NULL;
 }
 
 /* Returns why the region was not chosen, or NULL. */
@@ -50,6 +63,10 @@ static const char *try_region(search *state, const pw_c_region *region, size_t f
     pw_proposal *proposal =
         pw_proposal_create(state->raising, region, state->options, &state->habits);
     const char *reason = proposal->reason;
+    const pw_proposal *other = reason ? NULL : find_overlap(state, proposal);
+    if (other && (other->extent.start != proposal->extent.start ||
+                  other->extent.end != proposal->extent.end))
+        reason = "other loops of the same nest are rewritten for another instantiation";
     if (!reason && !beats(state, proposal, first_inside))
         reason = "the loops inside it gain as much by themselves";
     if (reason) {
@@ -66,7 +83,10 @@ static const char *try_region(search *state, const pw_c_region *region, size_t f
 static void leave(search *state, const pw_c_region *region, const char *reason)
 {
     pw_nest nest = pw_locate_nest(&state->raising->source, region);
-    nest.reason = reason;
+    pw_arena *arena = &state->raising->source.arena;
+    const char *instance = region->function->instance;
+    nest.reason = instance ? pw_arena_format(arena, "with %s: %s", instance, reason)
+                           : pw_arena_strdup(arena, reason);
     nest.start = region->statements[0]->start;
     pw_array_push(&state->left, nest);
 }
@@ -138,12 +158,14 @@ static void keep(pw_raising *raising, const pw_nest *nest)
                       pw_arena_copy(&raising->source.arena, nest, sizeof *nest));
 }
 
-static bool is_first_instance(const pw_raising *raising, const pw_c_function *function)
+/* From 0 among the instantiations of one template; 0 for any other function. */
+static int instance_number(const pw_raising *raising, const pw_c_function *function)
 {
-    const pw_c_function *first = raising->source.functions;
-    while (first != function && first->body->start != function->body->start)
-        first = first->next;
-    return first == function || !function->instance_test;
+    int number = 0;
+    for (const pw_c_function *other = raising->source.functions;
+         function->instance_test && other != function; other = other->next)
+        number += other->body->start == function->body->start;
+    return number;
 }
 
 static int by_extent(const void *left, const void *right)
@@ -152,34 +174,62 @@ static int by_extent(const void *left, const void *right)
                       (*(pw_proposal *const *)right)->extent.start);
 }
 
+static void accept(search *state, pw_proposal *proposal)
+{
+    pw_proposal *last = find_overlap(state, proposal);
+    while (last && last->other_instance)
+        last = last->other_instance;
+    if (last)
+        last->other_instance = proposal;
+    else
+        pw_array_push(&state->confirmed, proposal);
+}
+
+/* Takes one instantiation of each template, since the compiler can be asked about only one new text
+ * for a loop at a time. Returns whether any has more. */
+static bool search_instances(search *state, int number)
+{
+    pw_raising *raising = state->raising;
+    bool has_more = false;
+    for (state->function = raising->source.functions; state->function;
+         state->function = state->function->next) {
+        int own = instance_number(raising, state->function);
+        has_more |= own > number;
+        if (own == number && (!raising->options.function ||
+                              pw_equal(raising->options.function, state->function->name)))
+            visit(state, &state->function->body);
+    }
+    pw_array_sort(&state->chosen, by_extent);
+    pw_confirm_proposals(raising, &state->chosen);
+    PW_EACH (each, &state->chosen) {
+        if ((*each)->reason) {
+            leave(state, &(*each)->region, (*each)->reason);
+            pw_proposal_destroy(*each);
+        } else {
+            accept(state, *each);
+        }
+    }
+    state->chosen.count = 0;
+    return has_more;
+}
+
 void pw_raising_transform(pw_raising *raising, int first_line, int last_line,
                           const pw_transform_options *options)
 {
     search state = {raising, options, pw_habits_of(&raising->source.flags), first_line, last_line};
-    for (state.function = raising->source.functions; state.function;
-         state.function = state.function->next)
-        if (is_first_instance(raising, state.function) &&
-            (!raising->options.function ||
-             pw_equal(raising->options.function, state.function->name)))
-            visit(&state, &state.function->body);
-    pw_array_sort(&state.chosen, by_extent);
-    pw_confirm_proposals(raising, &state.chosen);
-    PW_EACH (each, &state.chosen) {
-        pw_proposal *proposal = *each;
-        if (proposal->reason) {
-            leave(&state, &proposal->region,
-                  pw_arena_strdup(&raising->source.arena, proposal->reason));
-        } else {
-            pw_nest nest = pw_locate_nest(&raising->source, &proposal->region);
-            pw_describe_proposal(proposal, &nest);
-            keep(raising, &nest);
-        }
-        pw_proposal_destroy(proposal);
+    for (int number = 0; search_instances(&state, number);)
+        number++;
+    PW_EACH (each, &state.confirmed) {
+        pw_nest nest = pw_locate_nest(&raising->source, &(*each)->region);
+        pw_describe_proposal(*each, &nest);
+        keep(raising, &nest);
+        pw_proposal_destroy(*each);
     }
     PW_EACH (nest, &state.left)
         keep(raising, nest);
     pw_array_sort(&raising->transformed, in_source_order);
     pw_array_free(&state.chosen);
+    pw_array_free(&state.confirmed);
     pw_array_free(&state.left);
 }
 

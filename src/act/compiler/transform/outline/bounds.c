@@ -122,3 +122,24 @@ bool pw_require_in_loop(pw_outline *outline, const pw_counted_loop *loop, const 
         poly = pw_extreme_in_loop(outline, loop, poly, false, conditions);
     return poly && pw_require_before(outline, poly, conditions);
 }
+
+/* Each counter is taken at the end of its range that leaves the loops inside the most room. */
+void pw_require_entry(pw_outline *outline, const pw_counted_loop *loop, pw_system *conditions)
+{
+    pw_ir *ir = outline->ir;
+    const pw_counted_loop *path[PW_DEEPEST_OUTLINE];
+    int depth = pw_list_nest(loop, path);
+    const pw_symbol *counters[PW_DEEPEST_OUTLINE];
+    const pw_poly *values[PW_DEEPEST_OUTLINE];
+    for (int at = 0; at < depth; at++) {
+        const pw_poly *lower = pw_poly_substitute(ir, path[at]->lower, at, counters, values);
+        const pw_poly *last =
+            pw_poly_plus(ir, pw_poly_substitute(ir, path[at]->upper, at, counters, values), -1);
+        pw_require_before(outline, pw_poly_subtract(ir, last, lower), conditions);
+        counters[at] = path[at]->counter->symbol;
+        values[at] = lower;
+        for (int inner = at + 1; inner < depth; inner++)
+            if (pw_poly_uses(path[inner]->upper, counters[at]))
+                values[at] = last;
+    }
+}

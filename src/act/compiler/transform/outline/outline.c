@@ -1,6 +1,7 @@
 /* Small questions about an outline, and walks over its pieces. */
 #include "act/compiler/transform/outline/outline.h"
 
+#include "act/compiler/c/tree.h"
 #include "base/text/strings.h"
 
 void pw_outline_free(pw_outline *outline)
@@ -61,6 +62,39 @@ const char *pw_wide_condition(const pw_outline *outline, const pw_poly *poly)
     return pw_poly_condition(outline->ir, with_signed_symbols(outline, poly), true);
 }
 
+const char *pw_row_text(pw_ir *ir, const char *table, const char *row)
+{
+    const char *place = strstr(table, PW_ANY_ROW);
+    bool follows_cast = place[-1] == ')' && strpbrk(row, " -");
+    return pw_ir_format(ir, follows_cast ? "%.*s(%s)%s" : "%.*s%s%s", (int)(place - table), table,
+                        row, place + strlen(PW_ANY_ROW));
+}
+
+const char *pw_element_text(const pw_outline *outline, const pw_element *element, int open)
+{
+    pw_ir *ir = outline->ir;
+    const char *text = element->storage->text;
+    for (int at = 0; at < element->rank; at++) {
+        const pw_poly *subscript = element->subscripts[at];
+        const char *member = element->members[at];
+        if (member) {
+            text = pw_c_member_text(ir, &(pw_c_node){.name = member}, text, false);
+            continue;
+        }
+        if (!subscript)
+            return NULL;
+        const char *index = at == open                     ? PW_ANY_ROW
+                            : pw_poly_as_symbol(subscript) ? pw_poly_text(ir, subscript)
+                                                           : pw_wide_text(outline, subscript);
+        const char *object = pw_equal(index, "0") ? pw_addressed_object(ir, text) : NULL;
+        if (!at && element->storage->is_table)
+            text = pw_row_text(ir, text, index);
+        else
+            text = object ? object : pw_ir_format(ir, "%s[%s]", text, index);
+    }
+    return text;
+}
+
 pw_piece *pw_piece_copy(pw_ir *ir, const pw_piece *piece)
 {
     pw_piece *copy = pw_arena_copy(&ir->arena, piece, sizeof *piece);
@@ -118,6 +152,15 @@ bool pw_counts_with(const pw_counted_loop *loop, const pw_outline_integer *count
     while (loop && loop->counter != counter)
         loop = loop->parent;
     return loop != NULL;
+}
+
+int pw_list_nest(const pw_counted_loop *loop, const pw_counted_loop *path[PW_DEEPEST_OUTLINE])
+{
+    if (!loop)
+        return 0;
+    int depth = pw_list_nest(loop->parent, path);
+    path[depth] = loop;
+    return depth + 1;
 }
 
 bool pw_same_element(const pw_element *a, const pw_element *b)

@@ -50,6 +50,13 @@ typedef struct pw_counted_loop {
     bool shares_header;    /* with the loop around it */
     bool has_braces;
     bool has_risky_bounds; /* evaluating them sooner than the source does could crash */
+    bool is_ragged;        /* its limit changes with the loops around; `upper` is the greatest */
+    bool stays_inside;     /* its header names something that those loops change */
+    /* Of a range-for, for writing it with a counter: its limit, and its variable's declaration.
+     * That is a statement only if the variable is assigned, and otherwise an element's name. */
+    const char *count;
+    const char *binding;
+    bool assigns_variable;
     pw_text_range whole;
     pw_text_range header;
     pw_text_range first; /* these two lie in the header */
@@ -79,12 +86,19 @@ typedef struct pw_storage {
     const struct pw_storage *owner; /* the structure of which it is a member */
     bool is_alias;                  /* a Fortran pointer or the like, which may name any target */
     bool is_target;
-    bool is_register;               /* a variable that no pointer reaches */
-    bool is_index;                  /* a register that subscripts are computed from */
-    bool is_parameter;              /* reached through a parameter that never changes */
-    bool is_exclusive;              /* and by no other way, as with `restrict` */
-    bool is_computed;               /* a call gives it, and no element can be what it reads */
-    bool is_unknown;                /* it is only read, and may be anywhere */
+    bool is_register;  /* a variable that no pointer reaches */
+    bool is_index;     /* a register that subscripts are computed from */
+    bool is_parameter; /* reached through a parameter that never changes */
+    bool is_exclusive; /* and by no other way, as with `restrict` */
+    bool is_computed;  /* a call gives it, and no element can be what it reads */
+    bool is_unknown;   /* it is only read, and may be anywhere */
+    /* A table is all the rows behind some pointers. Its `text` has PW_ANY_ROW in it, and its first
+     * subscript picks the row. */
+    bool is_table;
+    const struct pw_storage *holder; /* its elements hold those pointers, one each; or NULL */
+    bool owns_rows;                  /* they are vectors, so no two overlap */
+    const char *table;               /* of one fixed row: the text that its table would have */
+    const pw_poly *row;
 } pw_storage;
 
 typedef enum pw_reduction {
@@ -100,7 +114,8 @@ typedef struct pw_element {
     int rank;
     const pw_poly *subscripts[PW_MOST_SUBSCRIPTS]; /* NULL where it is not known */
     const char *members[PW_MOST_SUBSCRIPTS];       /* where a member's name takes its place */
-    bool has_sections; /* its members are Fortran's ranges, as `first, last, step`, and may overlap */
+    bool has_sections;  /* its members are Fortran's ranges, as `first, last, step`, and may overlap
+                         */
     int64_t row_length; /* declared for the last subscript; 0 or less if it is not known */
 } pw_element;
 
@@ -117,6 +132,7 @@ typedef struct pw_reference {
     bool is_conditional;
     bool is_fixed; /* bounds or subscripts rely on it, so the loops must not change it */
     pw_reduction reduction;
+    const pw_counted_loop *copied_by; /* a range-for makes it sooner, and must not change it */
     /* Of a register. */
     const pw_counted_loop *home; /* each iteration of this loop has a value of its own */
     bool is_declaration;
@@ -135,7 +151,7 @@ typedef struct pw_operand_term {
     bool is_conditional;
 } pw_operand_term;
 
-/* A place where a statement names a counter. */
+/* A place where a statement names a counter, or the variable of a range-for. */
 typedef struct pw_counter_use {
     const pw_loop_statement *statement;
     const pw_outline_integer *counter;
@@ -168,7 +184,7 @@ typedef struct pw_piece {
     int tile;                        /* it goes over its loop's range in tiles of this size */
     const struct pw_piece *in_tile;  /* it goes over one tile of that piece */
     const pw_counted_loop *moved_to; /* a statement now runs with this loop's counter for its own */
-    const pw_comments *inherited;    /* of a loop that was fused into the one around this piece */
+    const pw_counted_loop *fused;    /* its body starts here, in the loop that it was fused into */
     struct pw_loop_tuning *tuning;   /* see plan/plan.h */
 } pw_piece;
 
@@ -187,8 +203,9 @@ typedef struct pw_outline {
     pw_system facts;         /* from the loops around it */
     bool types_separate;     /* objects of different types never overlap */
     bool has_loose_comments; /* they belong to no piece, and would be lost if pieces moved */
-    bool has_range_loop;     /* its header declares its first statement, so no piece may move */
-    int questions_left;      /* for isl; after the last, every answer is the safe one */
+    bool may_set_edom;       /* one of its calls to libm may */
+    bool may_set_erange;
+    int questions_left; /* for isl; after the last, every answer is the safe one */
 } pw_outline;
 
 /* outline.c */
@@ -199,6 +216,10 @@ const pw_outline_integer *pw_integer_of(const pw_outline *outline, const pw_symb
 /* A polynomial, and the test that it is >= 0, as C that computes in signed 64-bit integers. */
 const char *pw_wide_text(const pw_outline *outline, const pw_poly *poly);
 const char *pw_wide_condition(const pw_outline *outline, const pw_poly *poly);
+/* The pointer to one row of a table. */
+const char *pw_row_text(pw_ir *ir, const char *table, const char *row);
+/* As C. The subscript at `open`, unless that is -1, is PW_ANY_ROW. NULL if one is unknown. */
+const char *pw_element_text(const pw_outline *outline, const pw_element *element, int open);
 pw_piece *pw_piece_copy(pw_ir *ir, const pw_piece *piece); /* with its body, but not its siblings */
 /* Sets the parents in a list of pieces and below. */
 void pw_link_pieces(pw_piece *list, pw_piece *parent);
@@ -210,6 +231,8 @@ bool pw_piece_is_innermost(const pw_piece *piece);
 bool pw_loop_is_within(const pw_counted_loop *loop, const pw_counted_loop *outer);
 /* Whether the loop, or one around it, has this counter. */
 bool pw_counts_with(const pw_counted_loop *loop, const pw_outline_integer *counter);
+/* Stores the loops around a loop from the outermost, and last itself. Returns how many. */
+int pw_list_nest(const pw_counted_loop *loop, const pw_counted_loop *path[PW_DEEPEST_OUTLINE]);
 bool pw_same_element(const pw_element *a, const pw_element *b);
 /* True if a subscript is unknown, which is all that a NULL counter asks. */
 bool pw_element_varies(const pw_element *element, const pw_symbol *counter);
@@ -240,5 +263,12 @@ bool pw_require_in_loop(pw_outline *outline, const pw_counted_loop *loop, const 
 /* The same for a polynomial with none of the outline's counters in it. */
 bool pw_require_before(pw_outline *outline, const pw_poly *poly, pw_system *conditions);
 
-/* rows.c: turns a[i * n + j] into a[i][j], where dependences need that. */
+/* Conditions that every loop down to this one has an iteration. */
+void pw_require_entry(pw_outline *outline, const pw_counted_loop *loop, pw_system *conditions);
+
+/* rows.c */
+
+/* Turns a[i * n + j] into a[i][j], where dependences need that. */
 void pw_recover_rows(pw_outline *outline);
+/* Makes each fixed row a part of its table, if other references go through that. */
+void pw_join_tables(pw_outline *outline);

@@ -81,15 +81,55 @@ static void set_middle(const pw_outline *outline, pw_outline_integer *counter, c
     counter->has_middle = is_known;
 }
 
-static const pw_poly *read_bound(pw_outline_reader *reader, const pw_c_node *node)
+/* Whether the expression names a variable that the region assigns, other than a counter of an open
+ * loop if `allows_counters`. */
+static bool names_changing(const pw_outline_reader *reader, const pw_c_node *node,
+                           bool allows_counters)
 {
-    const pw_poly *bound = pw_read_index(reader, node);
     for (int at = node->number; at <= node->last_number; at++) {
-        const pw_c_node *inner = reader->region->function->nodes[at];
-        if (inner->variable && reader->assignments[inner->variable->id] &&
-            !pw_open_counter(reader, inner->variable))
-            bound = NULL;
+        const pw_c_variable *variable = reader->region->function->nodes[at]->variable;
+        if (variable && reader->assignments[variable->id] &&
+            !(allows_counters && pw_open_counter(reader, variable)))
+            return true;
     }
+    return false;
+}
+
+/* A limit such as `rows[i].size()`. NULL for any other kind. */
+static const pw_poly *read_ragged(pw_outline_reader *reader, const pw_c_node *limit,
+                                  pw_counted_loop *loop)
+{
+    const pw_c_node *length = limit->kind == PW_C_CAST ? limit->children[0] : limit;
+    if (reader->ir->is_fortran || !pw_is_integer_node(limit) || !pw_is_integer_node(length) ||
+        !pw_is_lvalue(length) || length->variable)
+        return NULL;
+    pw_element element = pw_read_element(reader, length);
+    const char *text = pw_element_text(reader->outline, &element, -1);
+    if (!text)
+        return NULL;
+    pw_add_reference(reader, length, &element, false)->is_fixed = true;
+    if (length != limit)
+        text = pw_ir_format(reader->ir, "(%s)%s", pw_types[limit->type->number].c_name, text);
+    loop->is_ragged = loop->stays_inside = true;
+    return pw_poly_symbol(reader->ir,
+                          pw_add_integer(reader, text, limit->type->number, NULL, false)->symbol);
+}
+
+/* The new code must stay right if the array's size is changed. */
+static const pw_poly *read_array_size(pw_outline_reader *reader, const pw_c_node *count)
+{
+    pw_c_node named = *count;
+    named.name = count->spelling;
+    return pw_read_index(reader, &named);
+}
+
+/* `loop` is set for a limit that may be ragged. */
+static const pw_poly *read_bound(pw_outline_reader *reader, const pw_c_node *node,
+                                 pw_counted_loop *loop)
+{
+    const pw_poly *bound = names_changing(reader, node, true) ? NULL : pw_read_index(reader, node);
+    if (!bound && loop)
+        bound = read_ragged(reader, node, loop);
     if (!bound)
         pw_refuse_outline(reader, node,
                           "the bound `%.60s` is neither fixed nor a sum of counters and sizes",
@@ -112,8 +152,16 @@ static void assume_no_wrapping(pw_outline_reader *reader, const pw_poly *bound)
 void pw_read_header(pw_outline_reader *reader, const pw_loop_header *header, pw_counted_loop *loop)
 {
     reader->met_risk = false;
-    const pw_poly *first = read_bound(reader, header->first);
-    const pw_poly *limit = read_bound(reader, header->limit);
+    bool is_plain = !header->descending && !header->includes_limit;
+    const pw_poly *first = read_bound(reader, header->first, NULL);
+    const pw_poly *limit = read_bound(reader, header->limit, is_plain ? loop : NULL);
+    if (reader->around->is_synthetic && !reader->ir->is_fortran) {
+        const pw_c_node *element = reader->around->children[3]->children[0]->children[0];
+        element = element->kind == PW_C_SUBSCRIPT ? element : element->children[0];
+        loop->stays_inside |= names_changing(reader, element->children[0], false);
+        if (header->limit->kind == PW_C_INTEGER && !loop->stays_inside)
+            limit = read_array_size(reader, header->limit);
+    }
     set_bounds(reader->ir, header, first, limit, loop);
     loop->has_risky_bounds = reader->met_risk;
     loop->is_concurrent = header->variable->hidden != NULL;
@@ -136,6 +184,24 @@ void pw_read_header(pw_outline_reader *reader, const pw_loop_header *header, pw_
     pw_array_push(&reader->outline->assumptions, (pw_assumption){loop->parent, first});
     assume_no_wrapping(reader, pw_poly_plus(reader->ir, limit,
                                             header->descending && header->includes_limit ? -1 : 0));
+}
+
+void pw_read_range(pw_outline_reader *reader, pw_open_loop *open)
+{
+    const pw_c_node *declaration = open->node->children[3]->children[0];
+    const pw_c_variable *variable = declaration->variable;
+    pw_counted_loop *loop = open->loop;
+    if (!declaration->spelling)
+        pw_refuse_outline(reader, open->node, "a macro writes the header of its range-for");
+    loop->count = open->node->children[1]->children[1]->spelling;
+    loop->binding = declaration->spelling;
+    loop->assigns_variable = !pw_is_register(variable) || variable->type->is_volatile ||
+                             reader->assignments[variable->id] > 1;
+    if (loop->assigns_variable)
+        return;
+    open->binding = declaration;
+    /* Every iteration finds its element, even if it uses that only under a condition. */
+    (variable->type->element ? pw_read_pointer : pw_read_element)(reader, declaration->children[0]);
 }
 
 /* Whether the expression is a sum of numbers and of variables that the loop leaves alone. */

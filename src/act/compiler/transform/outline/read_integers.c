@@ -104,7 +104,8 @@ static modular read_opaque(pw_outline_reader *reader, const pw_c_node *node)
     bool is_risky = false;
     for (int at = node->number; at <= node->last_number; at++) {
         const pw_c_node *inner = reader->region->function->nodes[at];
-        if (inner->kind == PW_C_CALL || inner->kind == PW_C_ASSIGN || inner->kind == PW_C_POSTFIX ||
+        if (inner->kind == PW_C_CALL || inner->kind == PW_C_ROW || inner->kind == PW_C_ASSIGN ||
+            inner->kind == PW_C_POSTFIX ||
             (inner->variable && reader->assignments[inner->variable->id]))
             return (modular){NULL};
         bool divides = pw_c_is(inner, PW_C_BINARY, "/") || pw_c_is(inner, PW_C_BINARY, "%");

@@ -34,6 +34,14 @@ const pw_outline_integer *pw_open_counter(const pw_outline_reader *reader,
     return NULL;
 }
 
+const pw_open_loop *pw_open_range(const pw_outline_reader *reader, const pw_c_variable *variable)
+{
+    const pw_open_loop *open = reader->open;
+    while (open && !(open->binding && open->binding->variable == variable))
+        open = open->outer;
+    return open;
+}
+
 static pw_text_range locate(pw_outline_reader *reader, const pw_c_node *node)
 {
     pw_text_range range;
@@ -94,7 +102,9 @@ static void read_variables(pw_outline_reader *reader, const pw_c_node *statement
         if (!node->variable ||
             (reader->ir->is_fortran && pw_c_contains(statement, node->variable->declaration)))
             continue;
-        const pw_outline_integer *counter = pw_open_counter(reader, node->variable);
+        const pw_open_loop *range = pw_open_range(reader, node->variable);
+        const pw_outline_integer *counter =
+            range ? range->loop->counter : pw_open_counter(reader, node->variable);
         if (counter)
             pw_array_push(
                 &reader->outline->counter_uses,
@@ -158,17 +168,18 @@ static pw_piece *read_body(pw_outline_reader *reader, const pw_c_node *node, pw_
     loop->skips = holds(reader, body, PW_C_CONTINUE);
     if (loop->skips && holds(reader, body, PW_C_LOOP))
         pw_refuse_outline(reader, node, "some iterations skip the loops inside it");
-    if (body->kind == PW_C_EMPTY || (loop->has_braces && !body->count))
+    int first = reader->open->binding != NULL;
+    if (body->kind == PW_C_EMPTY || (loop->has_braces && body->count == first))
         pw_refuse_outline(reader, node, "its body is empty");
     bool is_made_up_list = is_list && body->is_synthetic;
     unsigned start = locate(reader, is_made_up_list ? body->children[body->count - 1] : body).start;
     loop->header.start = loop->whole.start;
     loop->header.end = reader->text->gap_before(reader->text->source, start).start;
     if (!loop->has_braces)
-        return read_list(reader, is_list ? body->children : node->children + 3,
-                         is_list ? body->count : 1);
+        return read_list(reader, is_list ? body->children + first : node->children + 3,
+                         is_list ? body->count - first : 1);
     pw_read_comments(reader, start, NULL);
-    pw_piece *pieces = read_list(reader, body->children, body->count);
+    pw_piece *pieces = read_list(reader, body->children + first, body->count - first);
     pw_read_comments(reader, loop->whole.end - 1, NULL);
     reader->last_comments = NULL;
     return pieces;
@@ -188,7 +199,6 @@ static _Noreturn void refuse_header(pw_outline_reader *reader, const pw_c_node *
 static pw_piece *read_loop(pw_outline_reader *reader, const pw_c_node *node)
 {
     pw_loop_header header;
-    reader->outline->has_range_loop |= node->is_synthetic && !reader->ir->is_fortran;
     if (!pw_match_header(reader->region->function, node, &header))
         refuse_header(reader, node);
     if (node->is_synthetic && reader->ir->is_fortran && !header.variable->hidden)
@@ -214,6 +224,8 @@ static pw_piece *read_loop(pw_outline_reader *reader, const pw_c_node *node)
 
     pw_open_loop open = {reader->open, node, header.variable, loop};
     reader->open = &open;
+    if (node->is_synthetic && !reader->ir->is_fortran)
+        pw_read_range(reader, &open);
     pw_piece *piece = PW_IR_NEW(reader->ir, pw_piece);
     *piece = (pw_piece){.loop = loop, loop->lower, loop->upper, .is_intact = true};
     if (reader->text->is_movable)
@@ -229,7 +241,21 @@ static const pw_c_node *scope_of(const pw_c_node *declaration)
 {
     while (declaration->kind == PW_C_DECLARE || declaration->is_declaration_list)
         declaration = declaration->parent;
-    return declaration;
+    bool is_range_body = declaration->parent && declaration->parent->kind == PW_C_LOOP &&
+                         declaration->parent->is_synthetic;
+    return is_range_body ? declaration->parent : declaration;
+}
+
+static const char *name_of(const pw_c_variable *variable)
+{
+    return variable->is_reference ? variable->written_name : variable->name;
+}
+
+/* The first value and the limit of a range-for have the text of its header, but name nothing. */
+static bool is_made_up_bound(const pw_c_node *node)
+{
+    const pw_c_node *loop = node->parent->parent;
+    return node->kind == PW_C_INTEGER && loop && loop->kind == PW_C_LOOP && loop->is_synthetic;
 }
 
 /* Text that moves must mean the same in its new place. */
@@ -237,23 +263,23 @@ static void check_name(pw_outline_reader *reader, const pw_c_variable *declared)
 {
     const pw_c_region *region = reader->region;
     for (const pw_c_variable *other = region->function->variables; other; other = other->next) {
-        if (other == declared || !pw_equal(other->name, declared->name) ||
+        if (other == declared || !pw_equal(name_of(other), name_of(declared)) ||
             !pw_c_region_uses(region, other))
             continue;
         if (!pw_c_region_contains(region, other->declaration) ||
             pw_c_contains(scope_of(other->declaration), declared->declaration))
             pw_refuse_outline(reader, declared->declaration,
                               "%s hides another variable of that name; rename one of them",
-                              declared->name);
+                              name_of(declared));
     }
     for (int at = region->statements[0]->number; at <= pw_c_region_last(region)->last_number;
          at++) {
         const pw_c_node *node = region->function->nodes[at];
-        if (!pw_c_contains(scope_of(declared->declaration), node) &&
-            pw_names_no_variable(reader, node, declared->name))
+        if (!pw_c_contains(scope_of(declared->declaration), node) && !is_made_up_bound(node) &&
+            pw_names_no_variable(reader, node, name_of(declared)))
             pw_refuse_outline(reader, declared->declaration,
                               "%s hides something else of that name; rename one of them",
-                              declared->name);
+                              name_of(declared));
     }
 }
 
@@ -292,7 +318,8 @@ static void survey(pw_outline_reader *reader)
         const pw_c_variable *variable = pw_c_assigned_variable(node);
         if (variable)
             reader->assignments[variable->id]++;
-        if (node->kind == PW_C_DECLARE && !node->parent->is_synthetic && !reader->ir->is_fortran)
+        if (node->kind == PW_C_DECLARE && !reader->ir->is_fortran &&
+            (node->spelling || !node->parent->is_synthetic))
             check_name(reader, node->variable);
         if (node->kind == PW_C_LOOP)
             variable = pw_c_assigned_variable(pw_c_without_braces(node->children[0]));
@@ -317,13 +344,21 @@ static void share_homes(pw_outline *outline)
 
 static void check_fixed(pw_outline_reader *reader)
 {
-    PW_EACH (fixed, &reader->outline->references)
-        PW_EACH (write, &reader->outline->references)
-            if ((*fixed)->is_fixed && (*write)->is_write &&
-                (*fixed)->element.storage == (*write)->element.storage)
+    PW_EACH (read, &reader->outline->references) {
+        PW_EACH (write, &reader->outline->references) {
+            const pw_storage *storage = (*write)->element.storage;
+            if (!(*write)->is_write || (*read)->element.storage != storage)
+                continue;
+            if ((*read)->is_fixed)
                 pw_refuse_outline(reader, reader->region->statements[0],
                                   "the loop changes %s, on which its bounds or subscripts depend",
-                                  (*write)->element.storage->text);
+                                  storage->text);
+            if ((*read)->copied_by && pw_loop_is_within((*write)->loop, (*read)->copied_by))
+                pw_refuse_outline(reader, reader->region->statements[0],
+                                  "a range-for changes %s while it copies the elements",
+                                  storage->text);
+        }
+    }
 }
 
 static void read_region(pw_outline_reader *reader)
@@ -336,6 +371,7 @@ static void read_region(pw_outline_reader *reader)
     outline->pieces = read_list(reader, reader->region->statements, reader->region->count);
     pw_link_pieces(outline->pieces, NULL);
     share_homes(outline);
+    pw_join_tables(outline);
     check_fixed(reader);
     pw_recover_rows(outline);
 }

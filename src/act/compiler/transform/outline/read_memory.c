@@ -117,6 +117,68 @@ static pw_element read_pointer_variable(pw_outline_reader *reader, const pw_c_no
     return pointee(reader, node, storage);
 }
 
+/* What a pointer from a table points to. `fixed` is its text, if the loops do not change that. */
+static pw_element read_row(pw_outline_reader *reader, const pw_c_node *node, pw_storage table,
+                           const pw_poly *row, const char *fixed)
+{
+    if (fixed)
+        return pointee(reader, node, (pw_storage){.text = fixed, .table = table.text, .row = row});
+    if (!table.text || !row || strstr(strstr(table.text, PW_ANY_ROW) + 1, PW_ANY_ROW))
+        return unknown_pointee(reader, node);
+    table.is_table = true;
+    pw_element element = pointee(reader, node, table);
+    element.subscripts[0] = row;
+    add_subscript(reader, node, &element, NULL);
+    return element;
+}
+
+/* The last subscript of a pointer's place, if those before it stay the same; otherwise -1. */
+static int row_level(const pw_outline_reader *reader, const pw_element *pointer)
+{
+    int level = pointer->rank - 1;
+    while (level >= 0 && pointer->members[level])
+        level--;
+    if (reader->ir->is_fortran || pointer->storage->is_table || pw_element_varies(pointer, NULL))
+        return -1;
+    for (int at = 0; at < level; at++)
+        if (!pointer->members[at] &&
+            pw_uses_counters(pw_current_loop(reader), pointer->subscripts[at]))
+            return -1;
+    return level;
+}
+
+static pw_element read_loaded_pointer(pw_outline_reader *reader, const pw_c_node *node)
+{
+    const char *fixed = pw_fix_element(reader, node);
+    if (!fixed) {
+        pw_element place = pw_read_element(reader, node);
+        pw_add_reference(reader, node, &place, false);
+    }
+    pw_reference *load = pw_array_last(&reader->outline->references);
+    int level = row_level(reader, &load->element);
+    if (level < 0)
+        return read_row(reader, node, (pw_storage){0}, NULL, fixed);
+    load->is_fixed = true;
+    pw_storage table = {.text = pw_element_text(reader->outline, &load->element, level),
+                        .holder = level ? NULL : load->element.storage,
+                        .owns_rows = node->owns_elements};
+    return read_row(reader, node, table, load->element.subscripts[level], fixed);
+}
+
+static pw_element read_private_row(pw_outline_reader *reader, const pw_c_node *node)
+{
+    pw_element accessor = pw_read_element(reader, node->children[0]);
+    const pw_poly *row = pw_read_index(reader, node->children[1]);
+    if (!row || accessor.rank)
+        pw_refuse_outline(reader, node, "it is not known which row `%.60s` is in",
+                          pw_c_text(reader->ir, node));
+    const char *table = accessor.storage->text;
+    const char *fixed = pw_row_text(reader->ir, table, pw_wide_text(reader->outline, row));
+    if (pw_uses_counters(pw_current_loop(reader), row) || !pw_take_risk(reader, fixed))
+        fixed = NULL;
+    return read_row(reader, node, (pw_storage){.text = table}, row, fixed);
+}
+
 pw_element pw_read_pointer(pw_outline_reader *reader, const pw_c_node *node)
 {
     if (--reader->steps_left < 0)
@@ -133,14 +195,10 @@ pw_element pw_read_pointer(pw_outline_reader *reader, const pw_c_node *node)
         pw_refuse_outline(reader, node, "`%.60s` is no plain pointer", pw_c_text(reader->ir, node));
     if (node->kind == PW_C_VARIABLE)
         return read_pointer_variable(reader, node);
-    if (pw_is_lvalue(node)) {
-        const char *text = pw_fix_element(reader, node);
-        if (text)
-            return pointee(reader, node, (pw_storage){.text = text});
-        pw_element pointer = pw_read_element(reader, node);
-        pw_add_reference(reader, node, &pointer, false);
-        return unknown_pointee(reader, node);
-    }
+    if (pw_is_lvalue(node))
+        return read_loaded_pointer(reader, node);
+    if (node->kind == PW_C_ROW)
+        return read_private_row(reader, node);
     if (pw_c_is(node, PW_C_PREFIX, "&") && node->children[0]->kind == PW_C_SUBSCRIPT)
         return pw_read_element(reader, node->children[0]);
     if (!pw_c_is(node, PW_C_BINARY, "+") && !pw_c_is(node, PW_C_BINARY, "-"))
@@ -230,24 +288,17 @@ pw_reference *pw_add_reference(pw_outline_reader *reader, const pw_c_node *node,
 /* NULL if the element changes from one iteration to the next. */
 static const char *invariant_text(pw_outline_reader *reader, const pw_element *element)
 {
-    const char *text = element->storage->text;
     for (int at = 0; at < element->rank; at++) {
         const pw_poly *subscript = element->subscripts[at];
-        const char *object = at ? NULL : pw_addressed_object(reader->ir, text);
-        if (object && subscript && pw_poly_is(subscript, 0))
-            text = object;
-        else if (element->members[at])
-            text = pw_ir_format(reader->ir, "%s.%s", text, element->members[at]);
-        else if (!subscript || pw_uses_counters(pw_current_loop(reader), subscript) ||
-                 reader->ir->is_fortran) /* whose subscripts are written otherwise */
+        if (element->members[at])
+            continue;
+        bool is_object = !at && subscript && pw_poly_is(subscript, 0) &&
+                         pw_addressed_object(reader->ir, element->storage->text);
+        if (!subscript || pw_uses_counters(pw_current_loop(reader), subscript) ||
+            (reader->ir->is_fortran && !is_object)) /* whose subscripts are written otherwise */
             return NULL;
-        else
-            text = pw_ir_format(reader->ir, "%s[%s]", text,
-                                pw_poly_as_symbol(subscript)
-                                    ? pw_poly_text(reader->ir, subscript)
-                                    : pw_wide_text(reader->outline, subscript));
     }
-    return text;
+    return pw_element_text(reader->outline, element, -1);
 }
 
 /* Where one member of a structure is certainly read, the others can be. */

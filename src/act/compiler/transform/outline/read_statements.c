@@ -27,8 +27,21 @@ static bool is_in_register(pw_outline_reader *reader, const pw_c_node *node)
            (node->variable->has_value && !reader->assignments[node->variable->id]);
 }
 
+/* A copy that a range-for makes counts as read where it is used, so that it can move with that. */
+static void read_copy(pw_outline_reader *reader, const pw_c_node *use, const pw_open_loop *range)
+{
+    const pw_c_node *value = range->binding->children[0];
+    pw_element element = pw_read_element(reader, value);
+    pw_reference *reference = pw_add_reference(reader, value, &element, false);
+    reference->position = use->number;
+    reference->copied_by = range->loop;
+}
+
 static void read_access(pw_outline_reader *reader, const pw_c_node *node, bool reads, bool writes)
 {
+    const pw_open_loop *range = pw_open_range(reader, node->variable);
+    if (range)
+        read_copy(reader, node, range);
     if (is_in_register(reader, node))
         return;
     if (!is_number(node))
@@ -60,6 +73,18 @@ static bool is_one_of(const char *name, const char *const *names)
     return *names != NULL;
 }
 
+/* Any function that is not listed may give either error. */
+static void note_errors(pw_outline *outline, const char *name)
+{
+    static const char *const never[] = {"fmin",  "fmax", "floor", "ceil", "round",
+                                        "trunc", "cbrt", "atan",  "tanh", NULL};
+    static const char *const domain[] = {"sqrt", "sin", "cos", "tan", "asin", "acos", NULL};
+    static const char *const range[] = {"exp",  "exp2", "expm1", "sinh",
+                                        "cosh", "erf",  "atan2", NULL};
+    outline->may_set_edom |= !is_one_of(name, never) && !is_one_of(name, range);
+    outline->may_set_erange |= !is_one_of(name, never) && !is_one_of(name, domain);
+}
+
 static void read_call(pw_outline_reader *reader, const pw_c_node *node)
 {
     static const char *const cheap[] = {"fabs", "copysign", "abs", "labs", "llabs", NULL};
@@ -72,6 +97,8 @@ static void read_call(pw_outline_reader *reader, const pw_c_node *node)
                           node->name ? node->name : name);
     for (int at = 0; at < node->count; at++)
         pw_read_value(reader, node->children[at]);
+    if (!is_one_of(name, cheap))
+        note_errors(reader->outline, name);
     bool is_extreme = pw_equal(name, "fmin") || pw_equal(name, "fmax");
     if (is_one_of(name, cheap) || (is_extreme && reader->ir->is_fortran))
         count_operation(reader, node);

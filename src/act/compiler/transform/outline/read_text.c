@@ -75,7 +75,9 @@ bool pw_names_no_variable(const pw_outline_reader *reader, const pw_c_node *node
 {
     const char *text = reader->text->text;
     size_t length = strlen(name);
-    if (node->variable || node->kind == PW_C_CAST || node->starts_elsewhere)
+    bool is_reference = pw_c_is(node, PW_C_PREFIX, "*") && node->children[0]->variable;
+    if (node->variable || is_reference || node->is_computed || node->kind == PW_C_CAST ||
+        node->starts_elsewhere)
         return false;
     if (node->kind != PW_C_INTEGER && node->written_start + length != node->written_end)
         return false;

@@ -37,6 +37,7 @@ typedef struct pw_open_loop {
     const pw_c_node *node;
     const pw_c_variable *variable;
     pw_counted_loop *loop;
+    const pw_c_node *binding; /* of a range-for whose variable is only a name for the element */
 } pw_open_loop;
 
 typedef struct pw_outline_reader {
@@ -68,6 +69,9 @@ const pw_counted_loop *pw_current_loop(const pw_outline_reader *reader);
 const pw_outline_integer *pw_open_counter(const pw_outline_reader *reader,
                                           const pw_c_variable *variable);
 
+/* The open loop whose `binding` declares the variable; or NULL. */
+const pw_open_loop *pw_open_range(const pw_outline_reader *reader, const pw_c_variable *variable);
+
 /* read_headers.c */
 
 typedef struct pw_loop_header {
@@ -84,6 +88,8 @@ typedef struct pw_loop_header {
 bool pw_match_header(const pw_c_function *function, const pw_c_node *loop, pw_loop_header *header);
 /* Fills the loop's counter and bounds. */
 void pw_read_header(pw_outline_reader *reader, const pw_loop_header *header, pw_counted_loop *loop);
+/* Fills the rest of a range-for, once it is open. */
+void pw_read_range(pw_outline_reader *reader, pw_open_loop *open);
 /* Gathers the facts that the loops around the region give. */
 void pw_read_surroundings(pw_outline_reader *reader);
 

@@ -1,6 +1,8 @@
-/* Recovers the rows of flat arrays. Any way to write an offset as `row * length + column` will do,
- * provided that every column lies between 0 and the length, which becomes an assumption. */
+/* Recovers the rows of flat arrays, and of tables. Any way to write an offset as `row * length +
+ * column` will do, provided that every column lies between 0 and the length, which becomes an
+ * assumption. */
 #include "act/compiler/transform/outline/outline.h"
+#include "base/text/strings.h"
 
 /* The greatest step that a counter takes through the subscript, if it is not a number. */
 static const pw_poly *longer_row(pw_outline *outline, const pw_poly *offset, const pw_poly *best)
@@ -106,4 +108,22 @@ void pw_recover_rows(pw_outline *outline)
             }
         }
     }
+}
+
+static void move_to_table(pw_reference *reference, pw_storage *table)
+{
+    const pw_element *own = &reference->written;
+    pw_element element = {table, own->rank + 1, {own->storage->row}, .row_length = own->row_length};
+    memcpy(element.subscripts + 1, own->subscripts, own->rank * sizeof *own->subscripts);
+    memcpy(element.members + 1, own->members, own->rank * sizeof *own->members);
+    reference->element = reference->written = element;
+}
+
+void pw_join_tables(pw_outline *outline)
+{
+    for (pw_storage *table = outline->storages; table; table = table->next)
+        PW_EACH (each, &outline->references)
+            if (table->is_table && pw_equal((*each)->written.storage->table, table->text) &&
+                (*each)->written.rank < PW_MOST_SUBSCRIPTS)
+                move_to_table(*each, table);
 }

@@ -29,7 +29,7 @@ static bool has_several_indices(const pw_piece *loop)
 static void enter(contest *state, pw_plan *plan)
 {
     if (pw_moves_pieces(plan) &&
-        (plan->outline->has_loose_comments || plan->outline->has_range_loop))
+        (plan->outline->has_loose_comments || pw_keeps_order_of_calls(plan)))
         return;
     if (pw_moves_pieces(plan) && !pw_keeps_dependences(plan)) {
         state->met_dependence = true;
@@ -80,8 +80,9 @@ static const char *explain(const contest *state, const pw_piece *root)
     pw_ir *ir = plan->outline->ir;
     if (plan->outline->questions_left <= 0)
         return PW_TOO_COSTLY;
-    if (!pw_piece_is_innermost(root) && plan->outline->has_range_loop)
-        return "a range-for cannot change places with another loop; give it a counter";
+    if (plan->habits->reads_errno)
+        return "the program reads errno, which its calls to libm may set; if it does not need "
+               "those errors, build with -fno-math-errno";
     if (!pw_piece_is_innermost(root) && plan->outline->has_loose_comments)
         return "a comment in it belongs to no statement, and would be lost if its loops moved";
     if (!pw_piece_is_innermost(root))

@@ -81,7 +81,8 @@ static bool is_in_memory(const pw_plan *plan, const pw_piece *loop, const pw_ref
 bool pw_suits_vectors(const pw_plan *plan, const pw_piece *loop)
 {
     for (const pw_piece *piece = loop->body; piece; piece = piece->next)
-        if (piece->statement->is_scalar_only || calls_in(plan, loop, piece->statement))
+        if (piece->statement->is_scalar_only || calls_in(plan, loop, piece->statement) ||
+            (piece->statement->roots && plan->habits->reads_errno))
             return false;
     PW_EACH (each, &plan->outline->references)
         if (is_in_memory(plan, loop, *each) &&

@@ -34,7 +34,7 @@ bool pw_fuse_loops(pw_plan *plan)
         while (*end)
             end = &(*end)->next;
         *end = pw_piece_copy(outline->ir, next)->body;
-        (*end)->inherited = &next->loop->comments;
+        (*end)->fused = next->loop;
     }
     pw_link_pieces(fused, NULL);
     pw_take_step(plan, PW_STEP_FUSION);

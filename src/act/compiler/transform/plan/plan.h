@@ -11,6 +11,7 @@ typedef struct pw_compiler_habits {
     bool vectorises;
     bool reorders_sums;
     bool sets_errno;
+    bool reads_errno; /* the program may, so calls to libm must leave in it what they did */
     bool obeys_simd;
     bool obeys_parallel;
     bool has_wide_vectors;
@@ -47,12 +48,17 @@ typedef struct pw_expansion {
     const char *name; /* the writer chooses it */
 } pw_expansion;
 
-/* The elements from `first` up to `end` of a storage; both are NULL if it has no subscripts. */
+/* The elements from `first` up to `end` of a storage, or of each of some rows of a table. Both are
+ * NULL if it has no subscripts, or for the whole of rows that are vectors. */
 typedef struct pw_storage_range {
     const pw_storage *storage;
     const pw_poly *first;
     const pw_poly *end;
+    const pw_poly *first_row;
+    const pw_poly *end_row;
 } pw_storage_range;
+
+typedef PW_ARRAY(pw_storage_range) pw_range_list;
 
 typedef struct pw_range_pair {
     pw_storage_range sides[2];
@@ -63,6 +69,9 @@ typedef struct pw_plan_guard {
     pw_system conditions;
     PW_ARRAY(pw_range_pair) apart;
     PW_ARRAY(const pw_reference *) numbers; /* accumulators that must not start as NaN */
+    /* These take a loop each. */
+    pw_range_list ascending;            /* tables in which each row must end before the next */
+    PW_ARRAY(pw_range_pair) rows_apart; /* the first is a table; if both are, both ascend */
 } pw_plan_guard;
 
 typedef struct pw_plan {
@@ -143,9 +152,32 @@ void pw_tune_loops(pw_plan *plan);
 /* Shares the outermost loops among threads. Returns whether any could be. */
 bool pw_share_loops(pw_plan *plan);
 
+/* ranges.c: adds one range for all that is touched of the storage, or else one for each reference,
+ * and the conditions under which they are right. Fails if they cannot be found. */
+bool pw_find_ranges(pw_outline *outline, const pw_storage *storage, pw_range_list *ranges,
+                    pw_system *conditions);
+
 /* guard.c: returns why the plan cannot be guarded, or NULL. Free the guard either way. */
 const char *pw_find_guard(const pw_plan *plan, pw_plan_guard *guard);
 void pw_plan_guard_free(pw_plan_guard *guard);
+
+static inline bool pw_tests_rows(const pw_plan_guard *guard)
+{
+    return guard->ascending.count || guard->rows_apart.count;
+}
+
+static inline bool pw_has_tests(const pw_plan_guard *guard)
+{
+    return guard->conditions.count || guard->apart.count || guard->numbers.count ||
+           pw_tests_rows(guard);
+}
+
+/* Whether another order of its calls could leave another error in `errno`, to be read. */
+static inline bool pw_keeps_order_of_calls(const pw_plan *plan)
+{
+    return plan->habits->reads_errno && plan->outline->may_set_edom &&
+           plan->outline->may_set_erange;
+}
 
 static inline void pw_take_step(pw_plan *plan, pw_loop_step step)
 {

@@ -74,6 +74,7 @@ static pw_piece *swap(sinking *state, const pw_piece *outer, const pw_piece *inn
     pw_outline *outline = state->plan->outline;
     pw_ir *ir = outline->ir;
     const pw_symbol *counter = outer->loop->counter->symbol;
+    state->has_failed |= inner->loop->stays_inside;
     bool moves_lower = pw_poly_uses(inner->lower, counter);
     const pw_poly *edge = moves_lower ? inner->lower : pw_poly_plus(ir, inner->upper, -1);
     if (!pw_poly_uses(edge, counter)) {
@@ -225,8 +226,8 @@ static void put_in_tiles(sinking *state, int size)
 {
     pw_plan *plan = state->plan;
     const pw_counted_loop *loop = state->loop;
-    state->has_failed |=
-        state->changes_bounds || loop->descending || !loop->first.end || !loop->limit.end;
+    bool can_be_written = loop->binding || (loop->first.end && loop->limit.end);
+    state->has_failed |= state->changes_bounds || loop->descending || !can_be_written;
     pw_piece *tiles = new_loop(state, loop, loop->lower, loop->upper);
     tiles->tile = size;
     tiles->body = plan->pieces;

@@ -190,7 +190,8 @@ static bool looks_changeable(const pw_plan *plan, const pw_piece *loop, const pw
 static void try_hoisting(const pw_plan *plan, pw_piece *loop, const pw_operand_term *term)
 {
     const pw_poly *point = NULL;
-    if ((term->reference && !looks_changeable(plan, loop, term->reference)) ||
+    if ((term->reference ? !looks_changeable(plan, loop, term->reference)
+                         : pw_keeps_order_of_calls(plan)) ||
         !keeps_value(plan, loop, term, &point))
         return;
     pw_temporary *temporary = add_temporary(plan, loop, term);

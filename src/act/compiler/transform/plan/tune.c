@@ -57,7 +57,8 @@ void pw_tune_loops(pw_plan *plan)
 /* Roughly how often the deepest statements run. A triangle counts as a square. */
 static const pw_poly *work_in(pw_ir *ir, const pw_piece *loop, const pw_poly *outer_trips)
 {
-    const pw_poly *trips = pw_poly_subtract(ir, loop->upper, loop->lower);
+    const pw_poly *trips =
+        loop->loop->is_ragged ? outer_trips : pw_poly_subtract(ir, loop->upper, loop->lower);
     for (const pw_piece *outer = loop->parent; outer; outer = outer->parent)
         if (pw_poly_uses(trips, outer->loop->counter->symbol))
             trips = outer_trips;
@@ -77,7 +78,8 @@ static const pw_poly *work_in(pw_ir *ir, const pw_piece *loop, const pw_poly *ou
 /* An innermost loop's temporaries hide their references, so it is asked after it has been tuned. */
 bool pw_share_loops(pw_plan *plan)
 {
-    for (pw_piece *root = plan->pieces; root; root = root->next) {
+    /* Each thread has an errno of its own. */
+    for (pw_piece *root = plan->pieces; root && !plan->habits->reads_errno; root = root->next) {
         pw_carried carried = pw_find_carried(plan, root);
         if (!allows_reordering(plan, &carried) || carried.compares_reals ||
             (plan->pieces->next && pw_piece_is_innermost(root)))

@@ -10,17 +10,6 @@ static const char RESTORE_BITS[] =
 static const char SAVE[] = "perfwright_save(&perfwright_values, %s);";
 static const char COMPARE[] = "perfwright_compare(&perfwright_values, %s);";
 
-static const char *element_text(pw_plan_writer *writer, const pw_element *element)
-{
-    const char *text = element->storage->text;
-    for (int at = 0; at < element->rank; at++)
-        text = element->members[at]
-                   ? pw_ir_format(writer->ir, "%s.%s", text, element->members[at])
-                   : pw_ir_format(writer->ir, "%s[%s]", text,
-                                  pw_wide_text(writer->plan->outline, element->subscripts[at]));
-    return text;
-}
-
 /* A loop that only repeats the same writes is run once. */
 static const char *within_loops(pw_plan_writer *writer, const pw_reference *write, const char *text)
 {
@@ -29,7 +18,8 @@ static const char *within_loops(pw_plan_writer *writer, const pw_reference *writ
         const pw_symbol *counter = loop->counter->symbol;
         bool matters = pw_element_varies(&write->written, counter);
         for (const pw_counted_loop *inner = write->loop; inner != loop; inner = inner->parent)
-            matters |= pw_poly_uses(inner->lower, counter) || pw_poly_uses(inner->upper, counter);
+            matters |= inner->is_ragged || pw_poly_uses(inner->lower, counter) ||
+                       pw_poly_uses(inner->upper, counter);
         text = pw_ir_format(writer->ir,
                             "{ long %1$s; for (%1$s = %2$s; %1$s < %3$s; %1$s++) { %4$s %5$s} }",
                             counter->name, pw_wide_text(outline, loop->lower),
@@ -44,7 +34,7 @@ static void visit_writes(pw_plan_writer *writer, const char *format)
     PW_EACH (each, &writer->plan->outline->references) {
         if (!(*each)->is_write || (*each)->home)
             continue;
-        const char *element = element_text(writer, &(*each)->written);
+        const char *element = pw_element_text(writer->plan->outline, &(*each)->written, -1);
         if (takes_numbers && (*each)->is_pointer)
             element = pw_ir_format(writer->ir, "(long)%s", element);
         pw_write_line(writer, "%s",

@@ -58,7 +58,8 @@ static void begin_tiles(pw_plan_writer *writer, const pw_piece *tiles)
     pw_write_line(writer, "if (%1$s - %2$s > %3$d) %1$s = %2$s + %3$d", end, start, tiles->tile);
 }
 
-/* It stays concurrent if its iterations are still independent, and no directive needs a plain DO. */
+/* It stays concurrent if its iterations are still independent, and no directive needs a plain DO.
+ */
 const char *pw_concurrent_header(pw_plan_writer *writer, const pw_piece *piece)
 {
     const pw_counted_loop *loop = piece->loop;
@@ -92,8 +93,8 @@ static const char *apart(pw_plan_writer *writer, const pw_range_pair *pair)
                 !was_tested(writer->guard, pair, pair->sides[side].storage))
                 text = pw_ir_join(ir, text, " .and. ", *each);
     }
-    const char *line_break = pw_ir_format(ir, writer->layout.is_fixed_form ? "%s&" : " &%s",
-                                          writer->layout.newline);
+    const char *line_break =
+        pw_ir_format(ir, writer->layout.is_fixed_form ? "%s&" : " &%s", writer->layout.newline);
     return pw_ir_join(ir, text, writer->next_test,
                       pw_ir_format(ir, "%s < %s .or.%s    %s < %s", sides[0]->addresses[1],
                                    sides[1]->addresses[0], line_break, sides[1]->addresses[1],
@@ -108,6 +109,14 @@ static const char *nonnegative(pw_plan_writer *writer, const pw_poly *poly)
 static const char *is_number(pw_plan_writer *writer, const char *value)
 {
     return pw_ir_format(writer->ir, "%s == %s", value, value);
+}
+
+static void set_flag(pw_plan_writer *writer, const char *tests)
+{
+    if (writer->ir->name_is_taken(writer->ir->scope, "loc"))
+        pw_write_line(writer, "intrinsic :: loc");
+    declare(writer, "logical", writer->flag, NULL, false);
+    pw_write_line(writer, "%s = %s", writer->flag, tests);
 }
 
 static void visit_element(pw_c_writer *out, const pw_element *element, pw_output_visit kind)
@@ -196,5 +205,6 @@ const pw_dialect pw_fortran_dialect = {
     .nonnegative = nonnegative,
     .apart = apart,
     .is_number = is_number,
+    .set_flag = set_flag,
     .check = check,
 };

@@ -88,10 +88,6 @@ static void name_tiles(namer *state, const pw_piece *tiles)
 void pw_name_variables(pw_plan_writer *writer)
 {
     namer state = {writer};
-    const pw_plan_guard *guard = writer->guard;
-    bool has_risks = writer->plan->outline->risks.count && guard->conditions.count > 1;
-    if (writer->ir->is_fortran && (guard->apart.count || has_risks))
-        writer->flag = fresh_name(&state, "is_safe");
     for (const pw_piece *piece = writer->plan->pieces; piece; piece = pw_next_piece(piece, NULL)) {
         if (piece->tile)
             name_tiles(&state, piece);

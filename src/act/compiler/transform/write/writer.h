@@ -37,6 +37,8 @@ typedef struct pw_dialect {
     const char *(*nonnegative)(pw_plan_writer *, const pw_poly *);
     const char *(*apart)(pw_plan_writer *, const pw_range_pair *);
     const char *(*is_number)(pw_plan_writer *, const char *value);
+    /* Gives the writer's flag the value of the guard, whose tests of rows `tests` lacks. */
+    void (*set_flag)(pw_plan_writer *, const char *tests);
     /* Optional: code that goes before the plan, between it and the original, and after that. */
     void (*check)(pw_plan_writer *, int stage);
 } pw_dialect;
@@ -74,21 +76,31 @@ struct pw_plan_writer {
     const char *comment;
     const char *premise;       /* a test that the plan relies on, apart from its guard; or NULL */
     const char *instance_test; /* in a template: the plan holds only where this constant does */
+    pw_plan_writer *other_instance; /* the same loops, in another instantiation */
 
     pw_ir *ir;
     pw_buffer out;
     int depth;
     PW_ARRAY(pw_text_edit) edits;
-    const char *tile_start; /* the names of two variables */
+    const char *tile_start; /* the names of three variables */
     const char *tile_end;
-    /* Fortran may evaluate both sides of `.and.`, so tests that protect later ones are made one at a
-     * time, into this variable. Otherwise it is NULL. */
-    const char *flag;
+    const char *flag;      /* whether the guard holds, where one condition cannot say; or NULL */
     const char *next_test; /* what comes between two long tests */
 };
 
-/* write.c: the text that replaces the outline's loops. Fill in the writer's first five fields. */
+/* guarded.c: the text that replaces the outline's loops. Fill in the writer's first five fields. */
 const char *pw_write_plan(pw_plan_writer *writer, pw_plan_form form);
+
+/* write.c */
+void pw_write_pieces(pw_plan_writer *writer, const pw_piece *list);
+
+/* range_for.c */
+
+/* A header with a counter, for a range-for whose own header cannot serve; otherwise NULL. */
+const char *pw_counted_header(pw_plan_writer *writer, const pw_piece *loop);
+/* Whether the pieces from `first` up to `end` name the variable of a range-for. */
+bool pw_uses_range(const pw_outline *outline, const pw_counted_loop *range, const pw_piece *first,
+                   const pw_piece *end);
 
 /* text.c */
 pw_layout pw_layout_of(pw_ir *ir, const char *text, pw_text_range range);
@@ -105,6 +117,9 @@ void pw_write_directive(pw_plan_writer *writer, const pw_piece *loop);
 
 /* fortran_dialect.c: with the writer's edits made. */
 const char *pw_concurrent_header(pw_plan_writer *writer, const pw_piece *loop);
+
+/* c_dialect.c: goes on to the next branch of an `if`. `head` is the next `if`, or NULL. */
+void pw_write_c_else(pw_plan_writer *writer, const char *head);
 
 /* c_check.c */
 void pw_write_c_check(pw_plan_writer *writer, int stage);
