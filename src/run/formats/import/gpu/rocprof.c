@@ -135,20 +135,29 @@ static int64_t id_in(const rocprof_reader *reader, size_t row, size_t column, in
     return otherwise;
 }
 
+/* NaN if the table does not give it. */
+static double size_in(const rocprof_reader *reader, size_t row, size_t column)
+{
+    double size = NAN;
+    bool is_there = column != PW_CSV_NO_COLUMN &&
+                    pw_table_number(&reader->table, row, column, &size, &(pw_error){0});
+    return is_there ? size : NAN;
+}
+
 /* On a GPU with waves of 32, a workgroup takes two compute units. */
 static bool read_agents(rocprof_reader *reader, pw_error *error)
 {
     const pw_import_table *table = &reader->table;
     pw_import *import = table->import;
     for (size_t row = 0; row < pw_csv_row_count(table->csv); row++) {
-        int64_t units = id_in(reader, row, pw_table_find(table, "Cu_Count"), 0);
-        int64_t wave = id_in(reader, row, pw_table_find(table, "Wave_Front_Size"), 0);
+        double units = size_in(reader, row, pw_table_find(table, "Cu_Count"));
+        double wave = size_in(reader, row, pw_table_find(table, "Wave_Front_Size"));
         int64_t node = id_in(reader, row, pw_table_find(table, "Node_Id"), 0);
-        if (wave > 0)
+        if (wave > 0 && units > 0)
             pw_writer_provenance(
                 import->writer,
                 pw_arena_format(&import->storage, "rocprof.gpu.%" PRId64 ".smCount", node),
-                pw_integer(wave == 32 ? units / 2 : units));
+                pw_real(wave == 32 ? units / 2 : units));
     }
     return import->file_count > 1 ||
            pw_fail(error, PW_ERROR_INPUT, "%s: only describes the GPUs; import its whole folder",
@@ -213,13 +222,14 @@ static pw_id track_of(rocprof_reader *reader, size_t row, int64_t pid)
     return pw_import_role_track(import, pid, tid, reader->role);
 }
 
-/* rocprof counts a grid in threads. NaN if the table does not give it. */
+/* rocprof counts a grid in threads. */
 static double blocks_of(const rocprof_reader *reader, size_t row)
 {
     double blocks = 1;
     for (size_t i = 0; i < PW_COUNT_OF(reader->grid); i++)
-        blocks *= ceil((double)id_in(reader, row, reader->grid[i], i > 0) /
-                       (double)id_in(reader, row, reader->workgroup[i], i > 0));
+        if (i == 0 || reader->grid[i] != PW_CSV_NO_COLUMN)
+            blocks *= ceil(size_in(reader, row, reader->grid[i]) /
+                           size_in(reader, row, reader->workgroup[i]));
     return blocks;
 }
 
