@@ -187,7 +187,7 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
     run = imported(perfwright, tmp_path / "out")
     assert run.stacks("gpu_time") == {"hipLaunchKernel;k": 9}
     assert run.stacks("gpu_transfer_time") == {"MEMORY_COPY_HOST_TO_DEVICE": 5}
-    left_out = "left out: 7_agent_info.csv, 7_marker_api_trace.csv, 7_scratch_memory_trace.csv"
+    left_out = "left out: 7_marker_api_trace.csv, 7_scratch_memory_trace.csv"
     assert left_out in run.warnings and left_out in str(run.whole()["notes"])
 
 
