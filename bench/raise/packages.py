@@ -38,13 +38,15 @@ def cpu_seconds(folder: Path, program: str) -> float:
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
 
 
-def patch(perfwright: str, folder: Path, sources: list[Path], compiler: list[str]) -> int:
+def patch(
+    perfwright: str, folder: Path, sources: list[Path], compiler: list[str], *options: str
+) -> int:
     """Leaves the objects `old-NAME.o` and `new-NAME.o`, and returns how many loops were raised."""
     count = 0
     for source in sources:
         new = folder / f"raised{source.suffix}"
         report = json.loads(
-            run(folder, perfwright, "raise", source, "-o", new, "--json", "--", *compiler)
+            run(folder, perfwright, "raise", source, *options, "-o", new, "--json", "--", *compiler)
         )
         loops = {entry["line"]: entry["operation"] for entry in report["raised"]}
         print(f"  {source.name:<14}" + ", ".join(f"{line} {name}" for line, name in loops.items()))
@@ -108,7 +110,17 @@ def newmat(perfwright: str, root: Path, folder: Path) -> Figures:
     return {"loops": loops, "tests_pass": complaints["new"] <= complaints["old"], "gain": speedup}
 
 
-PACKAGES = {"lapack": ("BLAS", reference_blas), "newmat": (".", newmat)}
+def plink(perfwright: str, root: Path, folder: Path) -> Figures:
+    """It has no tests, so its decomposition of a matrix must keep every bit."""
+    compiler = ["g++", "-O3", "-DUNIX", "-w", f"-I{root}", "-ffunction-sections", "-fdata-sections"]
+    options = ["--target", "loops", "--strict", "--function", "svdcmp"]
+    loops = patch(perfwright, folder, [root / "stats.cpp"], compiler, *options)
+    speedup = gain(folder, compiler, INPUTS / "plink_driver.cpp", "-Wl,--gc-sections")
+    passes = run(folder, "./old", 300) == run(folder, "./new", 300)
+    return {"loops": loops, "tests_pass": passes, "gain": speedup}
+
+
+PACKAGES = {"lapack": ("BLAS", reference_blas), "newmat": (".", newmat), "plink": (".", plink)}
 
 
 def measure_all(perfwright: str, folder: Path, names: list[str] | None = None) -> Figures:

@@ -76,6 +76,25 @@ class TableNest(nests.Nest):
         inner = self.nest(counters, [name] * 3, depth - 1)
         return [start, *inner, f"{self.element(counters, self.arrays[0])} += {name};"]
 
+    def reflections(self):
+        """As in Numerical Recipes: `l` mostly lies beyond `i`, and a header sets the sum too."""
+        start = self.rng.choice(["t = 0, k = i", "k = l, t = 1"])
+        cell = self.rng.choice(["grid[{}][{}]", "own[{}][{}]", "A[{}][{}]"]).format
+        last = self.rng.choice([[f"{cell('k', 'j')} += {cell('k', 'i')} / (t + 1);"], []])
+        body = [
+            *self.loop(f"for ({start}; k < n; k++)", [f"t += {cell('k', 'i')} * {cell('k', 'j')};"]),
+            *self.loop("for (k = i; k < n; k++)", last or self.statement(["i", "j", "k"], ["t"])),
+        ]
+        steps = [
+            [f"l = i + {self.rng.randrange(3)};"],
+            ["if (i == 4) l = 2;"],
+            self.loop("for (j = l; j < m; j++)", body),
+        ]
+        self.rng.shuffle(steps)
+        lines = [line for step in steps for line in step]
+        outer = self.rng.choice(["i = 1; i < n; i++", "i = 8; i > 0; i--"])
+        return ["int i, j, k, l = 3;", *self.loop(f"for ({outer})", [*lines, "if (n > 99) break;"])]
+
     def prologue(self, text):
         used = [key for key in VARIABLES if key in text or key == "few"]
         used += ["grid"] * ("second" in used or "line" in used)
@@ -84,7 +103,7 @@ class TableNest(nests.Nest):
     def text(self, name):
         size = self.type
         self.type = "Index" if self.is_template else size
-        lines = self.lines()
+        lines = self.reflections() if self.chance(0.1) else self.lines()
         lines = ["T s = 1, t = 2, u = 0;", *self.prologue("".join(lines)), *lines]
         head = f"void {name}(PARAMETERS({size}))"
         if not self.is_template:

@@ -7,6 +7,7 @@ from importlib import import_module
 
 harness = import_module("act.raise.harness")  # The name of the folder is a keyword.
 nests = import_module("act.raise.nests")
+table_nests = import_module("act.raise.table_nests")
 operations_of, run = harness.operations_of, harness.run
 
 SOURCE = harness.INPUTS / "transform.c"
@@ -43,7 +44,8 @@ def test_loops_of_cxx_are_transformed_through_containers_and_accessors(perfwrigh
     arguments = [source, "--target", "loops", "-o", "new.cpp", "--json"]
     check_notes(perfwright.json("raise", *arguments, "--", *build), source)
     text = (perfwright.folder / "new.cpp").read_text()
-    assert "if constexpr (__is_same(T, float))" in text and "(&n)" not in text
+    assert "if constexpr (__is_same(T, float) || __is_same(T, double))" in text
+    assert "(&n)" not in text
     run(*build, "-Wall", "-Werror", "-fopenmp-simd", "-c", "new.cpp", cwd=perfwright.folder)
 
 
@@ -128,6 +130,35 @@ def test_traps_keep_their_results(perfwright):
     for name in ("old", "new"):
         run(*command, f"{name}.c", "-o", name, cwd=folder)
     assert run(folder / "new") == run(folder / "old")
+
+
+def test_calls_keep_their_errors_for_a_program_that_reads_errno(perfwright):
+    (perfwright.folder / "a.c").write_text(
+        "double log(double), exp(double), sqrt(double);\n"
+        "void logs(double a[][99], int n) {\n"
+        "  for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) a[i][j] = log(a[i][j]); }\n"
+        "void powers(double a[][99], int n) {\n"
+        "  for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) a[i][j] = exp(a[i][j]); }\n"
+        "void roots(double *a, int n) { for (int i = 0; i < n; i++) a[i] = sqrt(a[i]); }\n"
+    )
+    arguments = ["a.c", "--target", "loops", "--parallel", "--min-work", "1", "--json", "--", "gcc"]
+    report = perfwright.json("raise", *arguments)
+    assert all("parallel" in operations_of(report, name) for name in ("logs", "powers", "roots"))
+    (perfwright.folder / "main.c").write_text("#include <errno.h>\nint main() { errno = 0; }\n")
+    report = perfwright.json("raise", *arguments)
+    # Whichever call to exp fails last, the error is the same.
+    assert [(each["function"], each["operation"]) for each in report["raised"]] == [
+        ("powers", "interchange")
+    ]
+    assert all("reads errno" in each["reason"] for each in report["left"] if each["line"] == 6)
+
+
+def test_generated_ranges_tables_and_templates_keep_their_results(perfwright, build_dir):
+    command = build_dir / "bin/perfwright"
+    steps, failures = nests.check_batch(command, perfwright.folder, 0, 30, table_nests.TableBatch)
+    assert not failures, failures[0]
+    text = (perfwright.folder / "result.cpp").read_text()
+    assert steps["interchange in C++"] and "is_safe && row" in text and "if constexpr" in text
 
 
 def test_generated_nests_keep_their_results(perfwright, build_dir):

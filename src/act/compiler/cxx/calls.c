@@ -121,12 +121,43 @@ static const char *describe_call(pw_c_converter *converter, CXCursor callee)
                                : "");
 }
 
+static enum CXChildVisitResult find_escape(CXCursor cursor, CXCursor parent, CXClientData data)
+{
+    (void)parent;
+    (void)data;
+    bool escapes = cursor.kind == CXCursor_CallExpr || cursor.kind == CXCursor_CXXThrowExpr ||
+                   cursor.kind == CXCursor_CXXNewExpr || cursor.kind == CXCursor_CXXConstCastExpr ||
+                   clang_getCursorUnaryOperatorKind(cursor) == CXUnaryOperator_AddrOf;
+    return escapes ? CXChildVisit_Break : CXChildVisit_Recurse;
+}
+
+/* A formula such as `T sign(const T &a, const T &b)` keeps no reference to its arguments. */
+static bool only_loads_arguments(pw_c_converter *converter, CXCursor cursor, CXCursor callee)
+{
+    pw_c_inlining call = {NULL, cursor, clang_getCursorDefinition(callee)};
+    return call.function.kind == CXCursor_FunctionDecl &&
+           pw_c_convert_type(converter, clang_getCursorResultType(callee))->kind == PW_C_NUMBER &&
+           !clang_Cursor_isNull(pw_c_accessor_expression(converter, &call)) &&
+           !clang_visitChildren(call.function, find_escape, NULL);
+}
+
+static pw_c_node *convert_unknown_call(pw_c_converter *converter, CXCursor cursor, CXCursor callee)
+{
+    pw_c_node *node =
+        pw_c_convert_all(converter, cursor, PW_C_OTHER, describe_call(converter, callee));
+    if (only_loads_arguments(converter, cursor, callee))
+        for (int at = 0; at < node->count; at++)
+            if (node->children[at]->type->kind == PW_C_NUMBER)
+                pw_cxx_mark_loaded(node->children[at]);
+    return node;
+}
+
 pw_c_node *pw_cxx_convert_call(pw_c_converter *converter, CXCursor cursor)
 {
     CXCursor callee = clang_getCursorReferenced(cursor);
     pw_c_node *node = convert_known_call(converter, cursor, callee);
     if (!node)
-        return pw_c_convert_all(converter, cursor, PW_C_OTHER, describe_call(converter, callee));
+        return convert_unknown_call(converter, cursor, callee);
     const char *text = converter->inlining ? "" : text_of(converter, cursor);
     if (*text && !strchr(text, '\n'))
         node->spelling = text;

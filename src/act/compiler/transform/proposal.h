@@ -45,7 +45,7 @@ void pw_describe_proposal(pw_proposal *proposal, pw_nest *nest);
 /* c_family.c */
 pw_text_reader pw_c_text_reader(pw_c_source *source);
 pw_compiler_habits pw_habits_of(const pw_c_flags *flags);
-/* Whether the function's callers may look at the errno that it leaves. */
+/* Whether the file, or the project around it, may look at the errors that libm leaves there. */
 bool pw_may_read_errno(pw_c_source *source);
 bool pw_can_take_threads(pw_c_source *source, const pw_c_function *function);
 /* Whether the statement is one of a list in braces, so that several may take its place. */

@@ -28,6 +28,14 @@ public:
     double operator()(int i, int j) const { return data[(i - 1) + (j - 1) * rows]; }
 };
 
+class Rows {
+    float **rows;
+
+public:
+    explicit Rows(float **table) : rows(table) {}
+    float *operator[](int i) { return rows[i]; }
+};
+
 class Packed {
     double *data;
 

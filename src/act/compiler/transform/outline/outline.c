@@ -11,6 +11,7 @@ void pw_outline_free(pw_outline *outline)
     pw_array_free(&outline->counter_uses);
     pw_array_free(&outline->assumptions);
     pw_array_free(&outline->risks);
+    pw_array_free(&outline->guesses);
     pw_array_free(&outline->facts);
 }
 

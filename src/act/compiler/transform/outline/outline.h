@@ -61,6 +61,8 @@ typedef struct pw_counted_loop {
     pw_text_range header;
     pw_text_range first; /* these two lie in the header */
     pw_text_range limit;
+    pw_text_range preset; /* in it too: `s = 0`, which is written as a statement before the loop */
+    pw_text_range preset_with_comma;
     pw_comments comments;
 } pw_counted_loop;
 
@@ -73,6 +75,7 @@ typedef struct pw_loop_statement {
     int operations;
     int divisions;
     int roots;
+    bool is_preset;      /* so its text lacks the semicolon */
     bool is_scalar_only; /* vector units cannot do it */
 } pw_loop_statement;
 
@@ -200,6 +203,7 @@ typedef struct pw_outline {
     PW_ARRAY(pw_counter_use) counter_uses;
     PW_ARRAY(pw_assumption) assumptions;
     PW_ARRAY(pw_risky_text) risks;
+    pw_system guesses;       /* those of the facts that must be tested */
     pw_system facts;         /* from the loops around it */
     bool types_separate;     /* objects of different types never overlap */
     bool has_loose_comments; /* they belong to no piece, and would be lost if pieces moved */

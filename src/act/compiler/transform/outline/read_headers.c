@@ -2,6 +2,10 @@
 #include "act/compiler/transform/outline/reader.h"
 #include "base/text/strings.h"
 
+enum {
+    MOST_LEAD = 8
+};
+
 static bool names(const pw_c_node *node, const pw_c_variable *variable)
 {
     while (node->kind == PW_C_CAST && node->is_implicit)
@@ -39,9 +43,32 @@ static bool is_assigned_in(const pw_c_function *function, const pw_c_node *node,
     return false;
 }
 
-bool pw_match_header(const pw_c_function *function, const pw_c_node *loop, pw_loop_header *header)
+static bool presets_real(const pw_c_node *node)
+{
+    if (!pw_c_is(node, PW_C_ASSIGN, "") || !pw_c_assigned_variable(node) ||
+        node->type->kind != PW_C_NUMBER || pw_is_integer_node(node))
+        return false;
+    pw_c_kind value = pw_c_without_casts(node->children[1])->kind;
+    return value == PW_C_REAL || value == PW_C_INTEGER;
+}
+
+const pw_c_node *pw_counter_start(const pw_c_node *loop, const pw_c_node **preset)
 {
     const pw_c_node *start = pw_c_without_braces(loop->children[0]);
+    *preset = NULL;
+    if (!pw_c_is(start, PW_C_BINARY, ","))
+        return start;
+    int side = presets_real(start->children[1]);
+    if (!presets_real(start->children[side]))
+        return start;
+    *preset = start->children[side];
+    return start->children[!side];
+}
+
+bool pw_match_header(const pw_c_function *function, const pw_c_node *loop, pw_loop_header *header)
+{
+    const pw_c_node *preset;
+    const pw_c_node *start = pw_counter_start(loop, &preset);
     const pw_c_node *test = loop->children[1];
     const pw_c_variable *variable = pw_c_assigned_variable(start);
     bool declares = start->kind == PW_C_DECLARE;
@@ -58,7 +85,7 @@ bool pw_match_header(const pw_c_function *function, const pw_c_node *loop, pw_lo
     *header = (pw_loop_header){
         variable,          test->children[0], start->children[!declares],
         test->children[1], direction < 0,     pw_equal(test->sign, direction < 0 ? ">=" : "<="),
-        declares};
+        declares, preset};
     return header->includes_limit || pw_equal(test->sign, direction < 0 ? ">" : "<");
 }
 
@@ -149,6 +176,19 @@ static void assume_no_wrapping(pw_outline_reader *reader, const pw_poly *bound)
                       (pw_assumption){pw_current_loop(reader), bound});
 }
 
+static void read_preset(pw_outline_reader *reader, const pw_c_node *preset, pw_counted_loop *loop)
+{
+    pw_c_node *const *sides = preset->parent->children;
+    pw_text_range left = pw_own_text(reader, sides[0]);
+    pw_text_range right = pw_own_text(reader, sides[1]);
+    const char *gap = reader->text->text + left.end;
+    if (!left.end || right.start < left.end || strspn(gap, ", \t") != right.start - left.end)
+        pw_refuse_outline(reader, preset, "its header sets two variables; set one before the loop");
+    loop->preset = preset == sides[0] ? left : right;
+    loop->preset_with_comma = preset == sides[0] ? (pw_text_range){left.start, right.start}
+                                                 : (pw_text_range){left.end, right.end};
+}
+
 void pw_read_header(pw_outline_reader *reader, const pw_loop_header *header, pw_counted_loop *loop)
 {
     reader->met_risk = false;
@@ -164,6 +204,8 @@ void pw_read_header(pw_outline_reader *reader, const pw_loop_header *header, pw_
     }
     set_bounds(reader->ir, header, first, limit, loop);
     loop->has_risky_bounds = reader->met_risk;
+    if (header->preset)
+        read_preset(reader, header->preset, loop);
     loop->is_concurrent = header->variable->hidden != NULL;
     loop->shares_header = loop->is_concurrent && reader->around->is_synthetic;
     loop->declares_counter = header->declares_counter && !loop->is_concurrent;
@@ -245,6 +287,45 @@ static const pw_poly *read_steady(pw_outline_reader *reader, const pw_c_node *lo
                : NULL;
 }
 
+/* Solvers often keep `l = i + 1` beside a counter, and a nest needs to know that l lies beyond i.
+ * It is tested, since the assignment may be skipped, or may be that of the iteration before. */
+static void guess_from(pw_outline_reader *reader, const pw_loop_header *header, const pw_c_node *statement)
+{
+    const pw_c_variable *variable = pw_c_assigned_variable(statement);
+    const pw_c_node *value = variable && statement->count ? statement->children[statement->count - 1] : NULL;
+    if (!value || (statement->kind != PW_C_DECLARE && !pw_c_is(statement, PW_C_ASSIGN, "")) ||
+        !pw_is_register(variable) || variable->type->kind != PW_C_NUMBER || variable->type->is_volatile ||
+        variable->type->number != header->variable->type->number ||
+        reader->assignments[variable->id] || !pw_c_region_uses(reader->region, variable) ||
+        !pw_c_region_uses(reader->region, header->variable))
+        return;
+    int64_t lead = 0;
+    if (pw_c_is(value, PW_C_BINARY, "+") && value->children[1]->kind == PW_C_INTEGER) {
+        lead = value->children[1]->integer;
+        value = value->children[0];
+    }
+    if (statement->number > reader->region->statements[0]->number)
+        lead += header->descending ? 1 : -1;
+    if (!names(value, header->variable) || lead < 1 || lead > MOST_LEAD)
+        return;
+    pw_ir *ir = reader->ir;
+    pw_type type = variable->type->number;
+    const pw_symbol *ahead = pw_add_integer(reader, variable->name, type, variable, false)->symbol;
+    const pw_poly *guess = pw_poly_plus(
+        ir, pw_poly_subtract(ir, pw_poly_symbol(ir, ahead), pw_read_index(reader, value)), -lead);
+    pw_array_push(&reader->outline->guesses, guess);
+    pw_array_push(&reader->outline->facts, guess);
+}
+
+static bool holds_nest(const pw_c_region *region)
+{
+    const pw_c_node *root = region->statements[0];
+    for (int at = root->number + 1; at <= root->last_number; at++)
+        if (region->function->nodes[at]->kind == PW_C_LOOP)
+            return true;
+    return false;
+}
+
 static void read_surrounding(pw_outline_reader *reader, const pw_c_node *inner)
 {
     const pw_c_function *function = reader->region->function;
@@ -267,6 +348,9 @@ static void read_surrounding(pw_outline_reader *reader, const pw_c_node *inner)
     reader->around = node;
     const pw_poly *first = read_steady(reader, node, header.first, is_signed);
     const pw_poly *limit = read_steady(reader, node, header.limit, is_signed);
+    for (int at = 0; is_signed && at < inner->count && holds_nest(reader->region); at++)
+        if (inner->kind == PW_C_BLOCK)
+            guess_from(reader, &header, inner->children[at]);
     int sign = header.descending ? -1 : 1;
     if (first && limit)
         set_middle(reader->outline, integer, first, limit);

@@ -136,7 +136,10 @@ static pw_piece *read_statement(pw_outline_reader *reader, const pw_c_node *node
     reader->around = node;
     pw_read_statement(reader, node);
     read_variables(reader, node);
-    if (!node->is_synthetic || node->is_section) {
+    statement->is_preset = pw_c_is(node->parent, PW_C_BINARY, ",");
+    if (statement->is_preset) {
+        statement->text = pw_own_text(reader, node);
+    } else if (!node->is_synthetic || node->is_section) {
         statement->text = locate(reader, node);
         pw_read_comments(reader, statement->text.start, &statement->comments);
     }
@@ -154,6 +157,15 @@ static pw_piece *read_list(pw_outline_reader *reader, pw_c_node *const *nodes, i
     pw_piece **link = &first;
     for (int at = 0; at < count; at++) {
         bool is_loop = nodes[at]->kind == PW_C_LOOP && !nodes[at]->is_section;
+        const pw_c_node *preset = NULL;
+        if (is_loop && nodes[at] != reader->region->statements[0])
+            pw_counter_start(nodes[at], &preset);
+        if (preset && !reader->open)
+            pw_refuse_outline(reader, preset, "a statement stands between its loops");
+        if (preset) {
+            *link = read_statement(reader, preset);
+            link = &(*link)->next;
+        }
         *link = is_loop ? read_loop(reader, nodes[at]) : read_statement(reader, nodes[at]);
         link = &(*link)->next;
     }
@@ -322,7 +334,7 @@ static void survey(pw_outline_reader *reader)
             (node->spelling || !node->parent->is_synthetic))
             check_name(reader, node->variable);
         if (node->kind == PW_C_LOOP)
-            variable = pw_c_assigned_variable(pw_c_without_braces(node->children[0]));
+            variable = pw_c_assigned_variable(pw_counter_start(node, &(const pw_c_node *){NULL}));
         if (node->kind == PW_C_LOOP && variable)
             reader->counts[variable->id] = true;
         if (variable && variable->hidden) {

@@ -82,8 +82,11 @@ typedef struct pw_loop_header {
     bool descending;
     bool includes_limit;
     bool declares_counter;
+    const pw_c_node *preset; /* `s = 0` in `for (s = 0, i = 0; ...)`; or NULL */
 } pw_loop_header;
 
+/* The part of a loop's header that starts its counter. */
+const pw_c_node *pw_counter_start(const pw_c_node *loop, const pw_c_node **preset);
 /* Whether the loop counts a variable in steps of 1 that its body leaves alone. */
 bool pw_match_header(const pw_c_function *function, const pw_c_node *loop, pw_loop_header *header);
 /* Fills the loop's counter and bounds. */

@@ -74,27 +74,36 @@ static void try_distributing(contest *state, const pw_piece *root)
     }
 }
 
+/* `otherwise` is the reason, unless errno has ruled out some plans. */
+static const char *blame_errno(const pw_plan *plan, const char *otherwise)
+{
+    bool matters = pw_keeps_order_of_calls(plan) || plan->options->parallel;
+    for (const pw_piece *piece = plan->pieces; piece; piece = pw_next_piece(piece, NULL))
+        matters |= piece->statement && piece->statement->roots;
+    if (!matters || !plan->habits->reads_errno)
+        return otherwise;
+    return "the program reads errno, which its calls to libm may set; if it does not need those "
+           "errors, build with -fno-math-errno";
+}
+
 static const char *explain(const contest *state, const pw_piece *root)
 {
     const pw_plan *plan = state->original;
     pw_ir *ir = plan->outline->ir;
     if (plan->outline->questions_left <= 0)
         return PW_TOO_COSTLY;
-    if (plan->habits->reads_errno)
-        return "the program reads errno, which its calls to libm may set; if it does not need "
-               "those errors, build with -fno-math-errno";
     if (!pw_piece_is_innermost(root) && plan->outline->has_loose_comments)
         return "a comment in it belongs to no statement, and would be lost if its loops moved";
     if (!pw_piece_is_innermost(root))
         return state->met_dependence ? "another order of its loops would change the results"
-                                     : "no other order of its loops would clearly gain";
+                                     : blame_errno(plan, "no other order of its loops would clearly gain");
     pw_carried carried = pw_find_carried(plan, root);
     if (pw_compiler_vectorises(plan, root, &carried))
         return "the compiler can vectorise it as it is";
     if (carried.obstacle)
         return pw_ir_format(ir, "its iterations must run in order, because of %s",
                             carried.obstacle->element.storage->text);
-    return "no transformation would clearly gain";
+    return blame_errno(plan, "no transformation would clearly gain");
 }
 
 const char *pw_choose_plan(const pw_plan *original, pw_plan *best, double *gain)

@@ -198,6 +198,8 @@ static void protect(const pw_plan *plan, pw_plan_guard *guard)
 {
     pw_outline *outline = plan->outline;
     pw_system conditions = {0};
+    PW_EACH (guess, &outline->guesses)
+        pw_array_push(&conditions, *guess);
     for (const pw_piece *piece = outline->pieces; piece; piece = pw_next_piece(piece, NULL))
         if (piece->loop && piece->loop->has_risky_bounds && pw_moves_pieces(plan))
             pw_require_entry(outline, piece->loop->parent, &conditions);

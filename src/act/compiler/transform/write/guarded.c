@@ -63,6 +63,9 @@ static void write_guarded(pw_plan_writer *writer, pw_plan_form form, bool falls_
     const pw_dialect *dialect = writer->dialect;
     const char *guard = guard_text(writer);
     pw_write_line(writer, dialect->comment, writer->comment);
+    pw_text_range preset = writer->plan->outline->pieces->loop->preset;
+    if (preset.end)
+        pw_write_line(writer, "%s;", pw_outline_text(writer->plan->outline, preset));
     bool opens_block = writer->flag && !writer->layout.needs_block;
     if (opens_block)
         dialect->begin(writer, PW_CONSTRUCT_BLOCK, NULL, true, "");

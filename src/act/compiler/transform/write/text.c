@@ -3,6 +3,10 @@
 #include "act/compiler/transform/write/writer.h"
 #include "base/text/strings.h"
 
+enum {
+    TAB_COLUMNS = 8
+};
+
 static const char *line_at(const char *text, size_t offset)
 {
     while (offset > 0 && text[offset - 1] != '\n')
@@ -77,10 +81,29 @@ static const pw_text_edit *edit_at(const pw_plan_writer *writer, unsigned start,
     return found;
 }
 
+static int columns_of(const char *line)
+{
+    int columns = 0;
+    for (; *line == ' ' || *line == '\t'; line++)
+        columns += *line == ' ' ? 1 : TAB_COLUMNS - columns % TAB_COLUMNS;
+    return columns;
+}
+
+/* Returns how many bytes to drop from a line's start. Some editors turn every eight spaces into a
+ * tab, and spaces then stand for what is left of it. */
+static size_t drop_margin(const char *line, const char *first, pw_buffer *out)
+{
+    size_t margin = strspn(first, " \t");
+    if (!strncmp(line, first, margin))
+        return margin;
+    pw_buffer_printf(out, "%*s", PW_MAX(columns_of(line) - columns_of(first), 0), "");
+    return strspn(line, " \t");
+}
+
 const char *pw_edited_text(pw_plan_writer *writer, pw_text_range range)
 {
     const char *text = writer->plan->outline->text;
-    size_t margin = strspn(line_at(text, range.start), " \t");
+    const char *first = line_at(text, range.start);
     pw_buffer out = {0};
     for (unsigned at = range.start; at < range.end;) {
         const pw_text_edit *edit = edit_at(writer, at, range.end);
@@ -91,7 +114,7 @@ const char *pw_edited_text(pw_plan_writer *writer, pw_text_range range)
         }
         pw_buffer_add_char(&out, text[at++]);
         if (text[at - 1] == '\n' && !is_continued(text, text + at - 1))
-            at += (unsigned)PW_MIN(margin, strspn(text + at, " \t"));
+            at += (unsigned)drop_margin(text + at, first, &out);
     }
     const char *result = pw_ir_format(writer->ir, "%s", pw_buffer_text(&out));
     pw_buffer_free(&out);

@@ -38,6 +38,8 @@ static void edit_header(pw_plan_writer *writer, const pw_piece *piece, const pw_
 {
     pw_ir *ir = writer->ir;
     const pw_counted_loop *loop = piece->loop;
+    if (loop->preset.end)
+        add_edit(writer, loop->preset_with_comma, "");
     if (piece->in_tile) {
         add_edit(writer, loop->first, writer->tile_start);
         add_edit(writer, loop->limit,
@@ -213,7 +215,8 @@ static void write_piece(pw_plan_writer *writer, const pw_piece *piece, bool is_a
     if (piece->loop)
         write_loop(writer, piece, is_alone && (writer->depth > 0 || writer->layout.needs_block));
     else if (piece->statement->text.end)
-        pw_write_line(writer, "%s%s", pw_edited_text(writer, piece->statement->text),
+        pw_write_line(writer, "%s%s%s", pw_edited_text(writer, piece->statement->text),
+                      piece->statement->is_preset ? ";" : "",
                       remark(writer, piece->statement->comments.beside));
     else if (piece->statement->loop->binding)
         pw_write_line(writer, "%s;", piece->statement->loop->binding);
