@@ -4,7 +4,7 @@ import re
 
 ARRAYS = ["a", "b", "c", "A", "B", "G"]
 MODULE = """module shared
-use, intrinsic :: iso_c_binding
+use, intrinsic :: iso_c_binding, only: c_int, c_ptr, c_f_pointer
 integer, parameter :: wp = {kind}, eleven = 11
 type, bind(c) :: holder
 integer(c_int) :: count
@@ -202,7 +202,7 @@ def subroutine(name, counter, lines, rng, is_fixed, has_pointers):
         head.append(f"integer({kinds[counter]}) :: i, j, k")
     head += ["s = 1", "t = 2", "u = 0"]
     # Arrays that overlap, and a counter that is read afterwards, have no place in a DO CONCURRENT.
-    is_plain = has_pointers or lines[-1].endswith("= j;") or rng.random() < 0.4
+    is_plain = has_pointers or lines[-1].endswith("= j;")
     code = body(lines, rng, is_fixed, {} if is_plain else concurrent_headers(lines, rng))
     code = through_pointers(code, rng) if has_pointers else code
     return laid_out([*(("", line) for line in head), *code, ("", "end subroutine")], is_fixed)

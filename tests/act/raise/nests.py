@@ -17,7 +17,7 @@ harness = import_module("act.raise.harness")  # The name of the folder is a keyw
 fortran = import_module("act.raise.fortran_nests")
 INPUTS, run = harness.INPUTS, harness.run
 
-BATCH = 250
+BATCH = 500
 TYPES = ["double", "unsigned", "float"]
 # Narrow vectors suit short loops, and the passes that are left out do not help to vectorise.
 VECTORISING = (
@@ -25,6 +25,7 @@ VECTORISING = (
     "-fno-tree-dominator-opts -fno-move-loop-invariants -fno-tree-pta -fno-forward-propagate "
     "-fno-dse -fira-region=one"
 ).split()
+BUILDS = {"old": [], "threads": ["-fopenmp"], "vectors": ["-fopenmp", *VECTORISING]}
 SUFFIXES = ["c", "cpp", "f90", "c", "f", "cpp", "c"]
 COUNTER_TYPES = ["int"] * 5 + ["long", "size_t", "unsigned"]
 ARRAYS = ["a", "b", "c", "A", "B", "G", "box->data", "points", "rows"]
@@ -269,14 +270,25 @@ class FortranNest(Nest):
         self.type = rng.choice(["int"] * 5 + ["long"])
         self.signed, self.declares = True, False
         self.arrays = rng.sample(fortran.ARRAYS, 3)
-        self.overlaps = self.chance(0.25)
-        self.sections = rng.choice([0, 0, 0.3])
+        self.sections = rng.choice([0, 0.3])
+        self.is_sweep = self.chance(0.25)
+        self.overlaps = not self.is_sweep and self.chance(0.3)
 
     def chance_in_c(self, probability):
         return False
 
     def numbers(self, counter):
         return ["3._wp", f"real({counter}, wp)"]
+
+    def element(self, counters, name=None):
+        """A sweep uses its output in one way only, so that some of its loops are independent."""
+        name = name or self.rng.choice(self.arrays)
+        if not self.is_sweep or name != self.arrays[0] or len(counters) < 2:
+            return super().element(counters, name)
+        if name not in "ABG":
+            return f"{name}[{counters[0]}]"
+        pair = [self.subscript(counters[0]), counters[1]][:: 1 if self.flat[name] else -1]
+        return "{}[{}][{}]".format(name, *pair)
 
     def section(self, counters, spans, name=None):
         """Sections of one shape, which often overlap."""
@@ -288,6 +300,8 @@ class FortranNest(Nest):
         return "{}[{}][{}]".format(name, *self.rng.sample(parts, 2))
 
     def statement(self, counters, scalars):
+        if self.is_sweep:
+            return [self.update(self.element(counters, self.arrays[0]), counters, scalars)]
         if not self.chance(self.sections):
             return super().statement(counters, scalars)
         own = self.rng.choice(counters)
@@ -340,7 +354,7 @@ class Batch:
         pattern = r"^( *(?:void|subroutine) (f\d+)\(.*?^(?:}| *end subroutine).*?\n)"
         return {name: body for body, name in re.findall(pattern, text, re.M | re.S)}
 
-    def compile(self, folder, name, functions, *flags):
+    def compile(self, folder, name, functions, flags):
         prefix = "" if self.is_fortran else "EXPORT "
         source = folder / f"{name}.{self.suffix}"
         head = self.head
@@ -348,29 +362,46 @@ class Batch:
             head = fortran.module(self.element, self.suffix == "f", watches=True)
         text = head + "".join(prefix + function for function in functions)
         source.write_text(text.replace("shared", f"of_{name}"))  # Fortran's module
-        run(*self.compiler, *flags, "-fopenmp", "-w", "-c", source, cwd=folder)
+        compiler = "clang" if not flags and not self.is_fortran else self.compiler[0]
+        run(compiler, *self.compiler[1:], *flags, "-w", "-c", source, cwd=folder)
+        return f"{name}.o"
 
 
-def needs_optimiser(text):
-    return re.search("omp.*simd", text, re.I)
+def build_for(text):
+    """Compiling takes most of the time. So only the new `simd` loops get the optimiser, and what has
+    no directive at all goes to clang, which is three times as quick as GCC without one."""
+    if re.search("omp.*simd", text, re.I):
+        return "vectors"
+    return "threads" if re.search("omp parallel", text, re.I) else "old"
 
 
 def find_different(batch, folder, new, reorders):
-    """Builds the nests that were transformed in both forms, and runs them side by side. The
-    optimiser takes most of the time, so only the new `simd` loops get it."""
+    """A compiler may fold a call to libm into another last bit than the library gives. So a nest
+    that differs from an original that was built otherwise meets one that is built alike."""
+    wrong = compare_forms(batch, folder, new, reorders, "old")
+    certain = [name for name in wrong if build_for(new[name]) == "old"]
+    for build in "threads", "vectors":
+        again = {name: reorders[name] for name in wrong if build_for(new[name]) == build}
+        certain += compare_forms(batch, folder, new, again, build) if again else []
+    return certain
+
+
+def compare_forms(batch, folder, new, reorders, build_for_old):
+    """Builds the nests that were transformed in both forms, and runs them side by side."""
     # Renamed within its length, since columns matter in fixed form.
     old = [re.sub(r"\bf(?=\d+\()", "g", batch.texts[name]) for name in reorders]
-    texts = [new[name] for name in reorders]
-    vector = [text for text in texts if needs_optimiser(text)]
-    batch.compile(folder, "old", old + [text for text in texts if text not in vector])
-    batch.compile(folder, "new", vector, *VECTORISING)
+    files = {"old": (BUILDS[build_for_old], old)}
+    for name in reorders:
+        build = build_for(new[name])
+        files.setdefault(build, (BUILDS[build], []))[1].append(new[name])
+    objects = [batch.compile(folder, name, texts, flags) for name, (flags, texts) in files.items()]
     cases = [
         f"CASE({name[1:]}, {batch.sizes[name]}, {reorders[name]}, {batch.overlaps[name]:d})\n"
         for name in reorders
     ]
     (folder / "cases.h").write_text("".join(cases))
     flags = [f"-DT={batch.element}", "-I.", "-fopenmp"]
-    run("cc", *flags, INPUTS / "compare_nests.c", "old.o", "new.o", "-lstdc++", "-lm", cwd=folder)
+    run("cc", *flags, INPUTS / "compare_nests.c", *objects, "-lstdc++", "-lm", cwd=folder)
     threads = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
     return run(folder / "a.out", env=os.environ | threads).split()
 

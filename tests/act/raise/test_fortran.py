@@ -206,6 +206,7 @@ def test_pointers_sections_and_concurrent_loops_are_transformed(perfwright):
     steps = {name: set(harness.operations_of(report, name)) for name in steps}
     assert steps == {
         "pointers": {"interchange", "versioning", "simd"},
+        "renamed": {"interchange", "versioning", "simd"},
         "one_record": {"interchange", "simd"},
         "two_records": {"interchange", "versioning", "simd"},
         "stencil": {"simd"},

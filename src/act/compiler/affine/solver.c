@@ -27,17 +27,26 @@ static int column_of(unknown_list *unknowns, const pw_monomial *term)
     return (int)unknowns->count;
 }
 
+/* A context keeps the blocks that it has freed, so one serves all of a thread's questions. */
+static isl_ctx *ready_context(void)
+{
+    static _Thread_local isl_ctx *context;
+    if (!context && !(context = isl_ctx_alloc()))
+        pw_out_of_memory();
+    isl_options_set_on_error(context, ISL_ON_ERROR_CONTINUE);
+    isl_ctx_set_max_operations(context, MAX_OPERATIONS);
+    isl_ctx_reset_operations(context);
+    isl_ctx_reset_error(context);
+    return context;
+}
+
 bool pw_system_is_feasible(const pw_system *system)
 {
     unknown_list unknowns = {0};
     PW_EACH (row, system)
         for (int at = 0; at < (*row)->count; at++)
             column_of(&unknowns, &(*row)->terms[at]);
-    isl_ctx *context = isl_ctx_alloc();
-    if (!context)
-        pw_out_of_memory();
-    isl_options_set_on_error(context, ISL_ON_ERROR_CONTINUE);
-    isl_ctx_set_max_operations(context, MAX_OPERATIONS);
+    isl_ctx *context = ready_context();
     isl_mat *rows =
         isl_mat_add_zero_rows(isl_mat_alloc(context, 0, unknowns.count + 1), system->count);
     for (size_t row = 0; row < system->count; row++) {
@@ -52,7 +61,6 @@ bool pw_system_is_feasible(const pw_system *system)
         isl_dim_param, isl_dim_div);
     bool is_empty = isl_basic_set_is_empty(points) == isl_bool_true;
     isl_basic_set_free(points);
-    isl_ctx_free(context);
     pw_array_free(&unknowns);
     return !is_empty;
 }

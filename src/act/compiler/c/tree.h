@@ -112,6 +112,7 @@ typedef struct pw_c_variable {
     bool is_alias;                /* and the language allows that, as for a pointer */
     const char *preconditions[4]; /* that a Fortran array is there and dense; NULL ends them */
     const char *addresses[2];     /* of its first and last element; NULL if it has no known end */
+    const char *ascent;           /* the test that all others lie between those, if one is needed */
     const char *record;           /* the derived type's variable that holds or allocates it */
     const struct pw_c_variable *hidden; /* by this index of a DO CONCURRENT */
     bool is_address_taken;

@@ -64,7 +64,12 @@ typedef struct pw_fortran_scope {
     const char *equivalences;
     size_t first_code;
     size_t end_code;
+    const struct pw_fortran_scope *newest; /* of those inside it, which stand just before it */
 } pw_fortran_scope;
+
+/* Each scope inside one, and last that itself. */
+#define PW_EACH_SCOPE(scope, outer) \
+    for (const pw_fortran_scope *scope = (outer)->newest; scope != (outer)->next; scope = scope->next)
 
 typedef struct pw_fortran_file {
     char *scratch; /* the folder that the compiler runs in, since it writes modules */

@@ -119,8 +119,7 @@ static void assume(const locator *state, const char *condition)
 static const pw_fortran_symbol *find_symbol(const locator *state, const char *name)
 {
     const pw_fortran_scope *procedure = state->region->function->origin;
-    for (const pw_fortran_scope *scope = state->source->fortran->scopes; scope;
-         scope = scope->next) {
+    PW_EACH_SCOPE (scope, procedure) {
         const pw_fortran_scope *outer = scope;
         while (!outer->name)
             outer = outer->parent;

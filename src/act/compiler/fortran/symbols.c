@@ -80,6 +80,8 @@ static pw_fortran_scope *open_scope(pw_c_source *source, pw_fortran_scope *paren
 {
     pw_fortran_scope *scope = PW_ARENA_NEW(&source->arena, pw_fortran_scope, 1);
     *scope = (pw_fortran_scope){source->fortran->scopes, parent, NULL, indent, NULL, "", first};
+    for (pw_fortran_scope *outer = scope; outer; outer = outer->parent)
+        outer->newest = scope;
     return source->fortran->scopes = scope;
 }
 

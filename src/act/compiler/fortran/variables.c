@@ -77,11 +77,8 @@ static bool is_reached(const pw_fortran_converter *converter, const pw_fortran_s
     for (const pw_fortran_symbol *own = converter->procedure->symbols; own; own = own->next)
         if (is_named_in(own->value, symbol)) /* a statement function */
             return true;
-    for (const pw_fortran_scope *scope = file->scopes; scope; scope = scope->next) {
-        const pw_fortran_scope *outer = scope->parent;
-        while (outer && outer != converter->procedure)
-            outer = outer->parent;
-        if (!outer)
+    PW_EACH_SCOPE (scope, converter->procedure) {
+        if (scope == converter->procedure)
             continue;
         size_t end = scope->name ? scope->end_code : scope->first_code + 1;
         for (size_t at = scope->first_code; at < end; at++)
@@ -143,37 +140,48 @@ pw_c_variable *pw_fortran_inquiry(pw_fortran_converter *converter, const char *t
     return variable ? variable : pw_fortran_temporary(converter, text, pw_fortran_number(type));
 }
 
-static const char *corner(pw_arena *arena, const pw_fortran_symbol *symbol, const char *bound)
+/* The address of the element that is last in the dimensions that have a bit, and first in the rest. */
+static const char *corner(pw_arena *arena, const pw_fortran_symbol *symbol, unsigned dimensions)
 {
     const char *list = "";
-    for (int at = 1; at <= pw_fortran_rank(symbol); at++)
-        list = pw_arena_format(arena, "%s%s%s(%s, %d)", list, at > 1 ? ", " : "", bound,
-                               symbol->name, at);
+    for (int at = 0; at < pw_fortran_rank(symbol); at++)
+        list = pw_arena_format(arena, "%s%s%cbound(%s, %d)", list, at ? ", " : "",
+                               dimensions >> at & 1 ? 'u' : 'l', symbol->name, at + 1);
     return pw_arena_format(arena, *list ? "loc(%s(%s))" : "loc(%s%s)", symbol->name, list);
 }
 
-static void find_memory(pw_arena *arena, const pw_fortran_symbol *symbol, pw_c_variable *variable)
+/* gfortran takes every associate name to be contiguous, so there each dimension is tested. */
+static const char *test_of_ascent(pw_arena *arena, const pw_fortran_symbol *symbol)
 {
-    if (!strstr(symbol->shape, "AS_ASSUMED_SIZE")) {
-        variable->addresses[0] = corner(arena, symbol, "lbound");
-        variable->addresses[1] = corner(arena, symbol, "ubound");
-    }
-    const char *mark = strrchr(symbol->name, '%');
-    if (mark && !pw_fortran_has(symbol, "POINTER"))
-        variable->record = pw_arena_strndup(arena, symbol->name, (size_t)(mark - symbol->name));
+    if (!pw_fortran_has(symbol, "ASSOCIATE-VAR"))
+        return pw_arena_format(arena, "is_contiguous(%s)", symbol->name);
+    const char *test = "";
+    for (int at = 0; at < pw_fortran_rank(symbol); at++)
+        test = pw_arena_format(arena, "%s%s%s <= %s", test, at ? " .and. " : "",
+                               corner(arena, symbol, 0), corner(arena, symbol, 1u << at));
+    return test;
 }
 
-/* `is_contiguous` is true of a pointer to one component of an array of records. */
-static void require_contiguity(pw_arena *arena, const pw_fortran_symbol *symbol,
-                               pw_c_variable *variable, int bytes)
+static void find_memory(pw_arena *arena, const pw_fortran_symbol *symbol, pw_c_variable *variable,
+                        int bytes)
 {
     const char *name = symbol->name;
+    const char *mark = strrchr(name, '%');
+    if (mark && !pw_fortran_has(symbol, "POINTER"))
+        variable->record = pw_arena_strndup(arena, name, (size_t)(mark - name));
+    if (!strstr(symbol->shape, "AS_ASSUMED_SIZE")) {
+        variable->addresses[0] = corner(arena, symbol, 0);
+        variable->addresses[1] = corner(arena, symbol, ~0u);
+    }
+    if (!variable->type->element)
+        return;
     const char **next = variable->preconditions;
     bool is_alias = HAS_ANY(symbol, "POINTER", "ASSOCIATE-VAR");
     if (pw_fortran_has(symbol, "OPTIONAL"))
         *next++ = pw_arena_format(arena, "present(%s)", name);
     if (is_alias || strstr(symbol->shape, "AS_ASSUMED_SHAPE"))
-        *next++ = pw_arena_format(arena, "is_contiguous(%s)", name);
+        *next++ = variable->ascent = test_of_ascent(arena, symbol);
+    /* `is_contiguous` is true of a pointer to one component of an array of records. */
     if (is_alias)
         *next++ = pw_arena_format(arena, "%s - %s == %d * (size(%s, kind=8) - 1)",
                                   variable->addresses[1], variable->addresses[0], bytes, name);
@@ -196,9 +204,7 @@ pw_c_variable *pw_fortran_variable(pw_fortran_converter *converter, const pw_for
                            .count = -1};
         variable->type = pw_arena_copy(arena, &array, sizeof array);
     }
-    find_memory(arena, symbol, variable);
-    if (variable->type->element)
-        require_contiguity(arena, symbol, variable, pw_types[type->number].bytes);
+    find_memory(arena, symbol, variable, pw_types[type->number].bytes);
     bool is_own = symbol->scope == converter->procedure || !symbol->scope->name;
     bool is_reachable = is_own && is_reached(converter, symbol);
     variable->is_alias = pw_fortran_is_alias(symbol) || may_share_common(converter, symbol);
@@ -208,7 +214,7 @@ pw_c_variable *pw_fortran_variable(pw_fortran_converter *converter, const pw_for
         is_own && !is_reachable && !variable->may_overlap &&
         !HAS_ANY(symbol, "TARGET", "IN-NAMELIST", "RESULT", "FUNCTION", "THREADPRIVATE");
     bool is_associated = false;
-    for (const pw_fortran_scope *each = converter->source->fortran->scopes; each; each = each->next)
+    PW_EACH_SCOPE (each, converter->procedure)
         is_associated |=
             !each->name &&
             is_named_in(converter->source->fortran->lines.items[each->first_code].text, symbol);
@@ -294,9 +300,9 @@ pw_c_node *pw_fortran_unknown(pw_fortran_converter *converter, const char *what,
     return node;
 }
 
-static bool is_typed_implicitly(const pw_fortran_file *file, const char *name)
+static bool is_typed_implicitly(const pw_fortran_scope *procedure, const char *name)
 {
-    for (const pw_fortran_scope *scope = file->scopes; scope; scope = scope->next) {
+    PW_EACH_SCOPE (scope, procedure) {
         const pw_fortran_symbol *symbol = pw_fortran_find(scope, name);
         if (symbol && pw_fortran_has(symbol, "IMPLICIT-TYPE") && !*symbol->shape &&
             !pw_fortran_has(symbol, "DUMMY"))
@@ -329,7 +335,7 @@ const char *pw_fortran_claim_variables(pw_c_source *source, const pw_c_region *r
     const char *list = NULL;
     for (const pw_c_variable *each = region->function->variables; each; each = each->next)
         if (pw_c_region_uses(region, each) && !pw_c_region_contains(region, each->declaration) &&
-            is_typed_implicitly(source->fortran, each->name) && !needs_no_claim(region, each))
+            is_typed_implicitly(region->function->origin, each->name) && !needs_no_claim(region, each))
             list = pw_arena_format(&source->arena, "%s%skind(%s)", list ? list : "",
                                    list ? " + " : "", each->name);
     return list ? pw_arena_format(&source->arena, "if (%s < 0) continue", list) : NULL;

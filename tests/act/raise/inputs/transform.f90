@@ -39,6 +39,18 @@ contains
     end do
   end subroutine
 
+  subroutine renamed(x, y, n)
+    real(8), pointer :: x(:,:), y(:,:)
+    integer :: n, i, j
+    associate (a => x, b => y)
+      do i = 1, n
+        do j = 1, n
+          a(i,j) = a(i,j) / 2 + b(i,j)
+        end do
+      end do
+    end associate
+  end subroutine
+
   subroutine stencil(a, b, n)
     integer :: n, i, j
     real(8) :: a(n,n), b(n,n)
@@ -100,6 +112,7 @@ program main
   call pointers(a, b, n)
   b => x(n+1:1:-1,n+1:1:-1)
   call pointers(a, b, n)
+  call renamed(a, b, n)
   a => x(2:,:)
   b => x(:,2:)
   call pointers(a, b, n)

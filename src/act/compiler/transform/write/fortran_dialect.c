@@ -2,7 +2,6 @@
 #include "act/compiler/backends/fortran.h"
 #include "act/compiler/c/tree.h"
 #include "act/compiler/transform/write/writer.h"
-#include "base/text/strings.h"
 
 static void begin(pw_plan_writer *writer, pw_construct kind, const char *head, bool encloses,
                   const char *remark)
@@ -80,7 +79,6 @@ static bool was_tested(const pw_plan_guard *guard, const pw_range_pair *pair,
     return false;
 }
 
-/* An array lies between its first and its last element only if it has no strides of its own. */
 static const char *apart(pw_plan_writer *writer, const pw_range_pair *pair)
 {
     pw_ir *ir = writer->ir;
@@ -88,10 +86,8 @@ static const char *apart(pw_plan_writer *writer, const pw_range_pair *pair)
     const char *text = "";
     for (int side = 0; side < 2; side++) {
         sides[side] = pair->sides[side].storage->variable;
-        for (const char *const *each = sides[side]->preconditions; *each; each++)
-            if (pw_starts_with(*each, "is_contiguous") &&
-                !was_tested(writer->guard, pair, pair->sides[side].storage))
-                text = pw_ir_join(ir, text, " .and. ", *each);
+        if (sides[side]->ascent && !was_tested(writer->guard, pair, pair->sides[side].storage))
+            text = pw_ir_join(ir, text, writer->next_test, sides[side]->ascent);
     }
     const char *line_break =
         pw_ir_format(ir, writer->layout.is_fixed_form ? "%s&" : " &%s", writer->layout.newline);
