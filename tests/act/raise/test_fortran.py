@@ -189,6 +189,8 @@ def test_old_loops_are_transformed_within_their_columns(perfwright):
     assert "tiling" in harness.operations_of(report, "sums")
     assert {"interchange", "hoisting"} <= set(harness.operations_of(report, "factor"))
     assert "simd_reduction" in harness.operations_of(report, "top")
+    assert "interchange" in harness.operations_of(report, "jumps")
+    assert not harness.operations_of(report, "skips")
     assert not harness.operations_of(report, "overlaid")
     text = (folder / "new.f").read_text()
     assert "\nC        start at zero\n" in text and "! the last term" in text and "END DO" in text

@@ -11,10 +11,12 @@ typedef enum first_use {
 
 typedef struct walk {
     const pw_c_variable *variable;
+    bool *has_entered;    /* by the number of a label that a GOTO has led to */
     bool may_have_jumped; /* past what follows, so an assignment there proves nothing */
 } walk;
 
 static first_use use_in(walk *state, const pw_c_node *node);
+static bool is_read_from(walk state, const pw_c_node *label);
 
 /* For code that may or may not run. */
 static first_use possible_use(walk *state, const pw_c_node *node)
@@ -67,6 +69,8 @@ static first_use use_in(walk *state, const pw_c_node *node)
         return use_in_sequence(state, node, 0);
     if (node->kind == PW_C_LOOP || node->kind == PW_C_DO)
         return use_in_loop(state, node);
+    if (node->kind == PW_C_OTHER && node->jump && is_read_from(*state, node->jump))
+        return USE_READS;
     state->may_have_jumped |= node->kind == PW_C_BREAK || node->kind == PW_C_CONTINUE;
     return possible_uses(state, node, 0);
 }
@@ -79,16 +83,16 @@ static int position_of(const pw_c_node *node)
     return at;
 }
 
-static bool is_read_after(const pw_c_node *node, const pw_c_variable *variable)
+static bool is_read_after(walk start, const pw_c_node *node)
 {
-    walk state = {variable};
+    walk state = start;
     for (; node->parent; node = node->parent) {
         const pw_c_node *parent = node->parent;
         first_use use = USE_NONE;
         if (parent->kind == PW_C_BLOCK)
             use = use_in_sequence(&state, parent, position_of(node) + 1);
         else if (parent->kind == PW_C_LOOP || parent->kind == PW_C_DO)
-            use = possible_uses(&(walk){variable}, parent, parent->kind == PW_C_LOOP);
+            use = possible_uses(&(walk){start.variable, start.has_entered}, parent, parent->kind == PW_C_LOOP);
         else if (parent->kind != PW_C_IF || position_of(node) == 0)
             use = possible_uses(&state, parent, position_of(node) + 1);
         if (use)
@@ -100,6 +104,17 @@ static bool is_read_after(const pw_c_node *node, const pw_c_variable *variable)
     return false;
 }
 
+static bool is_read_from(walk state, const pw_c_node *label)
+{
+    if (state.has_entered[label->number])
+        return false;
+    state.has_entered[label->number] = true;
+    state.may_have_jumped = false;
+    walk inside = state;
+    first_use use = use_in(&inside, label);
+    return use == USE_READS || (use == USE_NONE && is_read_after(state, label));
+}
+
 static bool may_be_used_unseen(const pw_c_region *region, const pw_c_variable *variable)
 {
     return region->function->may_hide_code ||
@@ -107,7 +122,7 @@ static bool may_be_used_unseen(const pw_c_region *region, const pw_c_variable *v
            variable->last_mention > pw_c_region_last(region)->end;
 }
 
-/* In Fortran, whose labels are synthetic, no jump may enter a loop whose counter has been changed
+/* Whether it is a label that could be reached from anywhere. In Fortran, whose labels are synthetic, no jump may enter a loop whose counter has been changed
  * outside it. */
 static bool is_entry(const pw_c_region *region, const pw_c_node *node,
                      const pw_c_variable *variable)
@@ -116,24 +131,23 @@ static bool is_entry(const pw_c_region *region, const pw_c_node *node,
         if (loop->kind == PW_C_LOOP && pw_c_assigned_variable(loop->children[0]) == variable &&
             !pw_c_contains(loop, region->statements[0]))
             return false;
-    return node->kind == PW_C_LABEL;
+    return node->kind == PW_C_LABEL && !node->jump;
 }
 
 bool pw_c_is_live_after(const pw_c_region *region, const pw_c_variable *variable)
 {
     if (pw_c_region_contains(region, variable->declaration))
         return false;
-    if (!variable->is_automatic || variable->is_address_taken ||
-        may_be_used_unseen(region, variable) || is_read_after(pw_c_region_last(region), variable))
+    if (!variable->is_automatic || variable->is_address_taken || may_be_used_unseen(region, variable))
         return true;
-    for (int at = 0; at < region->function->node_count; at++) {
-        const pw_c_node *node = region->function->nodes[at];
-        first_use use =
-            is_entry(region, node, variable) ? use_in(&(walk){variable}, node) : USE_OVERWRITES;
-        if (use == USE_READS || (use == USE_NONE && is_read_after(node, variable)))
-            return true;
-    }
-    return false;
+    const pw_c_function *function = region->function;
+    walk start = {variable, PW_NEW(bool, function->node_count)};
+    bool is_live = is_read_after(start, pw_c_region_last(region));
+    for (int at = 0; at < function->node_count && !is_live; at++)
+        is_live = is_entry(region, function->nodes[at], variable) &&
+                  is_read_from(start, function->nodes[at]);
+    free(start.has_entered);
+    return is_live;
 }
 
 bool pw_c_region_uses(const pw_c_region *region, const pw_c_variable *variable)

@@ -10,6 +10,12 @@ enum {
     MOST_DEPTH = 60
 };
 
+/* How a label is reached. */
+enum {
+    BY_GOTO_ALONE,
+    BY_ANY_JUMP
+};
+
 typedef PW_ARRAY(pw_c_node *) node_list;
 
 static const pw_tree_line *next_line(const pw_fortran_converter *converter)
@@ -74,6 +80,19 @@ static pw_c_node *entry_point(pw_fortran_converter *converter)
     return node;
 }
 
+static pw_c_node *labelled_point(pw_fortran_converter *converter, int label)
+{
+    pw_c_node *node = entry_point(converter);
+    node->integer = *pw_map_find(&converter->jump_targets, label) == BY_GOTO_ALONE ? label : 0;
+    return node;
+}
+
+/* 0 unless the line is a plain GOTO. */
+static int label_of_goto(const char *text)
+{
+    return pw_starts_with(text, "GOTO ") ? (int)strtol(text + strlen("GOTO "), NULL, 10) : 0;
+}
+
 static pw_c_node *convert_statement(pw_fortran_converter *converter);
 
 /* Up to a line that closes a construct, or up to and with the statement that has `last_label`. */
@@ -90,10 +109,11 @@ static pw_c_node *convert_block(pw_fortran_converter *converter, int last_label)
         if (pw_matches_any(line->text, LIST("END DO", "ENDIF", "ELSE", "ELSE IF *", "END BLOCK",
                                             "END ASSOCIATE")))
             break;
-        if ((line->label && pw_map_find(&converter->jump_targets, line->label)) ||
-            pw_matches_any(line->text,
+        if (pw_matches_any(line->text,
                            LIST("CASE*", "END SELECT", "TYPE IS*", "CLASS*", "RANK*", "ENTRY*")))
             pw_array_push(&nodes, entry_point(converter));
+        else if (line->label && pw_map_find(&converter->jump_targets, line->label))
+            pw_array_push(&nodes, labelled_point(converter, line->label));
         pw_c_node *node = convert_statement(converter);
         if (node)
             pw_array_push(&nodes, node);
@@ -421,7 +441,9 @@ static pw_c_node *convert_statement(pw_fortran_converter *converter)
     if (pw_matches_any(text, LIST("!$OMP SIMD*", "!$OMP PARALLEL DO*")) && !strstr(text, "FIRST") &&
         !strstr(text, "IF(") && !strstr(text, "NUM_THREADS") && !strstr(text, "SCHEDULE"))
         return NULL;
-    return pw_fortran_unknown(converter, describe(&converter->source->arena, text), text);
+    pw_c_node *node = pw_fortran_unknown(converter, describe(&converter->source->arena, text), text);
+    node->integer = label_of_goto(text);
+    return node;
 }
 
 /* Any number in a statement that is not understood may be a label. A call's alternate returns are
@@ -436,13 +458,29 @@ static bool note_jump_targets(pw_fortran_converter *converter)
         if (pw_matches_any(text, LIST("ASSIGN *", "DO *", "ELSE IF *", "CALL *", "POINTER *", "TRANSFER *")) ||
             (pw_starts_with(text, "IF ") && !is_arithmetic_if(text)))
             continue;
+        bool is_goto = label_of_goto(text);
         for (char *end; *(text += strcspn(text, "0123456789")); text = end) {
             uint64_t number = strtoull(text, &end, 10);
-            if (!pw_map_find(&file->marks, number))
-                pw_map_put(&converter->jump_targets, number, 1);
+            if (!pw_map_find(&file->marks, number) &&
+                !(is_goto && pw_map_find(&converter->jump_targets, number)))
+                pw_map_put(&converter->jump_targets, number, is_goto ? BY_GOTO_ALONE : BY_ANY_JUMP);
         }
     }
     return has_loop;
+}
+
+static void link_jumps(const pw_c_function *function)
+{
+    pw_c_node **end = function->nodes + function->node_count;
+    for (pw_c_node **label = function->nodes; label < end; label++) {
+        if ((*label)->kind != PW_C_LABEL || !(*label)->integer)
+            continue;
+        for (pw_c_node **jump = function->nodes; jump < end; jump++)
+            if ((*jump)->kind == PW_C_OTHER && (*jump)->integer == (*label)->integer) {
+                (*jump)->jump = *label;
+                (*label)->jump = *jump;
+            }
+    }
 }
 
 /* A variable may be saved from one call to the next, so the start counts as a place to jump to. */
@@ -454,6 +492,7 @@ static void convert_body(pw_fortran_converter *converter)
     function->is_too_deep |= converter->next_line < converter->procedure->end_code;
     function->body = pw_fortran_node(converter, PW_C_BLOCK, NULL, code->type, start, code);
     pw_c_link_function(&converter->source->arena, function);
+    link_jumps(function);
     pw_fortran_place_expressions(converter);
 }
 

@@ -35,6 +35,30 @@ C
    30 CONTINUE
       END
 
+      SUBROUTINE JUMPS(N, A, SIN)
+      DOUBLE PRECISION A(N,N), SIN
+      DO 10 I = 1, N
+      DO 10 J = 1, N
+   10 A(I,J) = A(I,J)*SIN
+      J = 1
+      IF (N .GT. 0) GOTO 20
+      A(J,1) = 0
+   20 A(J,1) = 1
+      END
+
+      SUBROUTINE SKIPS(N, A)
+      DOUBLE PRECISION A(N,N)
+      GOTO 20
+   10 A(1,1) = J
+      RETURN
+   20 DO 30 I = 1, N
+      DO 30 J = 1, N
+   30 A(I,J) = A(I,J)*2
+      IF (N .GT. 0) GOTO 40
+      J = 1
+   40 IF (N .GT. 1) GOTO 10
+      END
+
       PROGRAM MAIN
       DOUBLE PRECISION A(300,300), B(300,300), S(300), TOP
       COMMON /SHARED/ U(200)
