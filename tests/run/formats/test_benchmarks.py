@@ -113,6 +113,22 @@ def test_hyperfines_csv_gives_means_in_seconds(perfwright):
     assert run.report("--metric", "user_time")["total"] == 2.5e9
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "command,mean,stddev,median,user,system,min,max\na,{mean},{spread},1,1,0,1,1\n",
+        "name,iterations,real_time,cpu_time,time_unit,error_occurred\n"
+        "a_mean,9,{mean},1,ns,\na_median,9,1,1,ns,\na_stddev,9,{spread},1,ns,\n",
+    ],
+    ids=["hyperfine", "google-benchmark"],
+)
+@pytest.mark.parametrize("mean, spread, status", [(104, 0.1, 1), (130, 60, 0)])
+def test_the_gate_takes_the_spread_of_a_csv(perfwright, tmp_path, table, mean, spread, status):
+    (tmp_path / "before").write_text(table.format(mean=100, spread=spread))
+    (tmp_path / "after").write_text(table.format(mean=mean, spread=spread))
+    perfwright("diff", "before", "after", "--threshold", "2", status=status)
+
+
 def test_google_benchmarks_csv_gives_means(perfwright):
     rows = [
         "a,9,1,1,us,",

@@ -36,6 +36,22 @@ def test_text_reads_the_same_however_it_was_saved(perfwright, name):
         assert run.stacks() == clean and "truncated" not in run.warnings
 
 
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "name,ns\na,10\nb,30\n",
+        "main;a 10\nmain;b 30\n",
+        "main;a 10 20\nmain;b 30 40\n",
+        "1.5,msec,task-clock,9,100.00,0.9,CPUs utilized\n",
+        "command,mean,stddev,median,user,system,min,max\na,1,0.1,1,0.5,0,1,1.25\n",
+    ],
+    ids=["table", "folded", "folded-diff", "perf-stat", "hyperfine"],
+)
+def test_a_last_line_that_may_be_cut_is_not_read_in_silence(perfwright, whole):
+    assert "cut short" not in imported(perfwright, whole).warnings
+    assert "may be cut short" in imported(perfwright, whole[:-2]).warnings
+
+
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16be"])
 def test_a_table_in_another_encoding_needs_the_option(perfwright, tmp_path, encoding):
     saved = (SAMPLES / "csv.csv").read_text(encoding="utf-8").encode(encoding)
@@ -86,9 +102,10 @@ def test_an_existing_run_is_replaced_only_on_request_and_success(perfwright, tmp
         (b"just some words\n", "--format"),
         (bytes(range(256)) * 9, "known format"),
         (b"NVIDIA Tegra Profiler Report 2\n\0", "nsys export"),
+        (b"Benchmark 1: ls\n  Time (mean \xc2\xb1 s):  4.5 ms  [User: 1 ms, Sy\n", "--export-json"),
         (b"\x1f\x8b not really gzip", "damaged"),
     ],
-    ids=["empty", "prose", "binary", "nsys-rep", "gzip"],
+    ids=["empty", "prose", "binary", "nsys-rep", "console", "gzip"],
 )
 def test_what_is_no_profile_is_refused(perfwright, contents, expected):
     assert expected in refusal(perfwright, contents)

@@ -58,6 +58,11 @@ def test_a_cut_file_gives_what_it_holds(perfwright, name, before, expected):
     assert run.stacks() == expected and "truncated" in run.warnings
 
 
+def test_a_cube_archive_cut_between_two_members_says_so(perfwright):
+    whole = (SAMPLES / "cube.bin").read_bytes()
+    assert "truncated" in imported(perfwright, whole[: whole.index(b"1.index")]).warnings
+
+
 def test_heaptracks_frames_with_no_symbol_go_by_their_module(perfwright):
     addresses = "i 10 1\ni 20 1\ni 30 0\nt 3 0\nt 1 1\nt 2 1\n"
     text = (

@@ -39,6 +39,9 @@ from run.formats.support import SAMPLES, imported, refusal
         "name,rank,time_ns\na,0,4\na,1,6\na,Total,10\nb,0,30\nb,Total,30\n",
         "name,time_ns\na,10\nb,30\ncount,2\n25%,15\np50,20\ngeomean,17.32\nvariance,200\n",
         "name,jobid,CorrId,build,threads,parameter_n,time_ns\na,7,1,90,4,5,10\nb,8,5,91,8,6,30\n",
+        "name,time_ns\na,10\nb,30\n** TOTAL **,40\nAvg.,20\nStd. Dev.,14.14\n",
+        "| name | time_ns |\n|:---|--:|\n| a | 10 |\n| b | 30 |\n| **Total** | 40 |\n",
+        "name,time_ns,Exitval,Signal\na,10,0,0\nb,30,1,9\n",
         "Benchmark,Threads,Score,Error,Unit\na,1,10000,5,ps\nb,1,0.03,0.001,us/op\n",
     ],
 )
@@ -103,6 +106,27 @@ def test_an_ambiguous_table_names_the_option(perfwright, table, cause, options, 
     message = refusal(perfwright, table)
     assert cause in message and options[0] in message
     assert imported(perfwright, table, *options).self_values() == expected
+
+
+def test_a_total_with_an_unknown_label_is_found_by_its_figure(perfwright):
+    run = imported(perfwright, "name,ns\na,51\nb,32\nc,40\nYhteensä,123\n")
+    assert run.self_values() == {"a": 51, "b": 32, "c": 40} and "line 5" in run.warnings
+    for chance in ("a,100\nb,200\nc,300\nd,600\n", "a,51\nb,32\nc,40\nd,123\nTotal,246\n"):
+        assert "d" in imported(perfwright, "name,ns\n" + chance).self_values()
+
+
+@pytest.mark.parametrize("header", ["name,time_ns,time_us", "name,time_ns,time_ns"])
+def test_columns_of_one_name_are_not_added_to_each_other(perfwright, header):
+    run = imported(perfwright, header + "\na,10,7\nb,30,9\n")
+    assert run.self_values() == {"a": 10, "b": 30} and "time_column_3" in run.warnings
+    assert set(run.report()["metrics"]) == {"time", "time_column_3"}
+
+
+def test_tables_side_by_side_are_refused_unless_they_have_the_same_names(perfwright):
+    assert "side by side" in refusal(perfwright, "step,ns,step,ns\na,1,c,5\nb,2,d,6\n")
+    assert "side by side" in refusal(perfwright, "name,ns,,kernel,us\na,1,,c,5\nb,2,,d,6\n")
+    joined = imported(perfwright, "name,ns,name,bytes\na,1,a,5\nb,2,b,6\n")
+    assert joined.self_values() == {"a": 1, "b": 2}
 
 
 def test_the_names_may_be_chosen(perfwright):

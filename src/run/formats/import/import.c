@@ -184,8 +184,13 @@ static bool read_file(pw_import *import, import_plan *plan, pw_error *error)
         return false;
     import->name = pw_stream_name(import->stream);
     import->progress = pw_progress_begin("importing", (double)pw_stream_size(import->stream));
+    import->is_truncated = import->lacks_line_end = false;
     bool succeeded = check_format(import, plan, error) && plan->importer->read(import, error);
     pw_progress_end(&import->progress);
+    if (succeeded && import->lacks_line_end && !import->is_truncated)
+        pw_warn("%s: the last line has no line end, so the file may be cut short; check its last "
+                "figure",
+                import->name);
     if (succeeded && !plan->importer->shares_threads)
         pw_import_threads_finish(import);
     pw_stream_close(import->stream);

@@ -49,6 +49,7 @@ bool pw_import_lines(pw_import *import, bool (*read_line)(void *reader, pw_line 
     while (succeeded && (succeeded = pw_text_read_line(text, &line, error)) && line.text) {
         if (line.number % LINES_BETWEEN_UPDATES == 0)
             pw_import_show_progress(import);
+        import->lacks_line_end = !line.terminated;
         if ((!line.terminated && pw_text_truncated(text)) || read_line(reader, &line, error))
             continue;
         cut = !line.terminated && line.number > 1 && error->code == PW_ERROR_INPUT;
@@ -74,10 +75,9 @@ void pw_import_caveat(pw_import *import, const char *format, ...)
 void pw_import_truncated(pw_import *import)
 {
     char *reason = pw_format("%s is truncated", pw_base_name(import->name));
-    bool added = false;
-    pw_intern_bytes(&import->seen, reason, strlen(reason), &added);
-    if (added)
+    if (!import->is_truncated)
         pw_warn("%s: the file is truncated; importing what it holds", import->name);
+    import->is_truncated = true;
     pw_writer_mark_incomplete(import->writer, reason);
     free(reason);
 }

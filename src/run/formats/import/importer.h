@@ -42,7 +42,9 @@ typedef struct pw_import {
     pw_stream *stream;
     size_t file_index;
     size_t file_count;
-    void *state; /* the importer's own, from one file to the next */
+    bool is_truncated;   /* the file being read surely is */
+    bool lacks_line_end; /* it was cut inside its last line, or only saved without the line end */
+    void *state;         /* the importer's own, from one file to the next */
     pw_import_threads threads;
     pw_intern_table seen; /* for an importer to remember things from one file to the next */
     pw_arena storage;     /* lasts for the whole import */

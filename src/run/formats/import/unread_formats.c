@@ -5,7 +5,10 @@
 #define PPROF_TEXT "it is pprof's text: convert it with `go tool pprof -proto`"
 #define NCU_TEXT "it is the text of Nsight Compute: run `ncu` with `--csv`"
 #define GPERFTOOLS                                                                                 \
-    "it is a gperftools profile: convert it with `pprof -proto PROGRAM FILE > out.pb.gz`"
+    "it is a gperftools profile: convert it with Go's `pprof -proto PROGRAM FILE > out.pb.gz`, "   \
+    "or "                                                                                          \
+    "with `google-pprof --callgrind PROGRAM FILE > callgrind.out`"
+#define JFRCONV "with async-profiler's `jfrconv -o collapsed FILE out.folded`"
 #define GPROF                                                                                      \
     "it is gprof's output, which has no converter: run the program under `perfwright record`"
 
@@ -32,8 +35,19 @@ static const struct {
     {MAGIC(""),
      "it is Nsight Compute's session page, which has no measurements: print `--page raw`",
      "\"Launch Attribute\",\"Value\""},
-    {MAGIC("FLR\0"), "it is a Java Flight Recorder (JFR) file: convert it with async-profiler's "
-                     "`jfrconv -o collapsed FILE out.folded`"},
+    {MAGIC(""), "it is what hyperfine prints: run it with `--export-json FILE`", "\n  Time (mean "},
+    {MAGIC(""), "it is what Google Benchmark prints: run it with `--benchmark_out=FILE`",
+     "-\nBenchmark   "},
+    {MAGIC(""), "it is what cProfile prints: run `python3 -m cProfile -o FILE`",
+     "\n   ncalls  tottime  percall"},
+    {MAGIC(""), "it is what `perf report` prints: name the perf.data file",
+     "\n# Total Lost Samples"},
+    {MAGIC(""), "it is what `ms_print` prints: name the massif.out file", "\nms_print arguments:"},
+    {MAGIC(""), "it is what `heaptrack_print` prints: name heaptrack's data file",
+     "\nMOST CALLS TO ALLOCATION"},
+    {MAGIC("FLR\0"), "it is a Java Flight Recorder (JFR) file: convert it " JFRCONV},
+    {MAGIC("{\n  \"recording\": {"),
+     "it is what `jfr print` prints: convert the recording itself " JFRCONV},
     {MAGIC("gmon\1\0\0\0"), GPROF},
     {MAGIC("gmon\0\0\0\1"), GPROF},
     {MAGIC("Flat profile:"), GPROF},

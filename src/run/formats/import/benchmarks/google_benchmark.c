@@ -8,7 +8,8 @@
 #include "run/formats/import/benchmarks/repeats.h"
 
 enum {
-    LEVELS_ABOVE_ROWS = 2
+    LEVELS_ABOVE_ROWS = 2,
+    ROWS_OF_AGGREGATES = 4, /* mean, median, stddev and cv */
 };
 
 /* Any other number in a row is a counter that the benchmark set. */
@@ -157,6 +158,23 @@ static const char *cell_in(const pw_import_table *table, size_t row, const char 
     return pw_csv_cell(table->csv, row, pw_table_find(table, heading));
 }
 
+/* Gives a mean its uncertainty, from the row of deviations below it. In such rows, the iterations
+ * are the number of repeats. */
+static void read_spread(const pw_import_table *table, size_t means, size_t column,
+                        pw_repeat *repeat)
+{
+    char *name = pw_format("%s_stddev", repeat->benchmark);
+    size_t end = PW_MIN(means + ROWS_OF_AGGREGATES, pw_csv_row_count(table->csv));
+    for (size_t row = means + 1; row < end; row++) {
+        double deviation = 0;
+        if (pw_equal(cell_in(table, row, "name"), name) &&
+            pw_table_number(table, row, column, &deviation, NULL) &&
+            pw_table_number(table, row, pw_table_find(table, "iterations"), &repeat->count, NULL))
+            repeat->standard_error = repeat->count > 1 ? deviation / sqrt(repeat->count) : 0;
+    }
+    free(name);
+}
+
 /* A counter may be "nan", but a time that cannot be read is an error. */
 static bool add_cells(const pw_import_table *table, size_t row, const char *name, pw_error *error)
 {
@@ -171,6 +189,8 @@ static bool add_cells(const pw_import_table *table, size_t row, const char *name
         pw_repeat repeat = {name, metric, is_time ? time_unit : "unknown"};
         if (pw_is_listed(" name iterations label error_message ", metric))
             continue;
+        if (pw_ends_with(cell_in(table, row, "name"), "_mean"))
+            read_spread(table, row, column, &repeat);
         if (pw_table_number(table, row, column, &repeat.value, is_time ? error : NULL))
             pw_add_repeat(table->import, repeat);
         else if (is_time)

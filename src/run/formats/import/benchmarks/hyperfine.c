@@ -6,7 +6,8 @@
 #include "run/formats/import/benchmarks/repeats.h"
 
 enum {
-    LEVELS_TO_TIMES = 4
+    LEVELS_TO_TIMES = 4,
+    ASSUMED_RUNS = 5, /* the CSV does not say, and `diff` then assumes as many */
 };
 
 static const char *const headers[] = {"command,mean,stddev,median,user,system,min,max", NULL};
@@ -103,6 +104,10 @@ static bool add_csv_row(const pw_import_table *table, size_t row, pw_intern_tabl
         size_t column = pw_table_find(table, metrics[index][0]);
         if (!pw_table_number(table, row, column, &repeat.value, error))
             return false;
+        double deviation = 0;
+        if (pw_equal(repeat.metric, PW_METRIC_TIME) &&
+            pw_table_number(table, row, pw_table_find(table, "stddev"), &deviation, NULL))
+            repeat.standard_error = deviation / sqrt(ASSUMED_RUNS);
         pw_add_repeat(table->import, repeat);
     }
     return true;

@@ -37,7 +37,8 @@ static bool recognizes(const pw_probe *probe)
  * checksums, which libraries for tar refuse. */
 static pw_bytes find_member(cube_reader *reader, const char *wanted)
 {
-    for (pw_bytes rest = reader->archive; pw_bytes_remain(&rest) && *rest.next;) {
+    pw_bytes rest = reader->archive;
+    while (pw_bytes_remain(&rest) && *rest.next) {
         const char *header = (const char *)pw_bytes_take(&rest, TAR_BLOCK).next;
         reader->is_truncated |= rest.failed;
         if (rest.failed)
@@ -54,6 +55,8 @@ static pw_bytes find_member(cube_reader *reader, const char *wanted)
         if (pw_equal(pw_base_name(name), wanted))
             return member;
     }
+    /* A whole archive ends with blocks of zeros. Without them, the member may have been lost. */
+    reader->is_truncated |= !pw_bytes_remain(&rest);
     return (pw_bytes){.failed = true};
 }
 

@@ -152,10 +152,9 @@ static void read_change(heap_reader *reader, bool allocates)
     }
 }
 
-static void read_tick(heap_reader *reader)
+static void add_tick(heap_reader *reader, int64_t time_ns)
 {
     pw_import *import = reader->import;
-    int64_t time_ns = (int64_t)next_below(reader, INT64_MAX / 1000000) * 1000000;
     pw_track heap = {pw_import_thread_id(import, 0, PW_PROCESS_WIDE), PW_TRACK_COUNTER, "heap",
                      .unit = "bytes"};
     pw_writer_counter(import->writer, pw_import_track(import, &heap), time_ns,
@@ -198,7 +197,7 @@ static bool read_line(void *data, pw_line *line, pw_error *error)
     else if (letter == 'a')
         read_kind(reader);
     else if (letter == 'c')
-        read_tick(reader);
+        add_tick(reader, (int64_t)next_below(reader, INT64_MAX / 1000000) * 1000000);
     else if (letter == 'X')
         pw_import_provenance(reader->import, PW_PROVENANCE_COMMAND, reader->rest);
     return !reader->is_malformed ||
@@ -230,6 +229,7 @@ static bool read_heaptrack(pw_import *import, pw_error *error)
     pw_array_resize(&reader.strings, 1);
     pw_array_resize(&reader.addresses, 1);
     pw_array_resize(&reader.stacks, 1);
+    add_tick(&reader, 0); /* the file's first tick comes well after the start */
     bool succeeded = pw_import_lines(import, read_line, &reader, error);
     if (succeeded && reader.kinds.count == 0)
         succeeded =

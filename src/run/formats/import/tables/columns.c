@@ -31,7 +31,7 @@ static const char *const headings[PW_COLUMN_ROLE_COUNT] = {
     " id ids uid uuid guid pid tid ppid index idx no nr number line lineno iteration iter step "   \
     "epoch run repeat repetition rep trial seed version port year month day core cpu gpu device "  \
     "node stream queue socket rank address addr pc seq sequence commit hash revision code status " \
-    "row ctx strm correlation build when "
+    "row ctx strm correlation build when exit exitval exitcode returncode rc errno signal ticket "
 /* The last words of numbers that say how something was run. */
 #define SETTINGS " threads nthreads procs nprocs processes ranks nodes cores gpus workers "
 #define WORDS_ENDING_IN_ID " valid invalid fluid solid liquid hybrid rigid sigmoid multigrid "
@@ -383,6 +383,66 @@ static bool check_header(const pw_columns *columns, pw_error *error)
     return true;
 }
 
+static bool have_same_cells(const pw_columns *columns, size_t first, size_t second)
+{
+    const pw_csv *csv = columns->table->csv;
+    for (size_t row = columns->first_row; row < pw_csv_row_count(csv); row++)
+        if (!pw_equal(pw_csv_cell(csv, row, first), pw_csv_cell(csv, row, second)))
+            return false;
+    return true;
+}
+
+/* The figures of a second table, to the right of the first, would get the first one's names. */
+static bool check_is_one_table(const pw_columns *columns, pw_error *error)
+{
+    const pw_column *items = columns->items;
+    size_t names = columns->of_role[PW_COLUMN_NAME];
+    size_t other_names = 0;
+    bool has_figure = false;
+    for (size_t index = names; index < columns->count; index++) {
+        bool starts_table =
+            has_figure && (pw_equal(items[index].key, items[names].key) ||
+                           (items[index].role == PW_COLUMN_NAME && !*items[index - 1].key));
+        if (starts_table && !items[index].numeric && *items[index].key &&
+            !have_same_cells(columns, names, index))
+            other_names = index;
+        has_figure |= items[index].role == PW_COLUMN_FIGURE;
+        if (other_names && items[index].role == PW_COLUMN_FIGURE)
+            return pw_fail(error, PW_ERROR_INPUT,
+                           "%s: columns %zu and %zu hold different names, so these are two tables "
+                           "side by side; save each in a file of its own",
+                           columns->table->import->name, names + 1, other_names + 1);
+    }
+    return true;
+}
+
+/* Two columns are never added to each other, be they `time_s` and `time_ms`, or `time` twice. */
+static void tell_figures_apart(pw_columns *columns)
+{
+    pw_import *import = columns->table->import;
+    pw_intern_table names = {0};
+    if (columns->main_figure != PW_CSV_NO_COLUMN)
+        pw_intern(&names, columns->items[columns->main_figure].name);
+    for (size_t index = 0; index < columns->count; index++) {
+        pw_column *column = &columns->items[index];
+        if (column->role != PW_COLUMN_FIGURE || index == columns->main_figure)
+            continue;
+        if (pw_intern_find(&names, column->name) != PW_NOT_INTERNED) {
+            const char *name =
+                pw_arena_format(&import->storage, "%s_column_%zu", column->name, index + 1);
+            pw_import_caveat(import,
+                             "another column is also called '%s', so column %zu is the "
+                             "metric '%s'",
+                             column->name, index + 1, name);
+            column->key =
+                pw_arena_format(&import->storage, "%s_column_%zu", column->key, index + 1);
+            column->name = name;
+        }
+        pw_intern(&names, column->name);
+    }
+    pw_intern_free(&names);
+}
+
 static bool fail_no_figure(const pw_columns *columns, pw_error *error)
 {
     pw_buffer others = {0};
@@ -475,6 +535,9 @@ bool pw_columns_assign(pw_columns *columns, const pw_import_table *table, pw_err
                  (pw_equal(column->words, "total") || has_word(column->words, MEANS)))
             column->role = PW_COLUMN_STATISTIC;
     }
+    if (!check_is_one_table(columns, error))
+        return false;
+    tell_figures_apart(columns);
     return true;
 }
 

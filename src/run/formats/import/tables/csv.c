@@ -254,6 +254,9 @@ static bool read_csv(pw_import *import, pw_error *error)
     bool succeeded = pw_table_load(&reader.table, import, NULL, error) &&
                      pw_columns_assign(&reader.columns, &reader.table, error) &&
                      add_rows(&reader, error);
+    /* Many editors and spreadsheets write no last line end, which matters only to a figure. */
+    if (succeeded && reader.columns.items[reader.columns.count - 1].role != PW_COLUMN_FIGURE)
+        reader.table.ends_inside_line = false;
     pw_intern_free(&reader.units);
     pw_map_free(&reader.unit_of_metric);
     pw_array_free(&reader.cells);

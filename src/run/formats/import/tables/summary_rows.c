@@ -15,10 +15,15 @@
 #define SURE_LABELS                                                                                \
     " total totals subtotal sub_total grand_total average overall aggregated gesamt summe "
 #define SUM_LABELS                                                                                 \
-    " total totals subtotal sum all overall aggregated gesamt summe somme totale итого 合計 合计 "
+    " total totals subtotal sum all overall aggregated gesamt gesamtergebnis summe somme totale "  \
+    "suma totaal итого Итого 合計 合计 総計 总计 Σ ∑ "
+#define DECORATION "_*-=<>.:!"
 
 enum {
-    MOST_DOUBTFUL_ROWS = 256 /* with more, they are calls of a function that has such a name */
+    MOST_DOUBTFUL_ROWS = 256, /* with more, they are calls of a function that has such a name */
+    /* A sum of so many rows is not matched by chance in three digits. */
+    CONVINCING_ROWS = 3,
+    CONVINCING_DIGITS = 100,
 };
 
 typedef enum statistic {
@@ -38,7 +43,7 @@ typedef enum statistic {
 
 static const char *const labels[] = {
     [SUM] = (SUM_LABELS),
-    [MEAN] = " average avg mean overall aggregated mittelwert moyenne ",
+    [MEAN] = " average avg mean overall aggregated mittelwert durchschnitt moyenne promedio ",
     [LEAST] = " min minimum ",
     [GREATEST] = " max maximum ",
     [MEDIAN] = " median ",
@@ -105,11 +110,13 @@ static const char *label_of(const pw_columns *columns, size_t row)
     return label;
 }
 
+/* People write "** Total **", "Total:" and "Avg.". */
 static const char *words_of_label(pw_arena *scratch, const char *label)
 {
     char *words = pw_words_of(scratch, label, false);
-    if (pw_ends_with(words, ":"))
-        words[strlen(words) - 1] = '\0';
+    words += strspn(words, DECORATION);
+    for (size_t length = strlen(words); length > 0 && strchr(DECORATION, words[length - 1]);)
+        words[--length] = '\0';
     return words;
 }
 
@@ -305,6 +312,34 @@ static bool may_be_measured_total(summary_finder *finder, size_t row)
     return finder->values.count > 1 && own >= 0.9 * sum;
 }
 
+static double significant_digits(const table_row *row)
+{
+    double digits = round(row->value / row->last_digit);
+    while (digits > 0 && fmod(digits, 10) == 0)
+        digits /= 10;
+    return digits;
+}
+
+/* The total under a list of names may have any label, in any language. */
+static void find_total_by_figure(summary_finder *finder)
+{
+    size_t last = finder->count - 1;
+    table_row *rows = finder->rows;
+    while (last > 0 && (isnan(rows[last].value) ||
+                        (rows[last].statistics && !(rows[last].statistics & 1U << SUM))))
+        last--;
+    if (rows[last].statistics || !(significant_digits(&rows[last]) >= CONVINCING_DIGITS))
+        return;
+    for (size_t row = 0; row < last; row++)
+        if (pw_equal(rows[row].label, rows[last].label))
+            return;
+    rows[last].statistics = 1U << SUM;
+    rows[last].is_sure = false;
+    if (!*rows[last].label || !sums_up(finder, last, 0, last, PW_COLUMN_METRIC) ||
+        finder->values.count < CONVINCING_ROWS)
+        rows[last].statistics = 0;
+}
+
 /* Makes data of the doubtful rows that agree with nothing. That changes what the others sum up, so
  * the least likely go first: those with a label of several words, or none. */
 static void clear_doubts(summary_finder *finder)
@@ -381,6 +416,9 @@ bool pw_find_summary_rows(const pw_columns *columns, bool *left_out, pw_error *e
             !finder.rows[row].subject)
             finder.rows[row].is_sure = true;
     }
+    if (columns->of_role[PW_COLUMN_START] == PW_CSV_NO_COLUMN &&
+        columns->of_role[PW_COLUMN_STACK] == PW_CSV_NO_COLUMN)
+        find_total_by_figure(&finder);
     clear_doubts(&finder);
     bool succeeded = judge_rows(&finder, left_out, error);
     pw_array_free(&finder.values);

@@ -140,6 +140,12 @@ static void add_row(table_loader *loader, const char *line)
                      start, end);
 }
 
+/* The line under a header in Markdown, or around a table that a database prints. */
+static bool is_ruler(const char *line)
+{
+    return !line[strspn(line, "-=+|: ")] && strstr(line, "--");
+}
+
 /* A line that is left out leaves a blank one, so that the others keep their numbers. */
 static void add_line(table_loader *loader, const pw_line *line)
 {
@@ -147,6 +153,8 @@ static void add_line(table_loader *loader, const pw_line *line)
     char *text = pw_compose_unicode(pw_remove_colors(line->text));
     if (loader->layout && !loader->delimiter && pw_table_is_header(text, loader->layout))
         take_header(loader, text);
+    if (!loader->is_in_quotes && is_ruler(text))
+        *text = '\0';
     size_t start = loader->text.size;
     bool opens_long_cell =
         loader->delimiter && line->terminated && *text == '"' && !strchr(text + 1, '"');
@@ -220,6 +228,7 @@ bool pw_table_load(pw_import_table *table, pw_import *import, const pw_table_lay
 
 bool pw_table_close(pw_import_table *table, bool succeeded)
 {
+    table->import->lacks_line_end = table->ends_inside_line;
     if (succeeded && table->is_cut)
         pw_import_truncated(table->import);
     pw_csv_close(table->csv);
