@@ -13,7 +13,11 @@ from speed import Figures, run
 TESTS = Path(__file__).resolve().parents[2] / "tests"
 GENERATOR = ["env", f"PYTHONPATH={TESTS}", sys.executable, "-m"]
 # Of every 1,000 nests, the shares of transformations and of BLAS; and the size of a batch.
-PARTS = {"act.raise.nests": (825, 500), "act.raise.table_nests": (75, 250), "act.raise.languages": (100, 200)}
+PARTS = {
+    "act.raise.nests": (825, 500),
+    "act.raise.table_nests": (75, 500),
+    "act.raise.languages": (100, 200),
+}
 
 
 def measure_all(perfwright: str) -> Figures:

@@ -82,7 +82,9 @@ class TableNest(nests.Nest):
         cell = self.rng.choice(["grid[{}][{}]", "own[{}][{}]", "A[{}][{}]"]).format
         last = self.rng.choice([[f"{cell('k', 'j')} += {cell('k', 'i')} / (t + 1);"], []])
         body = [
-            *self.loop(f"for ({start}; k < n; k++)", [f"t += {cell('k', 'i')} * {cell('k', 'j')};"]),
+            *self.loop(
+                f"for ({start}; k < n; k++)", [f"t += {cell('k', 'i')} * {cell('k', 'j')};"]
+            ),
             *self.loop("for (k = i; k < n; k++)", last or self.statement(["i", "j", "k"], ["t"])),
         ]
         steps = [
@@ -118,7 +120,10 @@ class TableNest(nests.Nest):
         ]
         template = f"template <class Index, class Sum> void {name}(Index, Sum, PARAMETERS({size}))"
         body = "\n    ".join(lines)
-        return f"{head};\n{template}\n  {{\n    {body}\n  }}\n{head}\n{{\n{''.join(calls)}}}\n", size
+        return (
+            f"{head};\n{template}\n  {{\n    {body}\n  }}\n{head}\n{{\n{''.join(calls)}}}\n",
+            size,
+        )
 
     def suits_class(self, text):
         return "?" not in text and "LESSER" not in text and "GREATER" not in text

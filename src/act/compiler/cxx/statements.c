@@ -22,7 +22,8 @@ static range read_range(pw_c_converter *converter, CXCursor cursor)
 {
     const pw_c_type *size = pw_cxx_long(false);
     pw_c_node *object = pw_c_convert(converter, cursor);
-    if (pw_c_has_effects(object) || !pw_cxx_is_lvalue(object))
+    bool is_from_getter = object->is_computed && object->type->kind == PW_C_RECORD;
+    if (pw_c_has_effects(object) || !(pw_cxx_is_lvalue(object) || is_from_getter))
         return (range){0};
     if (object->type->kind == PW_C_ARRAY && object->type->count >= 0)
         return (range){object, pw_cxx_integer(converter, cursor, size, object->type->count)};
@@ -135,7 +136,10 @@ static pw_c_node *convert_opaque_loop(pw_c_converter *converter, CXCursor cursor
     loop->children[0] = pw_c_new_node(converter, parts[0], PW_C_EMPTY, 0);
     loop->children[1] = pw_cxx_node(converter, parts[1], PW_C_OTHER, NULL, loop->type,
                                     pw_c_convert(converter, parts[1]), NULL);
-    loop->children[1]->name = "a range that is not a plain array, vector or span";
+    bool copies = clang_getCanonicalType(clang_getCursorType(parts[0])).kind == CXType_Record;
+    loop->children[1]->name =
+        copies ? "a range-for that copies an object each time, where `const auto &` would not"
+               : "a range that is not a plain array, vector or span";
     loop->children[2] = pw_c_new_node(converter, parts[0], PW_C_EMPTY, 0);
     loop->children[3] = pw_c_convert(converter, parts[2]);
     return loop;

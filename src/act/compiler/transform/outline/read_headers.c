@@ -82,10 +82,14 @@ bool pw_match_header(const pw_c_function *function, const pw_c_node *loop, pw_lo
         !pw_is_integer_node(test->children[0]) ||
         is_assigned_in(function, loop->children[3], variable))
         return false;
-    *header = (pw_loop_header){
-        variable,          test->children[0], start->children[!declares],
-        test->children[1], direction < 0,     pw_equal(test->sign, direction < 0 ? ">=" : "<="),
-        declares, preset};
+    *header = (pw_loop_header){variable,
+                               test->children[0],
+                               start->children[!declares],
+                               test->children[1],
+                               direction < 0,
+                               pw_equal(test->sign, direction < 0 ? ">=" : "<="),
+                               declares,
+                               preset};
     return header->includes_limit || pw_equal(test->sign, direction < 0 ? ">" : "<");
 }
 
@@ -289,13 +293,15 @@ static const pw_poly *read_steady(pw_outline_reader *reader, const pw_c_node *lo
 
 /* Solvers often keep `l = i + 1` beside a counter, and a nest needs to know that l lies beyond i.
  * It is tested, since the assignment may be skipped, or may be that of the iteration before. */
-static void guess_from(pw_outline_reader *reader, const pw_loop_header *header, const pw_c_node *statement)
+static void guess_from(pw_outline_reader *reader, const pw_loop_header *header,
+                       const pw_c_node *statement)
 {
     const pw_c_variable *variable = pw_c_assigned_variable(statement);
-    const pw_c_node *value = variable && statement->count ? statement->children[statement->count - 1] : NULL;
+    const pw_c_node *value =
+        variable && statement->count ? statement->children[statement->count - 1] : NULL;
     if (!value || (statement->kind != PW_C_DECLARE && !pw_c_is(statement, PW_C_ASSIGN, "")) ||
-        !pw_is_register(variable) || variable->type->kind != PW_C_NUMBER || variable->type->is_volatile ||
-        variable->type->number != header->variable->type->number ||
+        !pw_is_register(variable) || variable->type->kind != PW_C_NUMBER ||
+        variable->type->is_volatile || variable->type->number != header->variable->type->number ||
         reader->assignments[variable->id] || !pw_c_region_uses(reader->region, variable) ||
         !pw_c_region_uses(reader->region, header->variable))
         return;

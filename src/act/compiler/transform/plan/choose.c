@@ -95,8 +95,9 @@ static const char *explain(const contest *state, const pw_piece *root)
     if (!pw_piece_is_innermost(root) && plan->outline->has_loose_comments)
         return "a comment in it belongs to no statement, and would be lost if its loops moved";
     if (!pw_piece_is_innermost(root))
-        return state->met_dependence ? "another order of its loops would change the results"
-                                     : blame_errno(plan, "no other order of its loops would clearly gain");
+        return state->met_dependence
+                   ? "another order of its loops would change the results"
+                   : blame_errno(plan, "no other order of its loops would clearly gain");
     pw_carried carried = pw_find_carried(plan, root);
     if (pw_compiler_vectorises(plan, root, &carried))
         return "the compiler can vectorise it as it is";
