@@ -116,7 +116,7 @@ void pw_name_variables(pw_plan_writer *writer);
 void pw_write_directive(pw_plan_writer *writer, const pw_piece *loop);
 
 /* fortran_dialect.c: with the writer's edits made. */
-const char *pw_concurrent_header(pw_plan_writer *writer, const pw_piece *loop);
+const char *pw_concurrent_header(pw_plan_writer *writer, const pw_piece *piece);
 
 /* c_dialect.c: goes on to the next branch of an `if`. `head` is the next `if`, or NULL. */
 void pw_write_c_else(pw_plan_writer *writer, const char *head);
