@@ -17,8 +17,6 @@
 
 enum {
     GO_BUILD_ID_NOTE = 4,
-    /* Of code. Searching all of LLVM's or CUDA's would delay the program noticeably. */
-    MOST_SEARCHED_LIBRARY_BYTES = 4 << 20,
 };
 
 pw_agent_state pw_agent;
@@ -48,6 +46,8 @@ static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_popen] = "popen",
     [PW_NEXT_timer_create] = "timer_create",
     [PW_NEXT_clone] = "clone",
+    [PW_NEXT_dlopen] = "dlopen",
+    [PW_NEXT_dlmopen] = "dlmopen",
     [PW_NEXT_dlclose] = "dlclose",
     [PW_NEXT__exit] = "_exit",
 };
@@ -285,24 +285,6 @@ static bool runs_under_valgrind(char **environment)
     return preloaded != NULL && strstr(preloaded, "/vgpreload_core-") != NULL;
 }
 
-static bool is_large_library(const pw_image *image)
-{
-    for (size_t i = 0; image->name[0] != '\0' && i < image->segment_count; i++)
-        if ((image->segments[i].p_flags & PF_X) != 0 &&
-            image->segments[i].p_filesz > MOST_SEARCHED_LIBRARY_BYTES)
-            return true;
-    return false;
-}
-
-static int can_filter_unseen(struct dl_phdr_info *info, size_t size, void *channel)
-{
-    (void)size;
-    pw_image image = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-    return !is_large_library(&image) &&
-           pw_file_has_hazard(channel, PW_HAZARD_FILTER, pw_image_identity(&image), AT_FDCWD,
-                              pw_local_image_path(&image));
-}
-
 /* Leaves the process to the outside sampler, as if the agent had never been loaded. */
 static void keep_out(void)
 {
@@ -336,9 +318,10 @@ static void start(const char *address, char **environment)
     pw_local_image(getauxval(AT_ENTRY), &program);
     program_identity = pw_image_identity(&program);
     bool is_go = is_go_program(&program);
-    bool can_filter = dl_iterate_phdr(can_filter_unseen, pw_agent.channel.shared) != 0;
+    bool can_filter = pw_libraries_may_filter();
     /* No wrapper will look at the programs that it starts, perhaps in another root. */
-    if (can_filter || (is_go && !pw_agent.channel.shared->settings.follows_go))
+    if (can_filter || (is_go && pw_file_may_change_root(pw_agent.channel.shared, program_identity,
+                                                        AT_FDCWD, pw_local_image_path(&program))))
         pw_exec_remove_preloads(find_variable(environment, "LD_PRELOAD="));
     if (can_filter) {
         keep_out();

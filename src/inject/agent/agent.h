@@ -40,6 +40,8 @@ typedef enum pw_wrapped_function {
     PW_NEXT_popen,
     PW_NEXT_timer_create,
     PW_NEXT_clone,
+    PW_NEXT_dlopen,
+    PW_NEXT_dlmopen,
     PW_NEXT_dlclose,
     PW_NEXT__exit,
     PW_WRAPPED_FUNCTIONS,
@@ -151,13 +153,23 @@ void pw_agent_tell(pw_record_type type, const void *payload, uint32_t size);
 void pw_agent_end_abruptly(void);
 
 /* gate.c */
+typedef enum pw_errand {
+    PW_ERRAND_LOCKING,   /* the program's memory, mapping by mapping */
+    PW_ERRAND_UNMAPPING,
+    PW_ERRAND_PROBING, /* whether memory can be read */
+    PW_ERRANDS
+} pw_errand;
+
 bool pw_gate_enter(void); /* false once the program may have a seccomp filter; it nests */
-/* For rare work whose loss the program would notice. It goes on while a filter is only expected. */
+/* For rare work whose loss the program would notice. It goes on if only the clock is forbidden. */
 bool pw_gate_enter_unless_filtered(void);
-/* The same for mlockall(), which also goes on under filters that allow all the calls it needs. */
-bool pw_gate_enter_for_locking(void);
+/* It also goes on under filters that allow all the system calls of the errand. */
+bool pw_gate_enter_for(pw_errand errand);
+/* For work that asks before each system call. The gate does not shut until it has left. */
+void pw_gate_enter_anyway(void);
 void pw_gate_leave(void);
 void pw_gate_after_fork(void);
+void pw_gate_expect_filter(void); /* which may forbid anything */
 /* Hears of a system call that the program is about to make. */
 void pw_gate_watch_call(long number, long first, long second, long third);
 /* Hears that such a call has succeeded. */
@@ -171,6 +183,7 @@ bool pw_filter_allows(const struct sock_fprog *filter, long number);
 
 /* memory.c */
 void *pw_agent_map(size_t size); /* zeroed pages, or NULL */
+void pw_agent_reserve_memory(void); /* from which that function takes once the gate is shut */
 /* Unmaps what only sampling needs. Call it once the gate is shut and no thread is within. */
 void pw_agent_unmap_sample_memory(void);
 void pw_agent_clear(void *pages, size_t size);
@@ -210,6 +223,12 @@ void pw_kernel_follow(pw_agent_thread *thread, const void *context, uint32_t cau
 
 /* system_calls.c: the number that the thread last gave to syscall(), outside the sample handler. */
 extern PW_AGENT_THREAD_LOCAL long pw_last_general_call;
+int pw_wrap_prctl(int option, long second, long third, long fourth, long fifth);
+long pw_wrap_syscall(long number, long first, long second, long third, long fourth, long fifth,
+                     long sixth);
+
+/* libraries.c. Whether one that has not been examined yet may install a filter unseen. */
+bool pw_libraries_may_filter(void);
 
 /* signals/ */
 bool pw_signals_start(void);
@@ -232,5 +251,7 @@ void pw_exec_remove_preloads(char *list);
 /* events.c */
 void pw_events_end_thread(void);
 void pw_events_after_fork(void);
+/* Ends the events of a process that has only the calling thread, so that their memory can go. */
+void pw_events_give_up(void);
 /* The table of api.h, which pw_agent_find() looks up. */
 PW_AGENT_EXPORT const struct pw_agent_api *pw_agent_get(uint32_t version);

@@ -106,6 +106,10 @@ typedef struct pw_agent_api {
      * by SIGKILL. It replaces the one before, and a size of 0 withdraws it. The thread must have
      * sent a record. */
     void (*set_last_record)(uint16_t type, const void *payload, uint32_t size);
+
+    /* Has `hook` called before what map_memory() and thread_memory() gave is taken back, to make
+     * room for an mlockall(). The process has one thread then. There is room for one hook. */
+    void (*on_memory_loss)(void (*hook)(void));
 } pw_agent_api;
 
 /* The table, or NULL if this process is not being recorded. Call it once and keep the result. */

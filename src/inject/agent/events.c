@@ -18,10 +18,13 @@ static PW_AGENT_THREAD_LOCAL pw_ring_view events;
  * loses its record and spoils no other. */
 static PW_AGENT_THREAD_LOCAL volatile sig_atomic_t writing;
 
+static _Atomic(void (*)(void)) unmap_hook;
+static bool has_given_up; /* it is set while there is only one thread */
+
 static __attribute__((noinline)) bool open_ring(void)
 {
     static PW_AGENT_THREAD_LOCAL uint32_t refusals;
-    if (refusals % CLAIM_RETRY_INTERVAL == 0) {
+    if (!has_given_up && refusals % CLAIM_RETRY_INTERVAL == 0) {
         int saved_errno = errno;
         bool claimed = pw_thread_adopt() != NULL && pw_agent_claim_ring(PW_RING_EVENTS, &events);
         errno = saved_errno;
@@ -278,6 +281,26 @@ static void on_immediate_exit(void (*hook)(void))
     pw_signals_watch_endings();
 }
 
+static void on_memory_loss(void (*hook)(void))
+{
+    atomic_store(&unmap_hook, hook); /* pairs with the load below */
+}
+
+void pw_events_give_up(void)
+{
+    warn("a process locked its memory in a tight sandbox, which left no room for the profiler's; "
+         "its later allocations, frees and annotations are not in the run");
+    void (*hook)(void) = atomic_load(&unmap_hook);
+    if (hook != NULL)
+        hook();
+    has_given_up = true;
+    pw_events_end_thread();
+    for (pw_agent_thread *thread = pw_agent.threads; thread != NULL; thread = thread->next) {
+        thread->captured_stacks = NULL;
+        thread->module_memory = NULL;
+    }
+}
+
 void pw_events_end_thread(void)
 {
     pw_channel_close_ring(&events);
@@ -296,7 +319,7 @@ const pw_agent_api *pw_agent_get(uint32_t version)
             capture_stack, pause_sampling, resume_sampling, is_recording, warn, ignore_thread,     \
             on_immediate_exit, capture_stack_warily, hide_frames_of, pw_agent_clock_ns,            \
             map_memory, thread_memory, locate, begin_system_calls, pw_gate_leave, try_reserve,     \
-            set_last_record                                                                        \
+            set_last_record, on_memory_loss                                                        \
     }
     static const pw_agent_api tables[] = {TABLE(false), TABLE(true)};
     if (!pw_agent.attached || version != PW_AGENT_API_VERSION)

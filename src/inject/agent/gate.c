@@ -14,13 +14,12 @@ enum {
 };
 
 static _Atomic bool is_shut;
-static _Atomic bool has_seen_filter; /* the gate also shuts when one is only expected */
 static _Atomic uint32_t filters_tried;
-static _Atomic uint32_t filters_that_allow_locking;
+static _Atomic uint32_t filters_that_allow[PW_ERRANDS];
 static _Atomic uint32_t entries;
 static PW_AGENT_THREAD_LOCAL uint32_t own_entries;
 
-static void count_entry(void)
+void pw_gate_enter_anyway(void)
 {
     atomic_fetch_add(&entries, 1); /* pairs with the load in shut() */
     own_entries++;
@@ -28,7 +27,7 @@ static void count_entry(void)
 
 bool pw_gate_enter(void)
 {
-    count_entry();
+    pw_gate_enter_anyway();
     if (!atomic_load(&is_shut)) /* pairs with the store in shut(): one side sees the other */
         return true;
     pw_gate_leave();
@@ -65,6 +64,10 @@ static void shut(void)
         pw_agent.gave_up_sample_rings = !pw_agent.has_event_writers; /* published below */
         for (int kind = 0; pw_agent.has_event_writers && kind < PW_RING_KINDS; kind++)
             pw_channel_attach_banks(&pw_agent.channel, kind, MOST_SANDBOXED_RINGS);
+        if (pw_agent.has_event_writers) {
+            pw_agent_reserve_memory();
+            pw_remember_program_path();
+        }
         pw_channel_seal(&pw_agent.channel);
         pw_ring_stop_populating();
         atomic_store(&is_shut, true); /* pairs with the load in pw_gate_enter() */
@@ -74,19 +77,11 @@ static void shut(void)
         pw_agent_unmap_sample_memory();
 }
 
-static void shut_for_filter(void)
+void pw_gate_expect_filter(void)
 {
     filters_tried++;
-    has_seen_filter = true;
+    pw_local_allow_probes(false);
     shut();
-}
-
-/* A program gives up new privileges just before it installs a filter, and may then do that with an
- * instruction of its own, which no wrapper sees. Programs give them up for other reasons too, so
- * this counts only where the outside sampler can take over. */
-static bool prepares_for_filter(long option)
-{
-    return option == PR_SET_NO_NEW_PRIVS && pw_agent_can_be_replaced();
 }
 
 /* libseccomp finds out what the kernel supports by making requests that are invalid. */
@@ -109,25 +104,43 @@ void pw_gate_watch_call(long number, long first, long second, long third)
     int request = (int)first; /* the upper half of a variadic int is undefined */
     if ((number == SYS_prctl && request == PR_SET_SECCOMP) ||
         (number == SYS_seccomp && is_valid_request(request, (int)second, third)))
-        shut_for_filter();
-    else if (number == SYS_prctl &&
-             (prepares_for_filter(request) || forbids_cycle_counter(request, second)))
+        pw_gate_expect_filter();
+    else if (number == SYS_prctl && forbids_cycle_counter(request, second))
         shut();
+}
+
+static bool allows_errand(const struct sock_fprog *filter, pw_errand errand)
+{
+    static const struct {
+        pw_errand errand;
+        long number;
+    } calls[] = {{PW_ERRAND_LOCKING, SYS_openat},    {PW_ERRAND_LOCKING, SYS_read},
+                 {PW_ERRAND_LOCKING, SYS_close},     {PW_ERRAND_LOCKING, SYS_mlock2},
+                 {PW_ERRAND_LOCKING, SYS_munlock},   {PW_ERRAND_LOCKING, SYS_prlimit64},
+                 {PW_ERRAND_UNMAPPING, SYS_munmap},  {PW_ERRAND_PROBING, SYS_rt_sigprocmask}};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (calls[i].errand == errand && !pw_filter_allows(filter, calls[i].number))
+            return false;
+    return true;
+}
+
+static bool filters_allow(pw_errand errand)
+{
+    /* These pair with the increments before and after a filter is installed. */
+    uint32_t harmless = atomic_load(&filters_that_allow[errand]);
+    return harmless > 0 && harmless == atomic_load(&filters_tried);
 }
 
 void pw_gate_note_success(long number, long first, long second, long third)
 {
-    static const long locking_calls[] = {SYS_openat, SYS_read,    SYS_close,
-                                         SYS_mlock2, SYS_munlock, SYS_prlimit64};
     bool is_filter =
         (number == SYS_seccomp && (int)first == SECCOMP_SET_MODE_FILTER) ||
         (number == SYS_prctl && (int)first == PR_SET_SECCOMP && (int)second == SECCOMP_MODE_FILTER);
     if (!is_filter || !pw_agent.attached)
         return;
-    for (size_t i = 0; i < sizeof locking_calls / sizeof *locking_calls; i++)
-        if (!pw_filter_allows(pw_memory_at((uint64_t)third), locking_calls[i]))
-            return;
-    filters_that_allow_locking++;
+    for (int errand = 0; errand < PW_ERRANDS; errand++)
+        filters_that_allow[errand] += allows_errand(pw_memory_at((uint64_t)third), errand);
+    pw_local_allow_probes(filters_allow(PW_ERRAND_PROBING));
 }
 
 static bool has_unseen_filter(void)
@@ -143,25 +156,23 @@ void pw_gate_look_for_filter(void)
     bool is_filtered = has_unseen_filter();
     pw_gate_leave();
     if (is_filtered)
-        shut_for_filter();
+        pw_gate_expect_filter();
 }
 
 bool pw_gate_enter_unless_filtered(void)
 {
-    count_entry();
-    /* The load pairs with the store in shut_for_filter(). */
-    if (!atomic_load(&has_seen_filter) && !has_unseen_filter())
+    pw_gate_enter_anyway();
+    /* The load pairs with the increment in pw_gate_expect_filter(). */
+    if (atomic_load(&filters_tried) == 0 && !has_unseen_filter())
         return true;
     pw_gate_leave();
     return false;
 }
 
-bool pw_gate_enter_for_locking(void)
+bool pw_gate_enter_for(pw_errand errand)
 {
-    count_entry();
-    /* These pair with the increments before and after a filter is installed. */
-    uint32_t harmless = atomic_load(&filters_that_allow_locking);
-    if (harmless > 0 && harmless == atomic_load(&filters_tried))
+    pw_gate_enter_anyway();
+    if (filters_allow(errand))
         return true;
     pw_gate_leave();
     return pw_gate_enter_unless_filtered();

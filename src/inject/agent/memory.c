@@ -8,6 +8,11 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+enum {
+    RESERVE_BYTES = 48 << 20, /* for the stacks of each thread that has a ring in a sandbox */
+    LARGE_MAPPING_BYTES = 512 << 10, /* more than any that a thread needs just to run */
+};
+
 typedef struct span {
     uint64_t start;
     uint64_t end;
@@ -21,6 +26,8 @@ typedef struct own_mapping {
 
 static _Atomic(own_mapping *) own_mappings;
 static _Atomic bool locks_new_mappings;
+static uint8_t *reserve; /* it is published as the gate shuts */
+static _Atomic size_t reserve_used;
 
 static void *map_unlocked(size_t size)
 {
@@ -53,24 +60,33 @@ static void *map_and_list(size_t size)
     return pages;
 }
 
+void pw_agent_reserve_memory(void)
+{
+    if (pw_fits_address_space(RESERVE_BYTES))
+        reserve = map_and_list(RESERVE_BYTES);
+}
+
+static void *take_from_reserve(size_t size)
+{
+    size = (size + PW_PAGE_BYTES - 1) / PW_PAGE_BYTES * PW_PAGE_BYTES;
+    size_t start = atomic_fetch_add(&reserve_used, size); /* only hands out distinct places */
+    return reserve != NULL && start + size <= RESERVE_BYTES ? reserve + start : NULL;
+}
+
 void *pw_agent_map(size_t size)
 {
     if (!pw_gate_enter())
-        return NULL;
+        return take_from_reserve(size);
     void *pages = map_and_list(size);
     pw_gate_leave();
     return pages;
 }
 
-static void unmap_all_but_last_page(void *pages)
+static void unmap_all_but_last_page(own_mapping *own)
 {
-    /* Pairs with the exchange in map_and_list(). */
-    for (own_mapping *own = atomic_load(&own_mappings); own != NULL; own = own->next) {
-        if (own->addresses.start == (uintptr_t)pages) {
-            own->addresses.start = own->addresses.end - PW_PAGE_BYTES;
-            munmap(pages, own->addresses.start - (uintptr_t)pages);
-        }
-    }
+    uint64_t start = own->addresses.start;
+    own->addresses.start = own->addresses.end - PW_PAGE_BYTES;
+    munmap((void *)pw_memory_at(start), own->addresses.start - start);
 }
 
 /* Under a filter, mlockall() cannot be told to leave this memory out. */
@@ -80,9 +96,12 @@ void pw_agent_unmap_sample_memory(void)
     /* Pairs with the exchange that adds a thread to the list. */
     for (pw_agent_thread *thread = atomic_load(&pw_agent.threads); thread != NULL;
          thread = thread->next) {
-        pw_stack_sender *sender = thread->sample_stacks;
+        uintptr_t sender = (uintptr_t)thread->sample_stacks;
         thread->sample_stacks = NULL;
-        unmap_all_but_last_page(sender);
+        /* Pairs with the exchange in map_and_list(). */
+        for (own_mapping *own = atomic_load(&own_mappings); own != NULL; own = own->next)
+            if (own->addresses.start == sender)
+                unmap_all_but_last_page(own);
     }
 }
 
@@ -179,14 +198,52 @@ static int lock_program_memory(int flags)
     return (flags & MCL_FUTURE) != 0 ? lock_in_kernel(flags & ~MCL_CURRENT) : 0;
 }
 
+static bool is_only_thread(void)
+{
+    /* Pairs with the exchange that adds a thread to the list. */
+    for (pw_agent_thread *thread = atomic_load(&pw_agent.threads); thread != NULL;
+         thread = thread->next)
+        if (thread->in_use && thread != pw_this_thread)
+            return false;
+    return true;
+}
+
+/* The kernel refuses mlockall() by the size of the address space, so events give way to it. */
+static bool make_room_for_locking(void)
+{
+    if (pw_agent.gave_up_sample_rings || !is_only_thread() ||
+        !pw_gate_enter_for(PW_ERRAND_UNMAPPING))
+        return false;
+    pw_events_give_up();
+    pw_agent.gave_up_sample_rings = true;
+    pw_agent_unmap_sample_memory();
+    pw_channel_unmap_banks(&pw_agent.channel, PW_RING_EVENTS);
+    reserve = NULL;
+    for (own_mapping *own = atomic_load(&own_mappings); own != NULL; own = own->next)
+        if (own->addresses.end - own->addresses.start >= LARGE_MAPPING_BYTES)
+            unmap_all_but_last_page(own);
+    pw_gate_leave();
+    return true;
+}
+
+/* The agent's memory cannot be left out there, but need not be filled. */
+static int lock_in_tight_sandbox(int flags)
+{
+    int saved_errno = errno;
+    flags |= (flags & MCL_CURRENT) != 0 ? MCL_ONFAULT : 0;
+    int result = lock_in_kernel(flags);
+    if (result == 0 || errno != ENOMEM || !make_room_for_locking())
+        return result;
+    errno = saved_errno;
+    return lock_in_kernel(flags);
+}
+
 PW_AGENT_EXPORT int mlockall(int flags)
 {
     if (!pw_agent.attached)
         return lock_in_kernel(flags);
-    /* In a tight sandbox the rest of the agent's memory cannot be left out, but need not be filled.
-     */
-    if (!pw_gate_enter_for_locking())
-        return lock_in_kernel((flags & MCL_CURRENT) != 0 ? flags | MCL_ONFAULT : flags);
+    if (!pw_gate_enter_for(PW_ERRAND_LOCKING))
+        return lock_in_tight_sandbox(flags);
     if ((flags & MCL_FUTURE) != 0) {
         pw_channel_attach_banks(&pw_agent.channel, PW_RING_SAMPLES, UINT32_MAX);
         if (pw_agent.has_event_writers)

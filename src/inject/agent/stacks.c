@@ -44,13 +44,24 @@ static ssize_t read_mapped_path(const pw_image *image, char *path)
     return readlink(memcpy(text, folder, strlen(folder)), path, PATH_MAX);
 }
 
+static char program_path[PATH_MAX];
+static _Atomic size_t program_path_size; /* its store pairs with the load in write_path() */
+
+void pw_remember_program_path(void)
+{
+    ssize_t size = readlink("/proc/self/exe", program_path, PATH_MAX);
+    program_path_size = size > 0 ? (size_t)size : 0;
+}
+
 /* Writes an absolute path where it can, in less than 2 * PATH_MAX bytes, and returns its size. */
-static size_t write_path(const pw_image *image, char *path)
+static size_t write_path(const pw_image *image, char *path, bool may_call)
 {
     /* Where the loader was run as a command, it is what the kernel takes for the program. */
     const char *name = image->name;
     if (name[0] == '\0' && getauxval(AT_BASE) != 0) {
-        ssize_t size = readlink("/proc/self/exe", path, PATH_MAX);
+        memcpy(path, program_path, program_path_size);
+        ssize_t size =
+            may_call ? readlink("/proc/self/exe", path, PATH_MAX) : (ssize_t)program_path_size;
         if (size > 0)
             return (size_t)size;
     }
@@ -58,13 +69,13 @@ static size_t write_path(const pw_image *image, char *path)
     /* Such a name meant something only to this process, and only when it was loaded. */
     if ((name[0] != '/' && strncmp(name, "linux-vdso.", strlen("linux-vdso.")) != 0) ||
         strstr(name, "/fd/") != NULL) {
-        ssize_t size = read_mapped_path(image, path);
+        ssize_t size = may_call ? read_mapped_path(image, path) : 0;
         if (size > 0)
             return (size_t)size;
     }
     size_t name_size = strnlen(name, PATH_MAX);
     size_t size = 0;
-    if (name[0] != '/' && memchr(name, '/', name_size) != NULL) {
+    if (may_call && name[0] != '/' && memchr(name, '/', name_size) != NULL) {
         long folder_size = syscall(SYS_getcwd, path, PATH_MAX);
         if (folder_size > 0) {
             size = (size_t)folder_size;
@@ -88,7 +99,11 @@ bool pw_send_module(pw_ring_view *ring, const pw_image *image, uint64_t identity
         record->build_id_size = (uint32_t)(build_id.end - build_id.next);
         memcpy(record->build_id, build_id.next, record->build_id_size);
     }
-    pw_ring_shrink(ring, record, (uint32_t)(sizeof *record + write_path(image, record->path)));
+    bool may_call = pw_gate_enter();
+    size_t path_size = write_path(image, record->path, may_call);
+    if (may_call)
+        pw_gate_leave();
+    pw_ring_shrink(ring, record, (uint32_t)(sizeof *record + path_size));
     pw_ring_commit(ring);
     return true;
 }
@@ -166,8 +181,10 @@ static bool finds_new_tables(pw_stack_sender *sender)
         pw_image image;
         if (module->identity == last.owner &&
             !pw_unwind_table_find(&module->table, last.offset, &function) &&
-            pw_local_image(module->start, &image))
+            pw_local_image(module->start, &image) && pw_gate_enter()) {
             pw_debug_frames_read(&image, pw_local_image_path(&image));
+            pw_gate_leave();
+        }
     }
     if (sender->debug_frames_seen == pw_debug_frames_version())
         return false;
@@ -274,8 +291,7 @@ uint64_t pw_send_capture(pw_stack_sender *sender, pw_ring_view *ring, pw_registe
     if (id != 0)
         return id;
     sender->local.is_own_call = true;
-    if (!pw_gate_enter())
-        return 0;
+    pw_gate_enter_anyway();
     pw_recent_capture *next = &sender->recent[sender->recent_count % PW_RECENT_CAPTURES];
     next->trail.is_whole = false;
     sender->walker.trail = sender->was_in_runtime ? NULL : &next->trail;

@@ -54,6 +54,8 @@ static inline uint64_t *pw_sent_owner(pw_stack_sender *sender, uint64_t identity
     return &sender->sent_owners[identity % PW_SENT_OWNERS];
 }
 
+void pw_remember_program_path(void); /* for when the gate is shut */
+
 bool pw_send_record(pw_ring_view *ring, pw_record_type type, const void *payload, uint32_t size);
 bool pw_send_module(pw_ring_view *ring, const pw_image *image, uint64_t identity);
 bool pw_send_sample(pw_stack_sender *sender, pw_ring_view *ring, pw_registers *registers,

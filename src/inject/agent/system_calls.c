@@ -6,14 +6,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-PW_AGENT_EXPORT int wrap_prctl(int option, long second, long third, long fourth,
-                               long fifth) __asm__("prctl");
-PW_AGENT_EXPORT long wrap_syscall(long number, long first, long second, long third, long fourth,
-                                  long fifth, long sixth) __asm__("syscall");
-
 PW_AGENT_THREAD_LOCAL long pw_last_general_call;
 
-int wrap_prctl(int option, long second, long third, long fourth, long fifth)
+int pw_wrap_prctl(int option, long second, long third, long fourth, long fifth)
 {
     pw_gate_watch_call(SYS_prctl, option, second, third);
     int result = PW_AGENT_NEXT(prctl)(option, second, third, fourth, fifth);
@@ -22,7 +17,7 @@ int wrap_prctl(int option, long second, long third, long fourth, long fifth)
     return result;
 }
 
-long wrap_syscall(long number, long first, long second, long third, long fourth, long fifth,
+long pw_wrap_syscall(long number, long first, long second, long third, long fourth, long fifth,
                   long sixth)
 {
     if (number == SYS_mlockall)
@@ -39,3 +34,8 @@ long wrap_syscall(long number, long first, long second, long third, long fourth,
         pw_gate_note_success(number, first, second, third);
     return result;
 }
+
+PW_AGENT_EXPORT __typeof__(pw_wrap_prctl) exported_prctl __asm__("prctl")
+    __attribute__((alias("pw_wrap_prctl")));
+PW_AGENT_EXPORT __typeof__(pw_wrap_syscall) exported_syscall __asm__("syscall")
+    __attribute__((alias("pw_wrap_syscall")));

@@ -34,7 +34,13 @@ static pw_agent_thread *allocate(void)
 {
     static pw_agent_thread spares[SPARE_THREADS];
     uint64_t index = atomic_fetch_add(&allocated_threads, 1);
-    return index < SPARE_THREADS ? &spares[index] : pw_agent_map(sizeof(pw_agent_thread));
+    if (index < SPARE_THREADS)
+        return &spares[index];
+    if (!pw_gate_enter()) /* the memory that is reserved for a sandbox may be given up */
+        return NULL;
+    pw_agent_thread *thread = pw_agent_map(sizeof *thread);
+    pw_gate_leave();
+    return thread;
 }
 
 static pw_agent_thread *acquire(void)

@@ -47,7 +47,7 @@ static void *create_segment(size_t size, int32_t *segment)
 }
 
 /* Under `ulimit -v`, a large bank would take room that the recorder and the program need. */
-static bool fits_address_space(uint64_t size)
+bool pw_fits_address_space(uint64_t size)
 {
     struct rlimit limit;
     return getrlimit(RLIMIT_AS, &limit) != 0 || size <= limit.rlim_cur / 8;
@@ -55,7 +55,7 @@ static bool fits_address_space(uint64_t size)
 
 bool pw_channel_fits_address_space(void)
 {
-    return fits_address_space((uint64_t)bank_shapes[0].slot_count * PW_SAMPLE_RING_BYTES);
+    return pw_fits_address_space((uint64_t)bank_shapes[0].slot_count * PW_SAMPLE_RING_BYTES);
 }
 
 bool pw_channel_create(pw_channel *channel, uint64_t event_ring_bytes,
@@ -79,7 +79,7 @@ bool pw_channel_create(pw_channel *channel, uint64_t event_ring_bytes,
         bank->slot_count = bank_shapes[i].slot_count;
         bank->ring_bytes = bank->kind == PW_RING_SAMPLES ? PW_SAMPLE_RING_BYTES : event_ring_bytes;
         uint64_t size = bank->ring_bytes * bank->slot_count;
-        if (i == 0 || fits_address_space(size))
+        if (i == 0 || pw_fits_address_space(size))
             channel->bank_bytes[i] = create_segment(size, &bank->segment);
         if (channel->bank_bytes[0] == NULL) {
             pw_channel_detach(channel);
@@ -133,7 +133,7 @@ static uint8_t *bank_bytes(pw_channel *channel, size_t index)
     uint8_t *bytes = atomic_load(&channel->bank_bytes[index]);
     size_t size = bank->ring_bytes * bank->slot_count;
     struct shmid_ds status;
-    if (bytes != NULL || channel->is_sealed || !fits_address_space(size) ||
+    if (bytes != NULL || channel->is_sealed || !pw_fits_address_space(size) ||
         shmctl(bank->segment, IPC_STAT, &status) != 0 || status.shm_segsz != size ||
         (status.shm_perm.mode & SHM_DEST) == 0)
         return bytes;

@@ -90,9 +90,6 @@ typedef struct pw_channel_settings {
     uint32_t has_kernel_ticks; /* see pw_sampling_plan */
     uint32_t sees_kernel;
     uint32_t preloads_lead; /* the recording's libraries go before the program's in LD_PRELOAD */
-    /* Go can start a child in another root, where the loader would complain of a missing agent. So
-     * it passes the agent on only if the recording has nothing to show without it. */
-    uint32_t follows_go;
     pw_sampled_event event;
     uint64_t window_start_ns; /* on the monotonic clock */
     uint64_t window_end_ns;
@@ -112,7 +109,7 @@ typedef struct pw_channel_shared {
     _Atomic uint32_t last_image;
     _Atomic uint32_t refused_claims;
     pw_handover_desk desk;
-    _Atomic uint64_t verdicts[PW_CHANNEL_VERDICTS]; /* of pw_file_has_hazard() */
+    _Atomic uint64_t verdicts[PW_CHANNEL_VERDICTS]; /* of hazards.h */
     /* The identities of programs that have needed the agent, each at its remainder. */
     _Atomic uint64_t called_programs[PW_CHANNEL_CALLED_PROGRAMS];
     pw_bank banks[PW_CHANNEL_BANKS];
@@ -133,8 +130,9 @@ typedef struct pw_channel {
 bool pw_channel_create(pw_channel *channel, uint64_t event_ring_bytes,
                        char address[PW_CHANNEL_ADDRESS_BYTES]);
 
-/* Whether the first bank would leave a program most of the address space that it is allowed. */
-bool pw_channel_fits_address_space(void);
+/* Whether that would leave a program most of the address space that it is allowed. */
+bool pw_fits_address_space(uint64_t size);
+bool pw_channel_fits_address_space(void); /* the same for the first bank */
 
 bool pw_channel_attach(pw_channel *channel, const char *address);
 void pw_channel_detach(pw_channel *channel);

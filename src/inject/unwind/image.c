@@ -113,7 +113,7 @@ uint64_t pw_image_import_slot(const pw_image *image, const char *name)
     return 0;
 }
 
-const void *pw_image_symbol(const pw_image *image, const char *name)
+const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name)
 {
     const uint32_t *header = dynamic_table(image, DT_GNU_HASH);
     const Elf64_Sym *symbols = dynamic_table(image, DT_SYMTAB);
@@ -129,9 +129,15 @@ const void *pw_image_symbol(const pw_image *image, const char *name)
         hash = hash * 33 + (uint8_t)*letter;
     for (uint32_t i = buckets[hash % bucket_count]; i != 0 && i >= first_symbol; i++) {
         if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
-            return pw_memory_at(image->bias + symbols[i].st_value);
+            return &symbols[i];
         if ((chain[i - first_symbol] & 1U) != 0)
             break;
     }
     return NULL;
+}
+
+const void *pw_image_symbol(const pw_image *image, const char *name)
+{
+    const Elf64_Sym *symbol = pw_image_symbol_entry(image, name);
+    return symbol != NULL ? pw_memory_at(image->bias + symbol->st_value) : NULL;
 }

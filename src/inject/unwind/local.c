@@ -7,16 +7,24 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static _Atomic bool may_probe = true; /* a flag that guards no data */
+
+void pw_local_allow_probes(bool is_allowed)
+{
+    may_probe = is_allowed;
+}
+
 /* The kernel copies the new mask before it looks at the request, so an invalid request tells
- * whether the address is readable and changes nothing. Sandboxes allow this call. */
+ * whether the address is readable and changes nothing. Most sandboxes allow this call. */
 static bool probe_page(uint64_t page)
 {
     const long invalid_request = -1;
-    return page != 0 &&
+    return page != 0 && may_probe &&
            syscall(SYS_rt_sigprocmask, invalid_request, page, NULL, sizeof(uint64_t)) == -1 &&
            errno == EINVAL;
 }

@@ -28,6 +28,9 @@ void pw_local_space_begin(pw_local_space *local, uint64_t stack_pointer);
 /* Copies memory, or fails where touching it would fault. It may change errno. */
 bool pw_local_read(pw_local_space *local, uint64_t address, void *buffer, size_t size);
 
+/* Without probes, which are system calls, that fails for all but the thread's own stack. */
+void pw_local_allow_probes(bool is_allowed);
+
 /* Finds the module that holds `address`, which the caller knows is not being unloaded. */
 bool pw_local_image(uint64_t address, pw_image *image);
 

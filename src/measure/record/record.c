@@ -158,8 +158,6 @@ static bool open_channel(session *state, pw_error *error)
     settings->ticks_are_cycles = recording->plan.ticks_are_cycles;
     settings->has_kernel_ticks = recording->plan.has_kernel_ticks;
     settings->sees_kernel = recording->plan.sees_kernel;
-    settings->follows_go = settings->sampler == PW_SAMPLER_TIMER || options->memory ||
-                           options->tasks || options->pc_sampling != PW_PC_SAMPLING_OFF;
     settings->event = recording->plan.event;
     settings->pid_namespace = pid_namespace.st_ino;
     settings->recorder_pid = getpid();

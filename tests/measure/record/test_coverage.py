@@ -117,24 +117,28 @@ def test_other_root(record, other_root, programs, parent):
 
 
 @pytest.fixture(params=["internal", "external"])
-def go_launcher(request, tmp_path):
+def build_launcher(request, tmp_path):
     """The first is static, and the second has a loader, which preloads the agent."""
     require("go", "version")
-    source = SOURCE.with_name("enter_root.go")
-    subprocess.run(
-        ["go", "build", f"-ldflags=-linkmode={request.param}", "-o", tmp_path / "enter", source],
-        check=True,
-    )
-    return "./enter"
+
+    def run(setting):
+        text = SOURCE.with_name("enter_root.go").read_text()
+        (tmp_path / "enter.go").write_text(text.replace('Chroot: "root"', setting))
+        command = ["go", "build", f"-ldflags=-linkmode={request.param}", "enter.go"]
+        subprocess.run(command, cwd=tmp_path, check=True)
+        return "./enter"
+
+    return run
 
 
-def test_go_starts_a_program_in_another_root(record, other_root, go_launcher):
-    assert_sampled_once(record(*NEW_USER, go_launcher, "root", "/app"), "main", "work")
+def test_go_starts_a_program_in_another_root(record, other_root, build_launcher):
+    profile = record(*NEW_USER, build_launcher('Chroot: "root"'), "/app")
+    assert_sampled_once(profile, "main", "work")
 
 
-def test_go_passes_the_agent_on_where_nothing_else_can_sample(record, build, go_launcher):
-    profile = record("--sampler", "timer", go_launcher, "", build("glibc"))
-    assert profile.milliseconds("main", "work") > 0.85 * WORK_MS
+def test_go_passes_the_agent_on_otherwise(record, build_launcher):
+    profile = record(build_launcher("Pdeathsig: syscall.SIGKILL"), "env")
+    assert re.search("^LD_PRELOAD=.*agent.so", profile.process.stdout, re.MULTILINE)
 
 
 def test_program_with_little_address_space(record, build):

@@ -54,7 +54,7 @@ def test_a_filter_never_meets_a_call_of_the_agent(record, cases, any_sampler, ho
         assert profile.milliseconds("run_work", "work") == pytest.approx(WORK_MS, rel=0.4)
 
 
-def test_a_filter_that_bypasses_libc_is_noticed(record, cases, perf_events):
+def test_a_filter_from_generated_code_is_noticed(record, cases, perf_events):
     assert record(cases, "forbid_profiling", "instruction").process.stdout == "done\n"
 
 
@@ -66,15 +66,56 @@ def test_a_tight_filter_in_a_program_that_never_asks_libc(record, programs, samp
         assert profile.value("main") > 0
 
 
+OWN_FILTER = Path(__file__).parent / "programs/own_filter.c"
+
+
 @pytest.mark.parametrize(
-    "flags", [["-O0"], ["-O0", "-DBY_PRCTL"], ["-O2", "-DBY_PRCTL"], ["-O2", "-shared", "-fpic"]]
+    "flags",
+    [
+        "-O0",
+        "-O0 -DBY_PRCTL",
+        "-O2 -DBY_PRCTL",
+        "-O2 -DCOMPUTED",
+        "-O2 -DCOMPUTED -fno-asynchronous-unwind-tables",
+        "-O2 -shared -fpic",
+    ],
 )
 def test_such_a_filter_however_it_was_built(record, tmp_path, flags):
     program = tmp_path / "built"
-    alone("gcc", *flags, Path(__file__).parent / "programs/own_filter.c", "-o", program)
+    alone("gcc", *flags.split(), OWN_FILTER, "-o", program)
     if "-shared" in flags:
         alone("gcc", program, "-o", program := tmp_path / "main_is_in_a_library")
     assert record(program).process.stdout == "done\n"
+
+
+LOADS_PLUGIN = """#include <dlfcn.h>
+int main(void) { dlopen("plugin.so", RTLD_NOW); return 1; }"""
+
+
+def test_such_a_filter_in_the_constructor_of_a_plugin(record, tmp_path, sampler):
+    """The plugin is found only by the RUNPATH of the program that calls dlopen()."""
+    flags = ["-O2", "-shared", "-fpic", "-nostartfiles", "-DCOMPUTED", "-DON_LOAD"]
+    alone("gcc", *flags, OWN_FILTER, "-o", tmp_path / "plugin.so")
+    (source := tmp_path / "host.c").write_text(LOADS_PLUGIN)
+    alone("gcc", source, f"-Wl,--enable-new-dtags,-rpath,{tmp_path}", "-o", tmp_path / "host")
+    profile = record("--sampler", sampler, "sh", "-c", "./host")
+    assert profile.process.stdout == "done\n"
+
+
+STRICT_BY_CTYPES = """
+import ctypes, os
+libc = ctypes.CDLL("libc.so.6")
+leave = libc.syscall
+if libc.prctl(22, 1, 0, 0, 0) == 0:
+    for _ in range(1000000):
+        pass
+os.write(1, b"done")
+leave(60, 0)
+"""
+
+
+def test_a_filter_by_a_function_that_was_looked_up_in_libc(record):
+    assert record("/usr/bin/python3", "-S", "-c", STRICT_BY_CTYPES).process.stdout == "done"
 
 
 def test_a_filter_that_is_inherited_over_exec(record, cases, sampler):
@@ -133,6 +174,16 @@ def test_mlockall_under_a_filter(record, cases, any_sampler):
 @needs_lockable_memory
 def test_mlockall_under_a_filter_while_memory_is_profiled(record, cases):
     assert record("--memory", cases, "lock_memory_in_sandbox").process.stdout == "done\n"
+
+
+@needs_lockable_memory
+@pytest.mark.parametrize("how", [[], ["prctl"]], ids=["no_new_privs", "tight filter"])
+def test_a_confined_program_has_allocation_stacks_and_can_lock_memory(record, cases, how):
+    profile = record("--memory", cases, "confine_memory", *how)
+    assert profile.process.stdout == "started\ndone\n"
+    assert profile.value("main", "confine_memory", "allocate_confined") == 1e6
+    is_limited = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] in range(1 << 30)
+    assert ("left no room" in profile.process.stderr) == (bool(how) and is_limited)
 
 
 @needs_lockable_memory

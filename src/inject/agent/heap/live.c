@@ -43,6 +43,12 @@ bool pw_live_start(void)
     return true;
 }
 
+void pw_live_stop(void)
+{
+    pw_heap_filter_mask = 0;
+    pw_heap_filter = &empty_filter;
+}
+
 static size_t hash_of(uint64_t key)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);

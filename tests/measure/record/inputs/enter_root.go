@@ -3,15 +3,16 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"syscall"
 )
 
 func main() {
-	settings := syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2},
-		Sys: &syscall.SysProcAttr{Chroot: os.Args[1]}}
-	child, err := syscall.ForkExec(os.Args[2], os.Args[2:], &settings)
-	if err != nil {
+	command := exec.Command(os.Args[1])
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
+	command.SysProcAttr = &syscall.SysProcAttr{Chroot: "root"}
+	if err := command.Run(); err != nil {
 		panic(err)
 	}
-	syscall.Wait4(child, nil, 0, nil)
 }

@@ -14,7 +14,14 @@
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1),                                         \
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
-__attribute__((used)) static const char ballast[9 << 20] = {1};
+__asm__(".text\n.fill 5 << 20, 1, 0xcc");
+
+#ifdef COMPUTED
+static volatile long half_of_number = SYS_seccomp / 2;
+#define SECCOMP_NUMBER (2 * half_of_number + SYS_seccomp % 2)
+#else
+#define SECCOMP_NUMBER SYS_seccomp
+#endif
 
 static SEPARATE long call_kernel(long number, long first, long second, long third)
 {
@@ -27,6 +34,9 @@ static SEPARATE long call_kernel(long number, long first, long second, long thir
     return number;
 }
 
+#ifdef ON_LOAD
+__attribute__((constructor))
+#endif
 int main(void)
 {
     static struct sock_filter rules[] = {
@@ -39,7 +49,7 @@ int main(void)
 #ifdef BY_PRCTL
     CHECK(call_kernel(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, (long)&filter) == 0);
 #else
-    CHECK(call_kernel(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter) == 0);
+    CHECK(call_kernel(SECCOMP_NUMBER, SECCOMP_SET_MODE_FILTER, 0, (long)&filter) == 0);
 #endif
     CHECK(sigaction(SIGINT, &(struct sigaction){.sa_handler = SIG_IGN}, NULL) == 0);
     spin(40 * 1000 * 1000);

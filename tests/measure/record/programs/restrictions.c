@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -24,6 +25,7 @@ enum {
     TURNS = 40 * 1000 * 1000,
     IDLE_THREADS = 20,
     SMALL_STACK_BYTES = 64 * 1024,
+    MEGABYTE = 1000 * 1000,
     NOBODY = 65534
 };
 
@@ -35,6 +37,10 @@ static struct sock_filter no_profiling[] = {
 static struct sock_filter only_output[] = {LOAD_NUMBER, ALLOW(write), ALLOW(exit_group),
                                            ALLOW(rt_sigreturn),
                                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+
+static struct sock_filter only_memory[] = {
+    LOAD_NUMBER,   ALLOW(write),    ALLOW(exit_group), ALLOW(rt_sigreturn), ALLOW(brk), ALLOW(mmap),
+    ALLOW(munmap), ALLOW(mlockall), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
 
 static void *run_work(void *unused)
 {
@@ -48,31 +54,28 @@ static void work_in_thread(void)
     CHECK(pthread_create(&thread, NULL, run_work, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
-/* No search of the code finds this number, so the agent comes in and must notice the filter. */
-static volatile long hidden_seccomp_number = SYS_seccomp;
-
-/* With no function of libc, which is how Go and some Rust crates make system calls. */
-static long call_kernel(long number, long first, long second, const void *third)
+/* No search of a file finds this code, so the agent comes in and must notice the filter. */
+static long install_by_generated_code(const struct sock_fprog *program)
 {
-    register long fourth __asm__("r10") = 0;
-    register long fifth __asm__("r8") = 0;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(fourth), "r"(fifth)
-                     : "rcx", "r11", "memory");
-    return number;
+    static const uint8_t code[] = {0x89, 0xc8, 0x0f, 0x05, 0xc3}; /* the number is in %ecx */
+    void *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(page != MAP_FAILED);
+    long (*call)(long, long, const void *, long);
+    *(void **)&call = memcpy(page, code, sizeof code);
+    return call(SECCOMP_SET_MODE_FILTER, 0, program, SYS_seccomp);
 }
 
 static void install(const char *how, const struct sock_fprog *program)
 {
-    CHECK(call_kernel(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, NULL) == 0);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     if (strcmp(how, "prctl") == 0)
         CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program) == 0);
     else if (strcmp(how, "syscall") == 0)
         CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, program) ==
               0);
     else
-        CHECK(call_kernel(hidden_seccomp_number, SECCOMP_SET_MODE_FILTER, 0, program) == 0);
+        CHECK(install_by_generated_code(program) == 0);
 }
 
 /* Forbids what only a profiler needs. Then runs a command, or else a thread and a child. */
@@ -176,9 +179,32 @@ static void lock_memory_in_sandbox(char **arguments __attribute__((unused)))
     CHECK(pthread_join(thread, NULL) == 0);
 }
 
+static SEPARATE void allocate_confined(void)
+{
+    static void *volatile kept;
+    kept = malloc(MEGABYTE);
+    CHECK(kept);
+}
+
+/* Gives up privileges, and perhaps all calls but those for memory. Then it allocates and locks. */
+static void confine_memory(char **arguments)
+{
+    puts("started");
+    CHECK(geteuid() != 0 || seteuid(NOBODY) == 0);
+    if (arguments[0])
+        install(arguments[0], PROGRAM_OF(only_memory));
+    else
+        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    allocate_confined();
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    void *volatile late = malloc(1);
+    free(late);
+}
+
 const test_case restriction_cases[] = {{"forbid_profiling", forbid_profiling},
                                        {"allow_only_output", allow_only_output},
                                        {"strict_mode", strict_mode},
                                        {"lock_memory", lock_memory},
                                        {"lock_memory_in_sandbox", lock_memory_in_sandbox},
+                                       {"confine_memory", confine_memory},
                                        {0}};
