@@ -310,8 +310,9 @@ static void start(const char *address, char **environment)
     if (status.filters != pw_channel_filters(address))
         return;
     pw_agent.began_unfiltered = status.filters == 0;
-    owns_rings = pw_agent_map(PW_PAGE_BYTES);
-    if (owns_rings == NULL || !pw_channel_attach(&pw_agent.channel, address))
+    owns_rings =
+        mmap(NULL, PW_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (owns_rings == MAP_FAILED || !pw_channel_attach(&pw_agent.channel, address))
         return;
     pw_exec_start();
     pw_image program = {.name = ""};

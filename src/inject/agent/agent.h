@@ -154,7 +154,7 @@ void pw_agent_end_abruptly(void);
 
 /* gate.c */
 typedef enum pw_errand {
-    PW_ERRAND_LOCKING,   /* the program's memory, mapping by mapping */
+    PW_ERRAND_LOCKING, /* the program's memory, mapping by mapping */
     PW_ERRAND_UNMAPPING,
     PW_ERRAND_PROBING, /* whether memory can be read */
     PW_ERRANDS
@@ -182,7 +182,7 @@ struct sock_fprog;
 bool pw_filter_allows(const struct sock_fprog *filter, long number);
 
 /* memory.c */
-void *pw_agent_map(size_t size); /* zeroed pages, or NULL */
+void *pw_agent_map(size_t size);    /* zeroed pages, or NULL */
 void pw_agent_reserve_memory(void); /* from which that function takes once the gate is shut */
 /* Unmaps what only sampling needs. Call it once the gate is shut and no thread is within. */
 void pw_agent_unmap_sample_memory(void);
@@ -199,6 +199,7 @@ void pw_sampler_stop(pw_agent_thread *thread);
 void pw_sampler_ignore(pw_agent_thread *thread); /* no sampler is to sample it */
 /* Tells the recorder whether it may signal a thread that is on call. From any thread. */
 void pw_sampler_accept_calls(const pw_agent_thread *thread, bool accepts);
+void pw_sampler_take_over(pw_agent_thread *thread); /* as if the recorder had called on it */
 void pw_sampler_take(const void *context, bool is_by_timer);
 /* Sends, from the calling thread, the CPU time that `thread` has used since its last sample. */
 void pw_sampler_settle(pw_agent_thread *thread);

@@ -114,10 +114,10 @@ static bool allows_errand(const struct sock_fprog *filter, pw_errand errand)
     static const struct {
         pw_errand errand;
         long number;
-    } calls[] = {{PW_ERRAND_LOCKING, SYS_openat},    {PW_ERRAND_LOCKING, SYS_read},
-                 {PW_ERRAND_LOCKING, SYS_close},     {PW_ERRAND_LOCKING, SYS_mlock2},
-                 {PW_ERRAND_LOCKING, SYS_munlock},   {PW_ERRAND_LOCKING, SYS_prlimit64},
-                 {PW_ERRAND_UNMAPPING, SYS_munmap},  {PW_ERRAND_PROBING, SYS_rt_sigprocmask}};
+    } calls[] = {{PW_ERRAND_LOCKING, SYS_openat},   {PW_ERRAND_LOCKING, SYS_read},
+                 {PW_ERRAND_LOCKING, SYS_close},    {PW_ERRAND_LOCKING, SYS_mlock2},
+                 {PW_ERRAND_LOCKING, SYS_munlock},  {PW_ERRAND_LOCKING, SYS_prlimit64},
+                 {PW_ERRAND_UNMAPPING, SYS_munmap}, {PW_ERRAND_PROBING, SYS_rt_sigprocmask}};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         if (calls[i].errand == errand && !pw_filter_allows(filter, calls[i].number))
             return false;

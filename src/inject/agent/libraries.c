@@ -12,6 +12,7 @@
 #include <gnu/libc-version.h>
 #include <limits.h>
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum {
@@ -31,6 +32,16 @@ static pw_image find_libc(void)
     return libc;
 }
 
+/* The wrappers see to libc, and the others make no filters. */
+static bool is_trusted(const pw_image *image)
+{
+    pw_image own = {0};
+    pw_local_image((uintptr_t)is_trusted, &own);
+    return image->name[0] != '\0' &&
+           (image->bias == own.bias || image->bias == find_libc().bias ||
+            image->bias == _r_debug.r_ldbase || image->bias == getauxval(AT_SYSINFO_EHDR));
+}
+
 static int examine(struct dl_phdr_info *info, size_t size, void *position)
 {
     (void)size;
@@ -41,9 +52,7 @@ static int examine(struct dl_phdr_info *info, size_t size, void *position)
         return false;
     examined_count++;
     pw_image image = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-    bool is_of_glibc = image.name[0] != '\0' &&
-                       (image.bias == _r_debug.r_ldbase || image.bias == find_libc().bias);
-    return !is_of_glibc && pw_image_may_filter(pw_agent.channel.shared, &image);
+    return !is_trusted(&image) && pw_image_may_filter(pw_agent.channel.shared, &image);
 }
 
 bool pw_libraries_may_filter(void)

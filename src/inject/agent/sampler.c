@@ -2,6 +2,7 @@
  * pass, and each sample says how many there were since the one before. */
 #include "inject/agent/agent.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -322,6 +323,19 @@ static void answer_call(pw_agent_thread *thread)
     pw_agent_remember_call();
     thread->is_on_call = false;
     pw_sampler_start(thread);
+}
+
+void pw_sampler_take_over(pw_agent_thread *thread)
+{
+    int saved_errno = errno;
+    if (thread->is_on_call && !thread->busy && pw_agent_is_own_process()) {
+        pw_gate_look_for_filter();
+        if (pw_gate_enter()) {
+            answer_call(thread);
+            pw_gate_leave();
+        }
+    }
+    errno = saved_errno;
 }
 
 void pw_sampler_take(const void *context, bool is_by_timer)

@@ -144,7 +144,10 @@ void pw_source_open_first(pw_agent_thread *thread)
     /* The outside sampler needs no help, or could not tell which thread it came from. */
     if (thread->is_on_call && (settings()->sees_kernel || pw_agent.owner.in_other_namespace))
         return;
-    pw_kernel_watch_start(&thread->sampler.kernel);
+    if (thread->is_one_of_many) /* it is new, so its counts are all still 0 */
+        thread->sampler.kernel = (pw_kernel_watch){0};
+    else
+        pw_kernel_watch_start(&thread->sampler.kernel);
     if (thread->is_on_call) {
         /* The program may leave the recorder's IPC namespace before the first tick. */
         pw_channel_attach_banks(&pw_agent.channel, PW_RING_SAMPLES, PW_FIRST_SAMPLE_RINGS);

@@ -18,13 +18,15 @@ int pw_wrap_prctl(int option, long second, long third, long fourth, long fifth)
 }
 
 long pw_wrap_syscall(long number, long first, long second, long third, long fourth, long fifth,
-                  long sixth)
+                     long sixth)
 {
     if (number == SYS_mlockall)
         return mlockall((int)first);
     if (number == SYS_sigaltstack)
         return sigaltstack(pw_memory_at((uint64_t)first),
                            (stack_t *)pw_memory_at((uint64_t)second));
+    if (number == SYS_fork || number == SYS_clone || number == SYS_clone3)
+        pw_agent_hand_over(PW_HANDOVER_THREAD);
     pw_gate_watch_call(number, first, second, third);
     pw_last_general_call = number;
     if (number != SYS_prctl && number != SYS_seccomp) /* a tail call, as clone and vfork need */

@@ -97,9 +97,9 @@ typedef struct pw_channel_settings {
     int32_t recorder_pid;
     int32_t segment; /* that holds these settings */
     uint64_t loader; /* the recorder's, by pw_loader_identity() */
-    char agent_path[PW_CHANNEL_PATH_BYTES];
     /* "NAME=VALUE" strings, ended by an empty one, that must survive every exec. */
     char environment[PW_CHANNEL_ENVIRONMENT_BYTES];
+    char agent_path[PW_CHANNEL_PATH_BYTES];
 } pw_channel_settings;
 
 typedef struct pw_channel_shared {
@@ -109,11 +109,11 @@ typedef struct pw_channel_shared {
     _Atomic uint32_t last_image;
     _Atomic uint32_t refused_claims;
     pw_handover_desk desk;
-    _Atomic uint64_t verdicts[PW_CHANNEL_VERDICTS]; /* of hazards.h */
     /* The identities of programs that have needed the agent, each at its remainder. */
     _Atomic uint64_t called_programs[PW_CHANNEL_CALLED_PROGRAMS];
     pw_bank banks[PW_CHANNEL_BANKS];
-    pw_channel_settings settings;
+    pw_channel_settings settings; /* every program reads this far, at a page fault for each page */
+    _Atomic uint64_t verdicts[PW_CHANNEL_VERDICTS]; /* of hazards.h */
     pw_slot slots[PW_CHANNEL_SLOTS];
     _Atomic uint8_t threads_on_call[PW_THREAD_IDS / 8]; /* a bit for each id */
 } pw_channel_shared;

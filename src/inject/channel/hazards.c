@@ -1,5 +1,5 @@
-/* Searches the code of a file. For static and Go programs, all of which can make any system call, it
- * finds the constants that select one, and follows the instructions from each to the kernel. */
+/* Searches the code of a file. For static and Go programs, all of which can make any system call,
+ * it finds the constants that select one, and follows the instructions from each to the kernel. */
 #include "inject/channel/hazards.h"
 
 #include "inject/channel/go_launcher.h"
@@ -186,10 +186,10 @@ static bool may_filter(pw_bytes file, const pw_image *image)
 
 static bool may_change_root(pw_bytes file)
 {
-    return is_go(file) ? pw_go_may_change_root(section_named(file, ".text"),
-                                               section_named(file, ".rodata"),
-                                               section_named(file, ".gopclntab"))
-                       : search_code(file, NULL, changes_root);
+    return is_go(file)
+               ? pw_go_may_change_root(section_named(file, ".text"), section_named(file, ".rodata"),
+                                       section_named(file, ".gopclntab"))
+               : search_code(file, NULL, changes_root);
 }
 
 /* With an image the hazard is a filter, and without one a new root. */

@@ -59,9 +59,8 @@ static pw_reach reach_of_elf(pw_channel_shared *channel, int file, const struct 
     if (loader[0] != '\0')
         return pw_loader_identity(loader) == channel->settings.loader ? PW_REACH_INSIDE
                                                                       : PW_REACH_NONE;
-    return pw_file_may_change_root(channel, file_identity(status), file, "")
-               ? PW_REACH_NONE
-               : PW_REACH_THROUGH;
+    return pw_file_may_change_root(channel, file_identity(status), file, "") ? PW_REACH_NONE
+                                                                             : PW_REACH_THROUGH;
 }
 
 static bool changes_identity(const struct stat *program)

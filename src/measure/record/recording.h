@@ -165,8 +165,9 @@ struct pw_recording {
     char *host;
     int64_t rank;
 
-    pw_batch *held_batch; /* the oldest of a list */
-    bool must_keep_up;    /* decoding looks at processes that are still running */
+    pw_batch *held_batch;      /* the oldest of a list */
+    bool must_keep_up;         /* decoding looks at processes that are still running */
+    uint64_t samples_received; /* whether decoded or held */
     pw_stream_state outside_stream;
     PW_ARRAY(pw_image_state *) images;
     PW_ARRAY(pw_thread_state *) threads;
@@ -184,6 +185,7 @@ struct pw_recording {
     pw_map cpu_ns_at_exec; /* by pid */
     pw_code_module *program;
     pw_symbol_list kernel_symbols;
+    bool has_kernel_stacks;
     bool has_kernel_symbols; /* or is to do without */
     struct pw_openmp_regions *openmp_regions;
     struct pw_states *states;     /* NULL without --wall */
@@ -223,6 +225,7 @@ void pw_define_capture(pw_recording *recording, pw_image_state *image, pw_last_s
                        const pw_stack_record *record, size_t size);
 pw_id pw_decode_stack(pw_recording *recording, pw_image_state *image, pw_last_stack *last,
                       const pw_stack_record *record, size_t size);
+void pw_load_modules_of(pw_recording *recording, const pw_stack_record *record, size_t size);
 /* NULL if the owner is unknown, or is not a module. */
 const pw_code_module *pw_module_of_owner(const pw_recording *recording, uint64_t identity);
 /* Gives the level, whose location is set, its module and its context under `parent`. */

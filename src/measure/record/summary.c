@@ -102,7 +102,11 @@ static const char *why_missed(const pw_recording *recording, const pw_watch_find
     if (dropped_ns > missed_ns / 2)
         return "the recorder fell behind and dropped samples";
     if ((double)tally->hidden_ns > missed_ns / 2)
-        return "the program kept the sample signal off; try --sampler outside";
+        return recording->plan.agent_sampler == PW_SAMPLER_TIMER
+                   ? "the program kept the sample signal off, or ran only between the timer's "
+                     "ticks, as it can on a busy machine"
+                   : "the program kept the sample signal off, or started threads without libc; "
+                     "try --sampler outside";
     if (findings->refusal.code != PW_OK)
         return findings->refusal.message;
     return "no sampler was on it, as when the kernel frees the memory of a large process";

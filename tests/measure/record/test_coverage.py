@@ -190,6 +190,12 @@ def test_threads_that_bypass_pthread_create(record, programs, place):
     assert_sampled_once(profile, "main", "work_beside")
 
 
+def test_time_before_a_raw_thread_is_found_is_marked(record, programs):
+    profile = record("--sampler", "perf", programs / "stray", "raw_thread")
+    marked = profile.milliseconds("[not sampled]")
+    assert marked > 0 and 0.85 * WORK_MS < marked + profile.milliseconds("work") < 1.5 * WORK_MS
+
+
 def test_raw_system_calls_are_sampled_from_their_start(record, programs, build):
     assert_sampled_once(record(programs / "stray", "raw_fork"), "work")
     profile = record("--force", programs / "stray", "raw_exec", build("musl"))

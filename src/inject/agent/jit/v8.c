@@ -30,6 +30,7 @@ enum {
     INCLUDE_EXISTING_CODE = 1,
     WAITING_TABLES = 1024,
     BUILTIN_ALIGNMENT = 32,
+    LONGEST_STEP_BYTES = 16 * BUILTIN_ALIGNMENT, /* in the search for the end of one */
 };
 
 /* The positions in its script that some code came from. */
@@ -173,8 +174,11 @@ static void describe_builtins(void *isolate, uint64_t start, uint64_t end)
     while (start < end) {
         int builtin = v8.builtin_at(isolate, start);
         uint64_t size = BUILTIN_ALIGNMENT;
-        while (start + size < end && v8.builtin_at(isolate, start + size) == builtin)
-            size += BUILTIN_ALIGNMENT;
+        for (uint64_t step = builtin >= 0 ? LONGEST_STEP_BYTES : 0; step >= BUILTIN_ALIGNMENT;
+             step /= 4)
+            while (start + size + step <= end &&
+                   v8.builtin_at(isolate, start + size + step - BUILTIN_ALIGNMENT) == builtin)
+                size += step;
         char name[128];
         if (builtin >= 0) {
             snprintf(name, sizeof name, "Builtin:%s", v8.builtin_name(builtin));

@@ -72,6 +72,10 @@ static void relay(int number, siginfo_t *info, void *context)
         action.handler(number, info, context);
         return;
     }
+    /* The kernel's copy of a handler's stack will not lead back to the thread's own. */
+    if (pw_this_thread != NULL && pw_this_thread->program_stack.ss_size != 0 &&
+        pw_has_room_for_sample(context))
+        pw_sampler_take_over(pw_this_thread);
     action.mask &= ~PW_SAMPLE_SIGNAL_BIT;
     pw_deliver(action, info, context);
 }

@@ -63,6 +63,11 @@ bool pw_claims_cover(pw_claims *claims, int tid, uint64_t program_start_ns, uint
     return false;
 }
 
+bool pw_claims_know(const pw_claims *claims, int tid)
+{
+    return claims->span_namespaces || pw_map_find(&claims->last_by_thread, (uint64_t)tid) != NULL;
+}
+
 void pw_claims_free(pw_claims *claims)
 {
     pw_array_free(&claims->all);

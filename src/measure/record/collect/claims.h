@@ -31,4 +31,7 @@ void pw_claims_add(pw_claims *claims, const pw_slot *slot, bool ring_has_ended);
  * made in an earlier program, and does not count. */
 bool pw_claims_cover(pw_claims *claims, int tid, uint64_t program_start_ns, uint64_t time_ns);
 
+/* False only if the agent has never sampled the thread. */
+bool pw_claims_know(const pw_claims *claims, int tid);
+
 void pw_claims_free(pw_claims *claims);

@@ -122,6 +122,11 @@ static bool has_lost_agent(const pw_watch *watch, pw_tree_member *member)
     return !member->has_agent;
 }
 
+static uint64_t thread_cpu_ns(const pw_tree_member *member, int tid)
+{
+    return (uint64_t)pw_system_integer(0, "/proc/%d/task/%d/schedstat", member->pid, tid);
+}
+
 static bool lacks_sampler(const pw_watch *watch, pw_tree_member *member, int tid)
 {
     pw_outside *outside = watch->outside;
@@ -133,16 +138,31 @@ static bool lacks_sampler(const pw_watch *watch, pw_tree_member *member, int tid
         return true;
     if (pw_claims_cover(outside->claims, tid, 0, (uint64_t)pw_now_ns()))
         return false;
-    int64_t cpu_ns = pw_system_integer(0, "/proc/%d/task/%d/schedstat", member->pid, tid);
     bool may_be_loading = tid == member->pid && !outside->plan->outside_leads;
-    return cpu_ns >= (may_be_loading ? LOADING_CPU_NS : STARTING_CPU_NS);
+    return thread_cpu_ns(member, tid) >= (may_be_loading ? LOADING_CPU_NS : STARTING_CPU_NS);
+}
+
+/* A main thread may have been sampled in an earlier program. */
+static void mark_late_start(pw_watch *watch, const pw_tree_member *member, int tid, pw_batch *batch)
+{
+    const pw_sampling_plan *plan = watch->outside->plan;
+    pw_cpu_time_record record = {.time_ns = (uint64_t)pw_now_ns(), .tid = tid};
+    if (tid == member->pid || !plan->event.is_clock || !pw_plan_covers(plan, record.time_ns) ||
+        pw_claims_know(watch->outside->claims, tid))
+        return;
+    record.cpu_ns = thread_cpu_ns(member, tid);
+    record.flags = PW_STACK_UNSAMPLED;
+    memcpy(pw_batch_add_record(batch, member->pid, tid, PW_RECORD_CPU_TIME, sizeof record), &record,
+           sizeof record);
 }
 
 static void follow_stray(pw_watch *watch, const pw_tree_member *member, int tid, pw_batch *batch)
 {
     pw_error cause;
-    if (pw_outside_follow(watch->outside, member->pid, tid, false, &cause))
+    if (pw_outside_follow(watch->outside, member->pid, tid, false, &cause)) {
+        mark_late_start(watch, member, tid, batch);
         return;
+    }
     pw_map_put(&watch->refused_threads, (uint64_t)tid, true);
     pw_error_add_prefix(&cause, "%s cannot be sampled here: ", member->status.name);
     pw_batch_add_notice(batch, "%s", cause.message);

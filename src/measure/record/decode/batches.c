@@ -2,6 +2,7 @@
  * definition that another thread made earlier. Each batch's definitions are therefore read at
  * once, and the rest of it only after the next batch's definitions and captured stacks, or later
  * still if a JIT compiler's are expected. */
+#include "base/system/parallel.h"
 #include "inject/agent/api.h"
 #include "measure/record/decode/autograd.h"
 #include "measure/record/decode/jit.h"
@@ -12,6 +13,8 @@
 /* Naming the first stacks takes a CPU for a tenth of a second or more, which a short program feels
  * if it needs that CPU or shares a core with it. So that waits this long. */
 #define QUIET_START_NS UINT64_C(800000000)
+#define LONG_QUIET_START_NS UINT64_C(3000000000) /* for a program that uses every CPU */
+#define SPARE_CPUS 0.75
 
 enum {
     FAMILY_MASK = 0xff00
@@ -92,6 +95,8 @@ static void read_definitions(pw_recording *recording, const pw_segment *segment)
     for (const pw_record_header *header; (header = pw_segment_next_record(segment, &offset));) {
         const void *payload = header + 1;
         recording->must_keep_up |= !can_wait(header->type);
+        recording->has_kernel_stacks |= header->type == PW_RECORD_KERNEL_STACK;
+        recording->samples_received += header->type == PW_RECORD_SAMPLE;
         if (header->type >= PW_RECORD_FIRST_OF_SOURCES)
             continue;
         if (!is_whole(header))
@@ -163,6 +168,8 @@ static void read_cpu_time(pw_recording *recording, const pw_thread_state *sender
                           const pw_cpu_time_record *record)
 {
     pw_gap_kind kind = record->flags & PW_STACK_UNSAMPLED ? PW_GAP_UNSAMPLED : PW_GAP_KERNEL;
+    if (kind == PW_GAP_UNSAMPLED && pw_is_paused_at(sender->image, record->time_ns))
+        return;
     pw_thread_state *thread = pw_thread_in(recording, sender->image, record->tid);
     pw_add_skipped_time(recording, thread, record->time_ns, record->skipped_ns);
     if (thread->crew && kind != PW_GAP_UNSAMPLED)
@@ -320,6 +327,33 @@ static void read_oldest_batch(pw_recording *recording)
     pw_batch_destroy(oldest);
 }
 
+static void load_sampled_modules(pw_recording *recording, const pw_segment *segment)
+{
+    size_t offset = 0;
+    for (const pw_record_header *header; (header = pw_segment_next_record(segment, &offset));)
+        if (header->type == PW_RECORD_SAMPLE && is_whole(header))
+            pw_load_modules_of(recording, (const void *)(header + 1), header->size);
+}
+
+static void load_symbols(size_t part, void *data)
+{
+    pw_recording *recording = data;
+    if (part == 0)
+        pw_symbol_list_load_kernel(&recording->kernel_symbols, NULL, 0);
+    else
+        for (const pw_batch *batch = recording->held_batch; batch; batch = batch->next)
+            read_segments(recording, batch, load_sampled_modules);
+}
+
+static uint64_t quiet_start_ns(const pw_recording *recording, uint64_t now_ns)
+{
+    double busy_cpus = (double)(recording->samples_received * recording->plan.event.period) /
+                       (double)(now_ns - recording->start_ns);
+    bool has_spare_cpu =
+        !recording->plan.event.is_clock || busy_cpus + SPARE_CPUS < (double)pw_cpu_count();
+    return has_spare_cpu ? QUIET_START_NS : LONG_QUIET_START_NS;
+}
+
 void pw_decode_batch(pw_recording *recording, pw_batch *batch)
 {
     uint64_t due_ns = UINT64_MAX;
@@ -332,8 +366,13 @@ void pw_decode_batch(pw_recording *recording, pw_batch *batch)
         batch->next = NULL;
         *end = batch;
         due_ns = batch->anchor.monotonic_ns - pw_jit_delay_ns(recording);
-        if (!recording->must_keep_up && due_ns < recording->start_ns + QUIET_START_NS)
+        if (!recording->must_keep_up &&
+            due_ns < recording->start_ns + quiet_start_ns(recording, batch->anchor.monotonic_ns))
             due_ns = 0;
+    } else if (recording->has_kernel_stacks && !recording->has_kernel_symbols) {
+        /* After a short program the user waits for both parts, of a tenth of a second each. */
+        pw_for_each_in_parallel(2, load_symbols, recording);
+        recording->has_kernel_symbols = true;
     }
     pw_jit_follow_files(recording);
     while (recording->held_batch != batch && recording->held_batch->anchor.monotonic_ns <= due_ns)

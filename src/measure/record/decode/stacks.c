@@ -163,6 +163,16 @@ static bool is_called_by_stub(const pw_recording *recording, const pw_stack_leve
     return owner && !owner->module;
 }
 
+void pw_load_modules_of(pw_recording *recording, const pw_stack_record *record, size_t size)
+{
+    const pw_code_location *locations = (const pw_code_location *)(record + 1);
+    for (size_t i = 0; i < (size - sizeof *record) / sizeof *locations; i++) {
+        const pw_code_owner *owner = find_owner(recording, locations[i].owner);
+        if (owner && owner->module && !owner->is_hidden)
+            pw_code_module_load(recording->symbolizer, owner->module);
+    }
+}
+
 pw_id pw_decode_stack(pw_recording *recording, pw_image_state *image, pw_last_stack *last,
                       const pw_stack_record *record, size_t size)
 {

@@ -74,7 +74,10 @@ static void finish(void *context)
     pw_writer *writer = pw_recording_writer(state->recording);
     pw_writer_default_metric(writer, pw_declare_heap_metrics(writer));
     if (!state->has_records && pw_recording_has_ended(state->recording))
-        pw_recording_warn(state->recording, "no allocations were seen; --memory does not see those of static programs, Go or musl, or of programs that may install a seccomp filter without libc");
+        pw_recording_warn(
+            state->recording,
+            "no allocations were seen; --memory does not see those of static programs, Go or musl, "
+            "or of programs that may install a seccomp filter without libc");
     PW_EACH (ledger, &state->ledgers)
         if (*ledger)
             pw_heap_ledger_finish(*ledger);

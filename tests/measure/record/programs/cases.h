@@ -40,12 +40,18 @@ static inline __attribute__((always_inline)) void spin(long turns)
     }
 }
 
-/* Uses this much CPU time in the calling function itself. */
+/* Uses this much CPU time in the calling function itself. It reads the CPU clock seldom: that lets
+ * the scheduler switch between ticks, and on a busy machine no tick might then find the thread. */
 static inline __attribute__((always_inline)) void burn(double milliseconds)
 {
     double end = clock_ms(CLOCK_THREAD_CPUTIME_ID) + milliseconds;
-    while (clock_ms(CLOCK_THREAD_CPUTIME_ID) < end)
-        spin(100000);
+    double left = milliseconds;
+    while (left > 0) {
+        double until = clock_ms(CLOCK_MONOTONIC) + left;
+        while (clock_ms(CLOCK_MONOTONIC) < until)
+            spin(100000);
+        left = end - clock_ms(CLOCK_THREAD_CPUTIME_ID);
+    }
 }
 
 typedef struct test_case {

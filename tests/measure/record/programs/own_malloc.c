@@ -5,6 +5,10 @@
 
 #include "cases.h"
 
+enum {
+    CALL_MS = 30
+};
+
 static _Alignas(16) char heap[1 << 20];
 static size_t used;
 static volatile bool expects_call;
@@ -14,7 +18,7 @@ SEPARATE void *malloc(size_t size)
     if (!expects_call)
         _exit(97);
     expects_call = false;
-    burn(1);
+    burn(CALL_MS);
     used += (size + 15) / 16 * 16;
     return heap + sizeof heap - used;
 }
@@ -31,7 +35,7 @@ void free(void *ptr)
 
 int main(void)
 {
-    for (int i = 0; i < WORK_MS; i++) {
+    for (int i = 0; i < WORK_MS / CALL_MS; i++) {
         expects_call = true;
         void *volatile memory = malloc(16);
         free(memory);

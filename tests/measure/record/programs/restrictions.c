@@ -39,8 +39,9 @@ static struct sock_filter only_output[] = {LOAD_NUMBER, ALLOW(write), ALLOW(exit
                                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
 
 static struct sock_filter only_memory[] = {
-    LOAD_NUMBER,   ALLOW(write),    ALLOW(exit_group), ALLOW(rt_sigreturn), ALLOW(brk), ALLOW(mmap),
-    ALLOW(munmap), ALLOW(mlockall), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+    LOAD_NUMBER,         ALLOW(write),    ALLOW(exit_group),
+    ALLOW(rt_sigreturn), ALLOW(brk),      ALLOW(mmap),
+    ALLOW(munmap),       ALLOW(mlockall), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
 
 static void *run_work(void *unused)
 {

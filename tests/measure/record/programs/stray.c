@@ -66,6 +66,25 @@ static void in_clone(void)
     await(clone(run_clone, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL));
 }
 
+/* libc's own name for clone(), which no wrapper has. */
+int unwrapped_clone(int (*start)(void *), void *stack, int flags,
+                    void *argument) __asm__("__clone");
+
+static int run_raw_thread(void *unused)
+{
+    run_clone(unused);
+    return sem_post(&finished);
+}
+
+static void in_raw_thread(void)
+{
+    static _Alignas(16) char stack[CLONE_STACK_BYTES];
+    int flags = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
+    CHECK(sem_init(&finished, 0, 0) == 0);
+    CHECK(unwrapped_clone(run_raw_thread, stack + sizeof stack, flags, NULL) > 0);
+    CHECK(sem_wait(&finished) == 0);
+}
+
 static void in_raw_fork(void)
 {
     long child = syscall(SYS_fork);
@@ -90,6 +109,8 @@ int main(int count, char **arguments)
         in_timer_threads();
     else if (strcmp(arguments[1], "clone") == 0)
         in_clone();
+    else if (strcmp(arguments[1], "raw_thread") == 0)
+        in_raw_thread();
     else if (strcmp(arguments[1], "no_cycle_counter") == 0)
         without_cycle_counter();
     else
