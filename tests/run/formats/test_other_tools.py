@@ -120,6 +120,13 @@ def test_public_files(perfwright, shared_data, name, total, hottest, its_value):
         assert values[hottest] == max(values.values()) == pytest.approx(its_value, rel=1e-6)
 
 
+def test_a_public_trace_of_an_mtia(perfwright, shared_data):
+    trace = shared_data / "formats/pytorch-trace/mtia.json.gz"
+    report = perfwright.json("report", trace, "--by", "kernel", "--json")
+    assert report["total"] == pytest.approx(812_125_170, abs=10)
+    assert report["rows"][0]["name"] == "event_wait"
+
+
 @pytest.mark.parametrize(
     "contents, name, command",
     [

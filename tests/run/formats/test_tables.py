@@ -220,8 +220,7 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
     [
         '{"ph":"X","cat":"mtia_runtime","name":"go","pid":1,"ts":1,"dur":1,'
         '"args":{"correlation":1}},'
-        '{"ph":"X","cat":"mtia_ccp_events","name":"k","pid":9,"ts":2,"dur":9},'
-        '{"ph":"X","cat":"mtia_ccp_events","name":"dma_request","pid":9,"ts":12,"dur":4}',
+        '{"ph":"X","cat":"mtia_ccp_events","name":"k","pid":9,"ts":2,"dur":9}',
         '{"ph":"M","name":"process_name","pid":2,"args":{"name":"CPU HIP API"}},'
         '{"ph":"M","name":"process_name","pid":8,"args":{"name":"GPU2"}},'
         '{"ph":"X","name":"hipMemcpy","pid":2,"ts":"1","dur":"20"},'
@@ -231,6 +230,18 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
 )
 def test_kernels_in_traces_of_other_accelerators(perfwright, events):
     assert kernels(imported(perfwright, f"[{events}]")) == {"k": 9000}
+
+
+def test_copies_and_waits_of_an_mtia_are_device_time_but_not_compute(perfwright):
+    events = [
+        {"ph": "X", "cat": "mtia_ccp_events", "name": name, "pid": 9, "ts": start, "dur": length}
+        | {"args": {"stream": 1}}
+        for name, start, length in [("k", 2, 9), ("event_wait", 11, 20), ("dma_request", 31, 4)]
+    ]
+    run = imported(perfwright, json.dumps(events))
+    assert kernels(run) == {"k": 9000, "event_wait": 20000, "dma_request": 4000}
+    [rank] = perfwright.json("report", run.path, "--by", "rank", "--json")["rows"]
+    assert (rank["compute"], rank["copies"], rank["idle"]) == (9000, 4000, 20000)
 
 
 def test_a_source_page_has_a_table_for_each_file_of_each_launch(perfwright):

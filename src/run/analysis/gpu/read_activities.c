@@ -139,9 +139,10 @@ static void add_activity(activity_reader *reader, activity_track *track, const p
         .stream = track->stream,
         .fill = 1,
     };
-    if (activity.start_ns < source->from_ns || activity.end_ns > source->to_ns)
-        return;
     const pw_site *site = pw_site_of_event(source, event);
+    if (activity.start_ns < source->from_ns || activity.end_ns > source->to_ns ||
+        site->role == PW_SITE_STREAM_WAIT)
+        return;
     if (site->role == PW_SITE_COPY) {
         activity.kind = PW_ACTIVITY_COPY;
         activity.is_pageable = is_pageable(site, event);

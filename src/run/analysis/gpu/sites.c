@@ -16,8 +16,9 @@
 /* These are often built from a copy among the user's files. */
 #define LIBRARY_FUNCTIONS "@(Kokkos|RAJA|thrust|cub)::*"
 #define LIBRARY_LABELS "@(*::*|nccl*|NCCL*|gloo:*|Optimizer.*|DistributedDataParallel*|## *)"
-/* ROCm copies and sets memory with kernels of its own. */
-#define COPYING_KERNELS "@(__amd_rocclr_@(copy|fill)|Copy@(Host|Device)To)*"
+/* ROCm and MTIA copy and set memory with kernels of their own, and MTIA waits with them too. */
+#define COPYING_KERNELS "@(__amd_rocclr_@(copy|fill)*|Copy@(Host|Device)To*|dma_request)"
+#define WAITING_KERNELS "event_@(wait|record)"
 #define NCCL_CALLS "nccl@(Group@(Start|End)|All[RGTt]*|Reduce*|Broadcast|Send|Recv)"
 #define STEP_LABELS "?(train?(ing)?([ _]))@(step|iter|iteration|batch)*([ _#:=-])*([0-9])"
 
@@ -38,6 +39,8 @@ pw_site_role pw_role_of(const pw_function *function)
     if (function->kind == PW_FUNCTION_GPU_TRANSFER ||
         (is_kernel && pw_matches(COPYING_KERNELS, name)))
         return PW_SITE_COPY;
+    if (is_kernel && pw_matches(WAITING_KERNELS, name))
+        return PW_SITE_STREAM_WAIT;
     if (is_kernel)
         return pw_is_collective_kernel(name) ? PW_SITE_COLLECTIVE_KERNEL : PW_SITE_KERNEL;
     if (is_runtime_call(name))

@@ -25,6 +25,7 @@ typedef enum pw_site_role {
     PW_SITE_KERNEL,
     PW_SITE_COLLECTIVE_KERNEL,
     PW_SITE_COPY,
+    PW_SITE_STREAM_WAIT, /* is listed as a kernel, but leaves the device idle */
 } pw_site_role;
 
 typedef struct pw_site {

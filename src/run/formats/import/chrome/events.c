@@ -26,6 +26,7 @@ static const category wait_category = {"waits", PW_FUNCTION_SLICE, PW_ROLE_ASYNC
 static const category clang_totals = {"totals", PW_FUNCTION_SLICE, PW_ROLE_ASYNC};
 static const category kineto_categories[] = {
     {"kernel", PW_FUNCTION_GPU_KERNEL, PW_ROLE_KERNEL},
+    {"mtia_ccp_events", PW_FUNCTION_GPU_KERNEL, PW_ROLE_KERNEL},
     {"gpu_memcpy", PW_FUNCTION_GPU_TRANSFER, PW_ROLE_TRANSFER},
     {"gpu_memset", PW_FUNCTION_GPU_TRANSFER, PW_ROLE_TRANSFER},
     {"memcpy", PW_FUNCTION_GPU_TRANSFER, PW_ROLE_TRANSFER},
@@ -101,14 +102,6 @@ static const category *rocprof_category(pw_chrome_reader *reader)
     return waits ? &wait_category : &kernel_category;
 }
 
-/* All that an MTIA device does has one category. */
-static const category *mtia_category(const pw_chrome_reader *reader)
-{
-    if (name_starts_with(reader, "dma_request"))
-        return &transfer_category;
-    return name_starts_with(reader, "event_") ? &wait_category : &kernel_category;
-}
-
 /* Its position in `kineto_categories`, from 1, or 0. */
 static size_t find_kineto_category(const pw_json_span *name)
 {
@@ -128,8 +121,6 @@ static const category *find_category(pw_chrome_reader *reader)
                         pw_chrome_argument_value(reader, "avg ms").length > 0;
         return is_total ? &clang_totals : &plain_category;
     }
-    if (pw_json_is(&reader->event.fields->category, "mtia_ccp_events"))
-        return mtia_category(reader);
     const pw_json_span *name = &reader->event.fields->category;
     bool added = false;
     uint64_t *position = pw_map_slot(&reader->categories, pw_json_padded_hash(name, 0), &added);
