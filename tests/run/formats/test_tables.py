@@ -41,6 +41,8 @@ from run.formats.support import SAMPLES, imported, refusal
         "name,jobid,CorrId,build,threads,parameter_n,time_ns\na,7,1,90,4,5,10\nb,8,5,91,8,6,30\n",
         "name,time_ns\na,10\nb,30\n** TOTAL **,40\nAvg.,20\nStd. Dev.,14.14\n",
         "| name | time_ns |\n|:---|--:|\n| a | 10 |\n| b | 30 |\n| **Total** | 40 |\n",
+        "| name | Mean [ns] |\n|:--|--:|\n| a | 10.0 ± 1.4 |\n| b | 30.0 ± 3.0 |\n",
+        "name,time\na,10 ± 1 ns\nb,0.03±0.01 us\n",
         "name,time_ns,Exitval,Signal\na,10,0,0\nb,30,1,9\n",
         "Benchmark,Threads,Score,Error,Unit\na,1,10000,5,ps\nb,1,0.03,0.001,us/op\n",
     ],
@@ -242,6 +244,17 @@ def test_copies_and_waits_of_an_mtia_are_device_time_but_not_compute(perfwright)
     assert kernels(run) == {"k": 9000, "event_wait": 20000, "dma_request": 4000}
     [rank] = perfwright.json("report", run.path, "--by", "rank", "--json")["rows"]
     assert (rank["compute"], rank["copies"], rank["idle"]) == (9000, 4000, 20000)
+
+
+def test_slurms_times_have_days(perfwright):
+    run = imported(perfwright, "JobName|Elapsed\nlong|1-02:00:00\nshort|00:00:05\n")
+    assert run.self_values() == {"long": 26 * 3600e9, "short": 5e9}
+
+
+def test_a_last_row_that_may_be_a_total_is_named(perfwright):
+    table = "name,time_ns\na,10\nb,20\nc,30\neverything,60\n"
+    assert "--summary-rows drop" in imported(perfwright, table).warnings
+    assert "everything" not in imported(perfwright, table, "--summary-rows", "drop").self_values()
 
 
 def test_a_source_page_has_a_table_for_each_file_of_each_launch(perfwright):

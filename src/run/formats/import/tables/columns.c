@@ -571,7 +571,8 @@ bool pw_columns_figure(const pw_columns *columns, size_t row, size_t column, dou
     }
     char number[PW_NUMBER_TEXT_SIZE];
     char plain[PW_NUMBER_TEXT_SIZE];
-    const char *own_unit = pw_split_quantity(pw_csv_cell(csv, row, column), number);
+    const char *suffix = pw_split_quantity(pw_csv_cell(csv, row, column), number);
+    const char *own_unit = suffix && *suffix ? suffix : NULL;
     const char *row_unit = pw_role_cell(columns, row, PW_COLUMN_UNIT);
     const char *column_unit = columns->items[column].unit;
     *unit = own_unit ? own_unit : column_unit ? column_unit : unit_of_row(columns, row, column);
@@ -581,7 +582,7 @@ bool pw_columns_figure(const pw_columns *columns, size_t row, size_t column, dou
         return pw_fail(error, PW_ERROR_INPUT,
                        "%s:%" PRIu64 ": the row's unit is %s, and the heading's %s; remove one",
                        pw_csv_name(csv), pw_csv_line(csv, row), row_unit, column_unit);
-    if (!own_unit)
+    if (!suffix)
         return pw_csv_real(csv, row, column, value, error);
     pw_decimal_mark mark = pw_number_mark(number);
     if ((mark != PW_MARK_AMBIGUOUS || !strchr(number, ',')) &&

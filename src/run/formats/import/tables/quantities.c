@@ -23,18 +23,36 @@ const char *pw_unit_of_cell(const char *text)
     return text;
 }
 
+static const char *past_last_digit(const char *start, const char *end)
+{
+    while (end > start && !isdigit((unsigned char)end[-1]))
+        end--;
+    return end;
+}
+
+static const char *past_spaces(const char *text)
+{
+    text += strspn(text, " ");
+    return text + (pw_starts_with(text, "\u00a0") ? strlen("\u00a0") : 0);
+}
+
 const char *pw_split_quantity(const char *cell, char number[PW_NUMBER_TEXT_SIZE])
 {
-    size_t length = strlen(cell);
-    while (length > 0 && !isdigit((unsigned char)cell[length - 1]))
-        length--;
-    const char *unit = cell + length + strspn(cell + length, " ");
-    unit += pw_starts_with(unit, "\u00a0") ? strlen("\u00a0") : 0;
-    if (length == 0 || length >= PW_NUMBER_TEXT_SIZE || !*unit)
+    const char *digits_end = past_last_digit(cell, cell + strlen(cell));
+    const char *unit = past_spaces(digits_end);
+    const char *spread = strstr(cell, "±");
+    if (spread)
+        digits_end = past_last_digit(cell, spread);
+    bool has_extra = spread ? past_spaces(digits_end) == spread : *unit != '\0';
+    if (!has_extra || digits_end == cell || digits_end - cell >= PW_NUMBER_TEXT_SIZE)
         return NULL;
-    snprintf(number, PW_NUMBER_TEXT_SIZE, "%.*s", (int)length, cell);
+    snprintf(number, PW_NUMBER_TEXT_SIZE, "%.*s", (int)(digits_end - cell), cell);
+    if (pw_number_mark(number) == PW_MARK_NOT_A_NUMBER)
+        return NULL;
+    if (spread && (!*unit || pw_equal(unit, "%")))
+        return "";
     unit = pw_unit_of_cell(unit);
-    return pw_number_mark(number) != PW_MARK_NOT_A_NUMBER && pw_is_known_unit(unit) ? unit : NULL;
+    return pw_is_known_unit(unit) ? unit : NULL;
 }
 
 double pw_seconds_of_parts(const char *cell)
@@ -57,6 +75,11 @@ double pw_seconds_of_parts(const char *cell)
 
 double pw_seconds_of_clock(const char *cell)
 {
+    const double day_seconds = 24 * 3600;
+    size_t digit_count = strspn(cell, "0123456789");
+    bool has_days = digit_count > 0 && cell[digit_count] == '-';
+    double days = has_days ? pw_read_real(cell, NULL) : 0;
+    cell += has_days ? digit_count + 1 : 0;
     double seconds = 0;
     size_t part_count = 0;
     for (const char *at = cell; isdigit((unsigned char)*at) && part_count < 3;) {
@@ -64,7 +87,7 @@ double pw_seconds_of_clock(const char *cell)
         seconds = seconds * 60 + pw_read_real(at, &end);
         part_count++;
         if (!*end && (part_count == 3 || (part_count == 2 && strchr(at, '.'))))
-            return seconds;
+            return days * day_seconds + seconds;
         at = *end == ':' ? end + 1 : "";
     }
     return NAN;

@@ -328,16 +328,25 @@ static void find_total_by_figure(summary_finder *finder)
     while (last > 0 && (isnan(rows[last].value) ||
                         (rows[last].statistics && !(rows[last].statistics & 1U << SUM))))
         last--;
-    if (rows[last].statistics || !(significant_digits(&rows[last]) >= CONVINCING_DIGITS))
+    if (rows[last].statistics || isnan(rows[last].value))
         return;
     for (size_t row = 0; row < last; row++)
         if (pw_equal(rows[row].label, rows[last].label))
             return;
     rows[last].statistics = 1U << SUM;
     rows[last].is_sure = false;
-    if (!*rows[last].label || !sums_up(finder, last, 0, last, PW_COLUMN_METRIC) ||
-        finder->values.count < CONVINCING_ROWS)
-        rows[last].statistics = 0;
+    bool is_sum = *rows[last].label && sums_up(finder, last, 0, last, PW_COLUMN_METRIC) &&
+                  finder->values.count >= CONVINCING_ROWS;
+    const pw_import_table *table = finder->columns->table;
+    if (is_sum && (significant_digits(&rows[last]) >= CONVINCING_DIGITS ||
+                   table->import->options->summary_rows))
+        return;
+    rows[last].statistics = 0;
+    if (is_sum)
+        pw_import_caveat(table->import,
+                         "the row '%s' (line %" PRIu64 ") equals the sum of those above it; if it "
+                         "is their total, import with --summary-rows drop",
+                         rows[last].label, pw_csv_line(table->csv, last));
 }
 
 /* Makes data of the doubtful rows that agree with nothing. That changes what the others sum up, so
