@@ -24,6 +24,7 @@ export interface Step {
   time: number;
   straggler: number | null;
   delay: number;
+  excess: number;
   function: string | null;
   critical_path: Record<PieceKind, number>;
 }

@@ -124,11 +124,10 @@ const char *pw_site_name(pw_gpu_facts *gpu, uint32_t site)
     return pw_fitted_name(gpu, gpu->job.sites.list.items[site].label);
 }
 
-/* A step's own time is that of whatever the trace does not show. */
 uint32_t pw_place_of_site(const pw_gpu_facts *gpu, uint32_t site)
 {
     uint32_t users = pw_users_site(&gpu->job.sites, site);
-    return users ? users : gpu->job.sites.list.items[site].role == PW_SITE_STEP ? 0 : site;
+    return users ? users : pw_named_site(&gpu->job.sites, site);
 }
 
 pw_site_group pw_largest_group(const pw_gpu_facts *gpu, pw_site_time kind, bool by_place)

@@ -2,6 +2,11 @@
 #include "run/analysis/gpu/job.h"
 #include "cli/report/report.h"
 
+#define UNTRACED "(code that is not traced)"
+
+/* Anything less would be printed as 0.0%. */
+static const double LEAST_SHOWN_SHARE = 0.0005;
+
 typedef void job_view(const pw_report *report, const pw_gpu_job *job);
 
 static void add_columns(pw_table *table, const char *const *headings, size_t count)
@@ -29,7 +34,7 @@ static void add_time(pw_table *table, double time_ns)
 
 static const char *name_of(const pw_gpu_job *job, uint32_t site)
 {
-    return site ? job->sites.list.items[site].label : "";
+    return pw_named_site(&job->sites, site) ? job->sites.list.items[site].label : "";
 }
 
 /* ---- Ranks */
@@ -134,8 +139,9 @@ static void print_steps(const pw_report *report, const pw_gpu_job *job)
         add_time(&table, step->delay_ns);
         add_time(&table, step->excess_ns);
         bool has_detail = name_of(job, step->detail) != name_of(job, step->cause);
-        pw_table_cell(&table, "%s%s%s", name_of(job, step->cause), has_detail ? " > " : "",
-                      has_detail ? name_of(job, step->detail) : "");
+        bool is_untraced = step->excess_ns > 0 && !*name_of(job, step->cause);
+        pw_table_cell(&table, "%s%s%s", is_untraced ? UNTRACED : name_of(job, step->cause),
+                      has_detail ? " > " : "", has_detail ? name_of(job, step->detail) : "");
     }
     print_table(&table, job->steps.count - count);
 }
@@ -147,7 +153,7 @@ static void show_steps(const pw_report *report, const pw_gpu_job *job)
     else
         print_steps(report, job);
     const char *hint = pw_steps_hint(job);
-    pw_report_hint(report, hint || job->matches.count ? hint : pw_collectives_hint(job));
+    pw_report_hint(report, hint || pw_is_mostly_matched(job) ? hint : pw_collectives_hint(job));
 }
 
 static void add_rate(pw_table *table, double bytes_per_second)
@@ -196,7 +202,7 @@ static void print_path_by_kind(const pw_path_totals *totals, double whole_ns)
     pw_buffer_printf(&text, "The critical path takes %s", pw_format_duration(whole_ns).text);
     const char *separator = ": ";
     for (pw_piece_kind kind = 0; kind < PW_PIECE_KIND_COUNT; kind++) {
-        if (kind_ns[kind] <= 0)
+        if (kind_ns[kind] <= LEAST_SHOWN_SHARE * whole_ns)
             continue;
         pw_buffer_printf(&text, "%s%s %s", separator, pw_piece_kind_name(kind),
                          pw_format_share(kind_ns[kind] / whole_ns).text);
@@ -234,7 +240,7 @@ static void print_path(const pw_report *report, const pw_gpu_job *job, const pw_
         bool has_caller = *caller && caller != name_of(job, total->site);
         bool is_untraced = total->kind == PW_PIECE_HOST && !total->site;
         pw_table_cell(&table, "%s%s%s", has_caller ? caller : "", has_caller ? " > " : "",
-                      is_untraced ? "(code that is not traced)" : name_of(job, total->site));
+                      is_untraced ? UNTRACED : name_of(job, total->site));
     }
     print_table(&table, totals.count - count);
     pw_array_free(&totals);

@@ -1,6 +1,6 @@
 pw_add_test(gpu_parts SOURCES test_parts.c LIBRARIES pw_record)
 pw_add_scenarios(gpu_findings FILES test_findings.py)
-pw_add_scenarios(gpu_jobs FILES test_jobs.py test_sources.py)
+pw_add_scenarios(gpu_jobs FILES test_jobs.py test_matching.py test_sources.py)
 
 if(NOT TARGET pw_module_cuda)
   return()

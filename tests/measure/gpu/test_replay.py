@@ -119,6 +119,7 @@ def test_the_waits_of_gloos_thread_show_its_collectives(play, perfwright):
     rows = perfwright.json("report", "run.pwr", "--by", "collective", "--json")["rows"]
     calls = {row["name"]: row["calls"] for row in rows}
     assert calls["allreduce"] == 1 and calls["broadcast"] in (3, 4)  # the first may find no rest
+    assert calls["recv"] == 1
 
 
 def test_threads_streams_and_devices_share_the_clock_of_the_cpu(play):

@@ -18,6 +18,7 @@ const communication = "var(--job-communication)";
 const copies = "var(--job-copies)";
 const host = "var(--activity-cpu)";
 const other = "var(--line)";
+const untraced = "(code that is not traced)";
 const shownPathRows = 12;
 
 /** These do not overlap, and add up to the span. */
@@ -126,7 +127,11 @@ function stepsCard(run: Run, job: Job): HTMLElement {
       (rank) => `rank ${rank}`,
     ),
     figure("Others waited", (step) => step.delay || null, formatDuration),
-    { title: "What it was doing", kind: "name", value: (step) => step.function },
+    {
+      title: "What it was doing",
+      kind: "name",
+      value: (step) => step.function ?? (step.excess > 0 ? untraced : null),
+    },
   ];
   const pick = (step: Step): void => void showPath(String(step.step ?? "all"));
   return card(
@@ -141,7 +146,11 @@ function stepsCard(run: Run, job: Job): HTMLElement {
 function pathCard(run: Run, job: Job): HTMLElement {
   const whole = job.path.reduce((sum, row) => sum + row.time, 0);
   const columns: Column<PathTotal>[] = [
-    { title: "What", kind: "name", value: (row) => row.name ?? row.kind },
+    {
+      title: "What",
+      kind: "name",
+      value: (row) => row.name ?? (row.kind === "host" ? untraced : row.kind),
+    },
     { title: "Called from", value: (row) => (row.function === row.name ? "" : row.function) },
     { title: "Kind", value: (row) => row.kind },
     figure("Rank", (row) => row.rank, String),

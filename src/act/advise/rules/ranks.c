@@ -6,6 +6,7 @@
 #include "run/analysis/compare/spread.h"
 #include "run/analysis/gpu/sites.h"
 #include "run/analysis/own_code.h"
+#include "run/analysis/waits/markers.h"
 #include "run/store/names.h"
 #include "run/store/value.h"
 
@@ -30,11 +31,12 @@ static double excess_of(const pw_spread *spread)
     return spread->maximum - spread->mean;
 }
 
-/* Ranks that finish early wait in the message library, which is the symptom and not the cause. */
+/* Ranks that finish early wait in the message library, which is the symptom and not the cause.
+ * Nor is waiting for a CPU work that could be removed. */
 static bool is_waiting(const char *name)
 {
     return pw_starts_with(name, "MPI_") || pw_starts_with(name, "PMPI_") ||
-           pw_starts_with(name, "nccl");
+           pw_starts_with(name, "nccl") || pw_equal(name, PW_MARKER_QUEUED);
 }
 
 /* The user knows work in a library by their own function that does little else. */

@@ -7,8 +7,9 @@ enum {
     MOST_STRAGGLERS = 3
 };
 
-/* Of the steps' time. */
+/* Of the steps' time. In any job, chance makes the ranks take turns at being a little late. */
 static const double NOTABLE_DELAY_SHARE = 0.05;
+static const double NOTABLE_SHARE_IN_TURNS = 0.15;
 /* One rank is named if it causes this much of the delay. Otherwise they take turns. */
 static const double ONE_RANK_SHARE = 0.75;
 
@@ -40,7 +41,7 @@ static bool has_same_cause(const pw_job_step *a, const pw_job_step *b)
 /* 0 if the rank is slower everywhere, or in code that the trace does not show. */
 static uint32_t place_of(const pw_gpu_job *job, const pw_job_step *step)
 {
-    return job->sites.list.items[step->cause].role == PW_SITE_STEP ? 0 : step->cause;
+    return pw_named_site(&job->sites, step->cause);
 }
 
 static size_t step_of(const pw_gpu_job *job, const pw_piece *piece)
@@ -151,7 +152,8 @@ static const char *describe_place(pw_gpu_facts *gpu, const pw_job_step *step)
 {
     const pw_site *sites = gpu->job.sites.list.items;
     if (!place_of(&gpu->job, step))
-        return step->is_cause_on_gpu ? "in its kernels as a whole" : "on its CPU";
+        return step->is_cause_on_gpu ? "in its kernels as a whole"
+                                     : "in code that the trace does not name";
     if (sites[step->detail].name == sites[step->cause].name)
         return pw_advice_text(gpu->advice, "in %s", pw_site_name(gpu, step->cause));
     return pw_advice_text(gpu->advice, "in %s (mostly in %s)", pw_site_name(gpu, step->cause),
@@ -170,8 +172,9 @@ static const char *summarise(pw_gpu_facts *gpu, const straggling *group)
                                                             group->step_count, job->steps.count)
                                            : "";
     return pw_advice_text(
-        advice, "The other ranks wait %s for %s%s. It spends %s more than they do %s.",
+        advice, "The other ranks wait %s for %s%s. %s spends %s more than they do %s.",
         pw_format_duration(group->delay_ns).text, who, when,
+        group->rank == PW_NO_RANK ? "The late one" : "It",
         pw_format_duration(group->excess_ns).text, describe_place(gpu, group->worst));
 }
 
@@ -181,8 +184,8 @@ static const char *advice_for(const pw_gpu_facts *gpu, const pw_job_step *step)
         return "Remove that work, share it among the ranks, or do it in the background.";
     return step->is_cause_on_gpu
                ? "Check that the ranks get batches of equal cost, and that no GPU is throttled."
-               : "Check that the ranks get batches of equal cost and CPUs of their own. A trace "
-                 "made with with_stack=True shows the Python functions.";
+               : "Check that the ranks get batches of equal cost and CPUs of their own. To name "
+                 "the code, trace with with_stack=True or put it in a record_function range.";
 }
 
 /* A straggler that sleeps leaves its CPU to the others, and no event shows that they would miss it.
@@ -208,9 +211,10 @@ static void find(pw_gpu_facts *gpu)
     group_steps(job, &groups);
     for (size_t i = 0; i < PW_MIN(groups.count, MOST_STRAGGLERS); i++) {
         straggling *group = &groups.items[i];
-        if (group->delay_ns < NOTABLE_DELAY_SHARE * steps_ns)
-            break;
         choose_rank(job, group);
+        double least = group->rank == PW_NO_RANK ? NOTABLE_SHARE_IN_TURNS : NOTABLE_DELAY_SHARE;
+        if (group->delay_ns < least * steps_ns)
+            continue;
         remedy state = {job, group, gpu->gpu_count ? 0 : find_relief(job, group)};
         pw_finding finding = {"straggler", summarise(gpu, group), advice_for(gpu, group->worst),
                               .speedup =

@@ -70,8 +70,6 @@ void pw_total_collectives(pw_gpu_job *job)
     for (size_t i = 0; i < tallies.count; i++)
         finish_total(&job->collective_totals.items[i], &tallies.items[i]);
     pw_array_sort(&job->collective_totals, longest_first);
-    PW_EACH (row, &job->breakdowns)
-        row->peer_wait_ns = PW_MIN(job->ranks.items[row->rank].peer_wait_ns, row->communication_ns);
     pw_array_free(&tallies);
     pw_intern_free(&keys);
 }

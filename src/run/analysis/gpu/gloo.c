@@ -1,6 +1,7 @@
 /* Finds Gloo's collectives in a run that was recorded with its waits. Gloo's threads rest on a
  * condition variable until there is one to do, so each time between two rests is a collective. The
- * function that meanwhile waits for messages tells its kind. */
+ * function that meanwhile waits for messages tells its kind. Sends and receives have no such
+ * thread, and show only as the waits of their callers. */
 #include <string.h>
 
 #include "base/text/patterns.h"
@@ -12,6 +13,7 @@
 typedef struct place {
     pw_id loop;      /* the context of Gloo's loop */
     pw_id algorithm; /* the context that waits for a message */
+    pw_id exchange;  /* the context that waits for a send or a receive */
     bool is_resting;
     bool is_cause; /* beyond the waiter's stack */
 } place;
@@ -31,10 +33,12 @@ static place *find_places(const pw_run *run)
         here->is_resting |= parent && here->loop == parent && strstr(name, "cond");
         if (pw_equal(name, PW_GLOO_LOOP))
             here->loop = id;
+        else if (pw_matches("c10d::ProcessGroupGloo::@(Send|Recv)Work::wait", name))
+            here->exchange = id;
         else if (here->loop && !here->algorithm && strstr(name, "UnboundBuffer::wait"))
             here->algorithm = parent;
         else if (pw_equal(name, PW_MARKER_QUEUED))
-            here->algorithm = 0; /* its stack may be that of a nearby sample */
+            here->algorithm = here->exchange = 0; /* its stack may be that of a nearby sample */
     }
     return places;
 }
@@ -68,9 +72,14 @@ static bool read_thread(pw_run *run, pw_id track, const place *places, pw_events
     int64_t woken_ns = PW_NO_TIME;
     for (const pw_event *wait; (wait = pw_event_cursor_next(cursor));) {
         const place *here = &places[wait->context];
+        int64_t end_ns = wait->start_ns + wait->duration_ns;
+        if (here->exchange)
+            end_work(
+                all,
+                &(pw_event){.start_ns = wait->start_ns, .context = here->exchange, .track = track},
+                end_ns);
         if (!here->is_resting && !here->algorithm)
             continue;
-        int64_t end_ns = wait->start_ns + wait->duration_ns;
         const pw_function *function =
             here->algorithm ? pw_run_context_function(run, here->algorithm) : NULL;
         /* A thread that finds the next collective queued does not rest before it. */

@@ -60,7 +60,6 @@ typedef struct pw_job_rank {
     int64_t clock_offset_ns; /* added to its times, it makes them comparable with other ranks' */
     int64_t start_ns;
     int64_t end_ns;
-    double peer_wait_ns; /* in collectives, until the last rank had arrived */
     pw_step_marks steps; /* at least one; each owns the time until the next starts */
     pw_collectives collectives;
     PW_ARRAY(pw_site_work) work;  /* the notable sites, by step and then by site */
@@ -73,8 +72,6 @@ typedef struct pw_collective_match {
     int64_t step;
     int64_t all_arrived_ns; /* on the comparable clock */
     uint32_t last_rank;
-    uint32_t rank_count;
-    double delay_ns; /* the mean wait of the others, without what an earlier collective has */
 } pw_collective_match;
 
 /* All collectives of one kind, size and group. Times are the means over the ranks. */
@@ -119,7 +116,7 @@ typedef struct pw_job_step {
     int64_t end_ns;   /* the next one's start */
     double time_ns;   /* of the slowest rank */
     uint32_t straggler;
-    double delay_ns;  /* that it caused each of the other ranks */
+    double delay_ns;  /* the mean over the ranks that depended on it */
     uint32_t cause;   /* the site in which it spent `excess_ns` more than the others */
     uint32_t detail;  /* the innermost site that has most of that */
     double excess_ns; /* 0 if nothing was found */
@@ -211,6 +208,9 @@ void pw_write_steps(const pw_gpu_job *job, pw_json *json, const char *key);
 void pw_write_collectives(const pw_gpu_job *job, pw_json *json, const char *key);
 void pw_write_path_totals(const pw_gpu_job *job, const pw_job_step *step, pw_json *json,
                           const char *key);
+
+/* Whether most of the time in collectives is in ones that were found on other ranks too. */
+bool pw_is_mostly_matched(const pw_gpu_job *job);
 
 /* Sentences on what the trace lacks and how to record it, or NULL where it lacks nothing. */
 const char *pw_steps_hint(const pw_gpu_job *job);

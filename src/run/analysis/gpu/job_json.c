@@ -45,7 +45,7 @@ void pw_write_breakdowns(const pw_gpu_job *job, pw_json *json, const char *key)
 
 static const char *name_of(const pw_gpu_job *job, uint32_t site)
 {
-    return site ? job->sites.list.items[site].name : NULL;
+    return pw_named_site(&job->sites, site) ? job->sites.list.items[site].name : NULL;
 }
 
 static void write_step(const pw_gpu_job *job, const pw_job_step *step, pw_json *json)
@@ -117,6 +117,15 @@ void pw_write_path_totals(const pw_gpu_job *job, const pw_job_step *step, pw_jso
     pw_array_free(&totals);
 }
 
+bool pw_is_mostly_matched(const pw_gpu_job *job)
+{
+    int64_t balance_ns = 0;
+    PW_EACH (rank, &job->ranks)
+        PW_EACH (one, &rank->collectives)
+            balance_ns += (one->match ? 1 : -1) * (one->end_ns - one->start_ns);
+    return balance_ns > 0;
+}
+
 const char *pw_steps_hint(const pw_gpu_job *job)
 {
     return job->has_step_marks
@@ -133,12 +142,13 @@ const char *pw_collectives_hint(const pw_gpu_job *job)
     if (job->ranks.count == 1)
         return "Only one rank is here, so communication includes waiting for the others. Trace "
                "every rank into one folder, and give that folder.";
-    if (!job->matches.count)
-        return "The ranks' collectives could not be matched, so communication includes waiting. "
-               "Trace the same steps on every rank.";
-    if (job->world_size > (int64_t)job->ranks.count)
+    if (job->matches.count && job->world_size > (int64_t)job->ranks.count)
         return "Some of the job's ranks are missing, and waiting for them counts as transfer. "
                "Trace every rank into one folder.";
+    if (!pw_is_mostly_matched(job))
+        return "Most of the ranks' collectives could not be matched, so waiting may count as "
+               "transfer and a straggler may be missed. Trace the same steps on every rank with "
+               "PyTorch's profiler.";
     return job->collective_totals.items[0].bytes > 0
                ? NULL
                : "Bandwidth needs the sizes of collectives. Trace with "

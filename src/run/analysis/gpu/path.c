@@ -245,7 +245,7 @@ void pw_total_path(const pw_gpu_job *job, const pw_job_step *step, pw_path_total
         if (!time_ns)
             continue;
         bool is_gap = piece->kind == PW_PIECE_LAUNCH || piece->kind == PW_PIECE_UNKNOWN;
-        uint32_t site = is_gap ? 0 : piece->site;
+        uint32_t site = is_gap ? 0 : pw_named_site(&job->sites, piece->site);
         const uint32_t key[] = {piece->kind, piece->rank, sites[site].name_number,
                                 sites[pw_users_site(&job->sites, site)].name_number};
         uint32_t index = pw_intern_bytes(&keys, key, sizeof key, NULL);

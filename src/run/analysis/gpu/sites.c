@@ -5,6 +5,7 @@
 
 #include "base/text/patterns.h"
 #include "base/text/strings.h"
+#include "run/analysis/own_code.h"
 
 #define LIBRARY_FILES                                                                              \
     "@(*-packages/*|/usr/*|*/include/*|./*|../sysdeps*|<*|*.stub.c|*/lib/python3*)"
@@ -166,6 +167,12 @@ uint32_t *pw_sites_add_run(pw_sites *sites, const pw_run *run)
     uint32_t *site_of = PW_NEW(uint32_t, (size_t)about->context_count + 1);
     for (pw_id id = 1; id <= about->context_count; id++) {
         const pw_context *context = pw_run_context(run, id);
+        const pw_function *function = pw_run_context_function(run, id);
+        /* The interpreter takes other routes to the same function once it has warmed up. */
+        if (function->kind == PW_FUNCTION_NATIVE && pw_is_python_interpreter(function->module)) {
+            site_of[id] = site_of[context->parent];
+            continue;
+        }
         frame_descriptions *frame = &frames[context->frame];
         if (!frame->is_known)
             *frame = describe_frame(sites, run, context->frame);
@@ -192,6 +199,11 @@ uint32_t pw_users_site(const pw_sites *sites, uint32_t site)
         label = label ? label : site;
     }
     return label;
+}
+
+uint32_t pw_named_site(const pw_sites *sites, uint32_t site)
+{
+    return sites->list.items[site].role == PW_SITE_STEP ? 0 : site;
 }
 
 bool pw_site_is_within(const pw_sites *sites, uint32_t site, uint32_t outer)

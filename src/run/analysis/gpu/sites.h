@@ -58,5 +58,7 @@ bool pw_is_users_frame(const pw_function *function, const char *file);
 uint32_t *pw_sites_add_run(pw_sites *sites, const pw_run *run);
 /* The innermost of the site and its callers that is the user's; 0 if none is. */
 uint32_t pw_users_site(const pw_sites *sites, uint32_t site);
+/* The site, or 0 for a step, whose own time is that of whatever the trace does not show. */
+uint32_t pw_named_site(const pw_sites *sites, uint32_t site);
 bool pw_site_is_within(const pw_sites *sites, uint32_t site, uint32_t outer);
 void pw_sites_free(pw_sites *sites);

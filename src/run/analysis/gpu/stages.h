@@ -11,6 +11,8 @@ void pw_add_step_work(pw_gpu_job *job, const pw_rank_trace *trace);
 void pw_match_collectives(pw_gpu_job *job);
 void pw_total_collectives(pw_gpu_job *job);
 void pw_find_stragglers(pw_gpu_job *job);
+/* A part of that: gives each breakdown its waiting, and each step its straggler and delay. */
+void pw_blame_waits(pw_gpu_job *job);
 
 /* Once each rank has the part of its trace that the path is to cover. */
 void pw_find_critical_path(pw_gpu_job *job);

@@ -3,9 +3,8 @@
 #include "base/math/statistics.h"
 #include "run/analysis/gpu/stages.h"
 
-/* Of a step's time: a site with less is not kept, and a rank that delays it by less is on time. */
+/* Of a step's time: a site with less is not kept. */
 static const double LEAST_SITE_SHARE = 0.01;
-static const double LEAST_DELAY_SHARE = 0.02;
 /* The blame moves down to a callee that has this much of the excess. */
 static const double EXPLAINING_SHARE = 0.75;
 /* A cause accounts for at least this much of the delay. */
@@ -26,6 +25,7 @@ typedef struct site_sums {
 } site_sums;
 
 typedef struct work_sums {
+    const pw_sites *sites;
     site_sums *by_site;
     PW_ARRAY(uint32_t) listed;
 } work_sums;
@@ -38,10 +38,13 @@ static site_sums *sums_of(work_sums *sums, uint32_t site)
     return &sums->by_site[site];
 }
 
+/* Time in the calls of a communication library is no work that the user could remove. */
 static void add_host(const pw_host_segment *segment, int64_t start_ns, int64_t end_ns, void *data)
 {
-    if (!segment->is_waiting)
-        sums_of(data, segment->site)->own_ns[0] += (double)(end_ns - start_ns);
+    work_sums *sums = data;
+    pw_site_role role = sums->sites->list.items[segment->site].role;
+    if (!segment->is_waiting && role != PW_SITE_ISSUE && role != PW_SITE_HOST_COLLECTIVE)
+        sums_of(sums, segment->site)->own_ns[0] += (double)(end_ns - start_ns);
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -50,8 +53,9 @@ static int compare_sites(const void *left, const void *right)
 }
 
 /* Moves the notable sums to the rank, and leaves them all 0. */
-static void keep_work(pw_job_rank *rank, work_sums *sums, const pw_sites *sites, double least_ns)
+static void keep_work(pw_job_rank *rank, work_sums *sums, double least_ns)
 {
+    const pw_sites *sites = sums->sites;
     for (size_t i = 0, count = sums->listed.count; i < count; i++) {
         const site_sums *from = &sums->by_site[sums->listed.items[i]];
         for (uint32_t site = sums->listed.items[i];; site = sites->list.items[site].parent) {
@@ -97,7 +101,7 @@ static uint32_t *chain_by_step(const pw_job_rank *rank, const pw_rank_trace *tra
 void pw_add_step_work(pw_gpu_job *job, const pw_rank_trace *trace)
 {
     pw_job_rank *rank = &pw_array_last(&job->ranks);
-    work_sums sums = {PW_NEW(site_sums, job->sites.list.count)};
+    work_sums sums = {&job->sites, PW_NEW(site_sums, job->sites.list.count)};
     uint32_t *next = PW_NEW(uint32_t, trace->activities.count + 1);
     uint32_t *first = chain_by_step(rank, trace, next);
     pw_array_push(&rank->work_starts, 0);
@@ -110,7 +114,7 @@ void pw_add_step_work(pw_gpu_job *job, const pw_rank_trace *trace)
             sums_of(&sums, activity->site)->own_ns[1] +=
                 (double)(activity->end_ns - activity->start_ns);
         }
-        keep_work(rank, &sums, &job->sites, LEAST_SITE_SHARE * (double)(end_ns - step->start_ns));
+        keep_work(rank, &sums, LEAST_SITE_SHARE * (double)(end_ns - step->start_ns));
     }
     free(first);
     free(next);
@@ -256,21 +260,7 @@ const pw_job_step *pw_find_job_step(const pw_gpu_job *job, int64_t number)
 void pw_find_stragglers(pw_gpu_job *job)
 {
     list_steps(job);
-    pw_map caused_ns = {0}; /* by step and rank */
-    PW_EACH (match, &job->matches) {
-        const pw_job_step *found = pw_find_job_step(job, match->step);
-        if (!found)
-            continue;
-        uint32_t index = (uint32_t)(found - job->steps.items);
-        pw_job_step *step = &job->steps.items[index];
-        uint64_t *sum_ns = pw_map_slot(&caused_ns, pw_map_pair(index, match->last_rank), NULL);
-        *sum_ns += (uint64_t)match->delay_ns;
-        if ((double)*sum_ns > PW_MAX(step->delay_ns, LEAST_DELAY_SHARE * step->time_ns)) {
-            step->straggler = match->last_rank;
-            step->delay_ns = (double)*sum_ns;
-        }
-    }
-    pw_map_free(&caused_ns);
+    pw_blame_waits(job);
     PW_EACH (step, &job->steps)
         if (step->straggler != PW_NO_RANK)
             find_cause(job, step);

@@ -219,6 +219,7 @@ static void *gloo_loop(void *unused) __asm__("_ZN4c10d16ProcessGroupGloo7runLoop
 static void gloo_wait(void) __asm__("_ZN4gloo9transport3tcp13UnboundBuffer8waitRecvEv");
 static void gloo_ring(void) __asm__("_ZN4gloo12_GLOBAL__N_14ringEv");
 static void gloo_broadcast(void) __asm__("_ZN4gloo9broadcastEv");
+static void gloo_receive(void) __asm__("_ZN4c10d16ProcessGroupGloo8RecvWork4waitEv");
 
 static void gloo_wait(void)
 {
@@ -231,6 +232,11 @@ static void gloo_ring(void)
 }
 
 static void gloo_broadcast(void)
+{
+    gloo_wait();
+}
+
+static void gloo_receive(void)
 {
     gloo_wait();
 }
@@ -267,6 +273,7 @@ static void gloo(void)
         pthread_mutex_unlock(&gloo_work.lock);
     }
     pthread_join(thread, NULL);
+    gloo_receive();
 }
 
 static void inlined(void)
