@@ -88,6 +88,21 @@ def test_such_a_filter_however_it_was_built(record, tmp_path, flags):
     assert record(program).process.stdout == "done\n"
 
 
+HARMLESS_CALLS = """#include <stdlib.h>
+static long call_kernel(long number) {
+    __asm__ volatile("syscall" : "+a"(number) :: "rcx", "r11");
+    return number;
+}
+static __attribute__((noipa)) long any_call(long number) { return call_kernel(number); }
+int main(void) { return any_call(39) < 0 || any_call(110) < 0 || system("echo $LD_PRELOAD"); }"""
+
+
+def test_other_system_calls_without_libc_leave_the_agent_in(record, tmp_path):
+    (source := tmp_path / "calls.c").write_text(HARMLESS_CALLS)
+    alone("gcc", "-O2", source, "-o", tmp_path / "calls")
+    assert "agent.so" in record("./calls").process.stdout
+
+
 LOADS_PLUGIN = """#include <dlfcn.h>
 int main(void) { dlopen("plugin.so", RTLD_NOW); return 1; }"""
 
