@@ -7,7 +7,8 @@
 static const char PROBE_DECLARATION[] =
     "static void perfwright_probe(int, int, double, double, double, double);\n";
 
-/* The probe counts the calls at each size. Past 512 sizes, a call counts as the nearest in work. */
+/* The probe counts the calls at each size. Past 128 sizes, a call counts as the nearest in work if
+ * that is within a quarter, so that a loop which runs late still finds rows for its own sizes. */
 static const char PROBE_DEFINITION[] =
     "static double perfwright_seen[512][8];\n"
     "static int perfwright_count, perfwright_lock;\n"
@@ -24,7 +25,8 @@ static const char PROBE_DEFINITION[] =
     "        if (pw_at[0] == pw_loop && pw_at[1] == pw_op && (!pw_row || pw_gap < pw_best))\n"
     "            pw_row = pw_at, pw_best = pw_gap;\n"
     "    }\n"
-    "    if ((!pw_row || pw_best != 0) && perfwright_count < (pw_row ? 448 : 512)) {\n"
+    "    pw_i = !pw_row ? 512 : pw_best > pw_work / 4 ? 480 : 128;\n"
+    "    if ((!pw_row || pw_best != 0) && perfwright_count < pw_i) {\n"
     "        pw_row = perfwright_seen[perfwright_count++];\n"
     "        pw_row[0] = pw_loop, pw_row[1] = pw_op, pw_row[7] = pw_work;\n"
     "        pw_row[2] = pw_a, pw_row[3] = pw_b, pw_row[4] = pw_c, pw_row[5] = pw_d;\n"

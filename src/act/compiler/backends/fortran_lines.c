@@ -13,14 +13,16 @@ static const char *const intrinsics[] = {
     "size",          "lbound",  "ubound", "loc", "int",  "real", "min", "max", "mod", "merge",
     "is_contiguous", "present", "kind",   "abs", "sqrt", "exp",  "log", "sin", "cos", "tanh"};
 
-/* After an operator or a comma, if one leaves the line at least half full. */
+/* At a blank outside as many brackets as can be, and best after a logical operator or a comma. */
 static size_t find_break(const char *text, size_t room)
 {
     size_t best = room;
-    int best_rank = 0;
-    for (size_t at = room / 2; at < room; at++) {
-        int rank = text[at] != ' ' ? 0 : text[at - 1] == '.' ? 3 : text[at - 1] == ',' ? 2 : 1;
-        if (rank && rank >= best_rank) {
+    int best_rank = INT32_MIN;
+    int depth = 0;
+    for (size_t at = room / 4; at < room; at++) {
+        depth += (text[at] == '(') - (text[at] == ')');
+        int rank = (text[at - 1] == '.' ? 4 : text[at - 1] == ',') - 2 * depth;
+        if (text[at] == ' ' && rank >= best_rank) {
             best = at;
             best_rank = rank;
         }
