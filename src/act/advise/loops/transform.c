@@ -25,10 +25,14 @@ static bool is_candidate(const pw_advice *advice, const pw_hot_loop *loop)
 {
     if (!loop->nest || loop->refusal || !pw_path_in_project(advice, loop->source->path))
         return false;
+    return !pw_blas_gains(loop) || calls_only_on_vectors(loop->nest);
+}
+
+static bool is_short(const pw_hot_loop *loop)
+{
     const pw_loop *code = loop->code;
-    bool is_short = code && code->is_innermost && !loop->machine.vector_bits && code->trips > 0 &&
-                    code->trips < FEWEST_TRIPS;
-    return !is_short && (!pw_blas_gains(loop) || calls_only_on_vectors(loop->nest));
+    return code && code->is_innermost && !loop->machine.vector_bits && code->trips > 0 &&
+           code->trips < FEWEST_TRIPS;
 }
 
 static void ask_for(pw_advice *advice, const pw_hot_loop *loop)
@@ -37,6 +41,7 @@ static void ask_for(pw_advice *advice, const pw_hot_loop *loop)
     pw_transform_options options = {
         .parallel = advice->options->parallel,
         .waits_for_memory = pw_equal(limit, "memory") || pw_equal(limit, "l3"),
+        .runs_briefly = is_short(loop),
         .runs_scalar = loop->machine.is_known && !loop->machine.vector_bits,
     };
     advice->raiser->pw_raising_transform(loop->source->raising, (int)loop->line,

@@ -22,6 +22,7 @@ typedef struct pw_transform_options {
     bool parallel;         /* loops may be shared among OpenMP threads */
     bool waits_for_memory; /* a profile shows that the data does not fit the cache */
     bool runs_scalar;      /* and that the loop is not vectorised, whatever the compiler says */
+    bool runs_briefly;     /* and that the innermost loop of the machine code has few iterations */
     bool takes_any_gain;   /* however small or doubtful */
 } pw_transform_options;
 

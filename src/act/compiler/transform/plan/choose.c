@@ -107,11 +107,20 @@ static const char *explain(const contest *state, const pw_piece *root)
     return blame_errno(plan, "no transformation would clearly gain");
 }
 
+/* A short loop in the machine code may be that over a Fortran section, whose cost is known. */
+static bool is_short(const pw_plan *plan, const pw_piece *root)
+{
+    bool is_seen_short = plan->options->runs_briefly;
+    PW_EACH (each, &plan->outline->references)
+        is_seen_short &= !(*each)->element.has_sections;
+    return is_seen_short || pw_trip_count(plan, root, NULL) < FEWEST_TRIPS;
+}
+
 const char *pw_choose_plan(const pw_plan *original, pw_plan *best, double *gain)
 {
     const pw_piece *root = original->outline->pieces;
     bool is_eager = original->options->takes_any_gain;
-    if (!is_eager && pw_trip_count(original, root, NULL) < FEWEST_TRIPS)
+    if (!is_eager && is_short(original, root))
         return "it has too few iterations to gain";
     double cycles = pw_plan_cycles(original);
     contest state = {original, best, is_eager ? INFINITY : cycles / LEAST_GAIN};
