@@ -92,7 +92,8 @@ static bool is_read_after(walk start, const pw_c_node *node)
         if (parent->kind == PW_C_BLOCK)
             use = use_in_sequence(&state, parent, position_of(node) + 1);
         else if (parent->kind == PW_C_LOOP || parent->kind == PW_C_DO)
-            use = possible_uses(&(walk){start.variable, start.has_entered}, parent, parent->kind == PW_C_LOOP);
+            use = possible_uses(&(walk){start.variable, start.has_entered}, parent,
+                                parent->kind == PW_C_LOOP);
         else if (parent->kind != PW_C_IF || position_of(node) == 0)
             use = possible_uses(&state, parent, position_of(node) + 1);
         if (use)
@@ -122,8 +123,8 @@ static bool may_be_used_unseen(const pw_c_region *region, const pw_c_variable *v
            variable->last_mention > pw_c_region_last(region)->end;
 }
 
-/* Whether it is a label that could be reached from anywhere. In Fortran, whose labels are synthetic, no jump may enter a loop whose counter has been changed
- * outside it. */
+/* Whether it is a label that could be reached from anywhere. In Fortran, whose labels are
+ * synthetic, no jump may enter a loop whose counter has been changed outside it. */
 static bool is_entry(const pw_c_region *region, const pw_c_node *node,
                      const pw_c_variable *variable)
 {
@@ -138,7 +139,8 @@ bool pw_c_is_live_after(const pw_c_region *region, const pw_c_variable *variable
 {
     if (pw_c_region_contains(region, variable->declaration))
         return false;
-    if (!variable->is_automatic || variable->is_address_taken || may_be_used_unseen(region, variable))
+    if (!variable->is_automatic || variable->is_address_taken ||
+        may_be_used_unseen(region, variable))
         return true;
     const pw_c_function *function = region->function;
     walk start = {variable, PW_NEW(bool, function->node_count)};

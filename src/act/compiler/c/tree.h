@@ -64,7 +64,7 @@ typedef struct pw_c_node {
     double real;
     struct pw_c_variable *variable;
     const struct pw_c_node *jump; /* the label of a Fortran GOTO; in that label, one of its GOTOs */
-    struct pw_c_node *next_use; /* of the same variable */
+    struct pw_c_node *next_use;   /* of the same variable */
     int count;
     struct pw_c_node **children;
     struct pw_c_node *parent;

@@ -441,7 +441,8 @@ static pw_c_node *convert_statement(pw_fortran_converter *converter)
     if (pw_matches_any(text, LIST("!$OMP SIMD*", "!$OMP PARALLEL DO*")) && !strstr(text, "FIRST") &&
         !strstr(text, "IF(") && !strstr(text, "NUM_THREADS") && !strstr(text, "SCHEDULE"))
         return NULL;
-    pw_c_node *node = pw_fortran_unknown(converter, describe(&converter->source->arena, text), text);
+    pw_c_node *node =
+        pw_fortran_unknown(converter, describe(&converter->source->arena, text), text);
     node->integer = label_of_goto(text);
     return node;
 }
@@ -455,7 +456,8 @@ static bool note_jump_targets(pw_fortran_converter *converter)
     for (size_t at = converter->procedure->first_code; at < converter->procedure->end_code; at++) {
         const char *text = file->lines.items[at].text;
         has_loop |= pw_starts_with(text, "DO ") && file->lines.items[at].label;
-        if (pw_matches_any(text, LIST("ASSIGN *", "DO *", "ELSE IF *", "CALL *", "POINTER *", "TRANSFER *")) ||
+        if (pw_matches_any(
+                text, LIST("ASSIGN *", "DO *", "ELSE IF *", "CALL *", "POINTER *", "TRANSFER *")) ||
             (pw_starts_with(text, "IF ") && !is_arithmetic_if(text)))
             continue;
         bool is_goto = label_of_goto(text);

@@ -68,8 +68,9 @@ typedef struct pw_fortran_scope {
 } pw_fortran_scope;
 
 /* Each scope inside one, and last that itself. */
-#define PW_EACH_SCOPE(scope, outer) \
-    for (const pw_fortran_scope *scope = (outer)->newest; scope != (outer)->next; scope = scope->next)
+#define PW_EACH_SCOPE(scope, outer)                                                                \
+    for (const pw_fortran_scope *(scope) = (outer)->newest; (scope) != (outer)->next;                  \
+         (scope) = (scope)->next)
 
 typedef struct pw_fortran_file {
     char *scratch; /* the folder that the compiler runs in, since it writes modules */

@@ -175,7 +175,8 @@ static const char *check_word(const locator *state, const char *word, const char
     const char *name = pw_fortran_lowered(state->arena, word);
     const pw_fortran_symbol *symbol = find_symbol(state, name);
     bool is_constant = symbol && pw_fortran_has(symbol, "PARAMETER");
-    /* Where a scalar is in the way, the new code fails to compile. An array could pass for a call. */
+    /* Where a scalar is in the way, the new code fails to compile. An array could pass for a call.
+     */
     if (pw_fortran_needs_intrinsic(name) && symbol && *symbol->shape &&
         (is_constant || pw_fortran_has(symbol, "VARIABLE")))
         return pw_arena_format(

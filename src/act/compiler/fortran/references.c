@@ -114,7 +114,8 @@ static pw_c_node *read_section(pw_tree_reader *reader, const pw_fortran_symbol *
     const char *last = strchr(" ):", *reader->at) ? NULL : reader->at;
     if (last)
         read_scalar(reader);
-    pw_c_node *node = pw_fortran_new_node(converter, PW_C_OTHER, pw_fortran_number(PW_TYPE_INT64), 3);
+    pw_c_node *node =
+        pw_fortran_new_node(converter, PW_C_OTHER, pw_fortran_number(PW_TYPE_INT64), 3);
     if (!loop->section) {
         loop->section = node;
         open_section_loop(reader, array, dimension, first, last);

@@ -140,7 +140,8 @@ pw_c_variable *pw_fortran_inquiry(pw_fortran_converter *converter, const char *t
     return variable ? variable : pw_fortran_temporary(converter, text, pw_fortran_number(type));
 }
 
-/* The address of the element that is last in the dimensions that have a bit, and first in the rest. */
+/* The address of the element that is last in the dimensions that have a bit, and first in the rest.
+ */
 static const char *corner(pw_arena *arena, const pw_fortran_symbol *symbol, unsigned dimensions)
 {
     const char *list = "";
@@ -218,7 +219,8 @@ pw_c_variable *pw_fortran_variable(pw_fortran_converter *converter, const pw_for
         is_associated |=
             !each->name &&
             is_named_in(converter->source->fortran->lines.items[each->first_code].text, symbol);
-    variable->is_address_taken = is_associated || pw_fortran_is_alias(symbol) || pw_fortran_has(symbol, "TARGET");
+    variable->is_address_taken =
+        is_associated || pw_fortran_is_alias(symbol) || pw_fortran_has(symbol, "TARGET");
     return variable;
 }
 
@@ -335,7 +337,8 @@ const char *pw_fortran_claim_variables(pw_c_source *source, const pw_c_region *r
     const char *list = NULL;
     for (const pw_c_variable *each = region->function->variables; each; each = each->next)
         if (pw_c_region_uses(region, each) && !pw_c_region_contains(region, each->declaration) &&
-            is_typed_implicitly(region->function->origin, each->name) && !needs_no_claim(region, each))
+            is_typed_implicitly(region->function->origin, each->name) &&
+            !needs_no_claim(region, each))
             list = pw_arena_format(&source->arena, "%s%skind(%s)", list ? list : "",
                                    list ? " + " : "", each->name);
     return list ? pw_arena_format(&source->arena, "if (%s < 0) continue", list) : NULL;

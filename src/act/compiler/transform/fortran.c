@@ -95,10 +95,11 @@ const char *pw_check_fortran_plan(pw_proposal *proposal)
     PW_EACH (pair, &proposal->guard.apart)
         for (const pw_storage_range *side = pair->sides; side < pair->sides + 2; side++)
             if (!((const pw_c_variable *)side->storage->variable)->addresses[0])
-                return pw_ir_format(&proposal->ir,
-                                    "%s may overlap a pointer or a target, and has no size to test; "
-                                    "declare its last bound",
-                                    side->storage->text);
+                return pw_ir_format(
+                    &proposal->ir,
+                    "%s may overlap a pointer or a target, and has no size to test; "
+                    "declare its last bound",
+                    side->storage->text);
     if (proposal->outline.has_loose_comments && !proposal->outline.pieces->is_intact)
         return "a comment in it belongs to no statement, and would be lost";
     if (pw_took_step(&proposal->plan, PW_STEP_PARALLEL) &&
