@@ -368,8 +368,8 @@ class Batch:
 
 
 def build_for(text):
-    """Compiling takes most of the time. So only the new `simd` loops get the optimiser, and what has
-    no directive at all goes to clang, which is three times as quick as GCC without one."""
+    """Compiling takes most of the time. So only the new `simd` loops get the optimiser. What has
+    no directive goes to clang, which is three times as quick as GCC when neither optimises."""
     if re.search("omp.*simd", text, re.I):
         return "vectors"
     return "threads" if re.search("omp parallel", text, re.I) else "old"

@@ -26,7 +26,8 @@ def test_results_agree(perfwright, seed):
 
 def test_a_new_order_of_sums_is_told_from_a_fault_where_results_feed_on_themselves(tmp_path):
     nest = """void %s(PARAMETERS) {
-        for (int i = 0; i < 6 * m; i++) { double sum = 0; for (%s) sum += %s; C[i + 6] = sum; } }\n"""
+        for (int i = 0; i < 6 * m; i++) {
+            double sum = 0; for (%s) sum += %s; C[i + 6] = sum; } }\n"""
     term = "C[i + k] * C[i + 5 - k] * A[k]"
     forms = {
         "reversed": ("int k = 5; k >= 0; k--", term),

@@ -69,7 +69,7 @@ typedef struct pw_fortran_scope {
 
 /* Each scope inside one, and last that itself. */
 #define PW_EACH_SCOPE(scope, outer)                                                                \
-    for (const pw_fortran_scope *(scope) = (outer)->newest; (scope) != (outer)->next;                  \
+    for (const pw_fortran_scope *(scope) = (outer)->newest; (scope) != (outer)->next;              \
          (scope) = (scope)->next)
 
 typedef struct pw_fortran_file {
