@@ -64,6 +64,19 @@ def test_blame_passes_through_a_rank_that_was_waiting(perfwright, make, has_name
     assert findings(perfwright, "job")[0]["predicted_speedup"] == pytest.approx(71 / 21, 0.05)
 
 
+def test_a_message_that_was_not_waited_for_holds_nothing_up(perfwright, make):
+    """In a ring, rank 2 has its message from rank 1 at once, but first waits for its own send."""
+    ranks = [
+        [("validate", 20, 70), ("gloo:send", 70, 70.2), ("gloo:recv", 70.1, 70.3)],
+        [("gloo:send", 20.05, 20.3), ("gloo:recv", 20.1, 70.3)],
+        [("gloo:send", 20, 70.25), ("gloo:recv", 20.1, 70.3)],
+    ]
+    steps = [[("train", 0, 20), *rank, ("update", 70.3, 71)] for rank in ranks]
+    write_job(make, 71, [lambda _, step=step: step for step in steps])
+    [only] = findings(perfwright, "job")
+    assert only["predicted_speedup"] == pytest.approx(71 / 21, 0.05)
+
+
 def test_no_rank_leaves_a_collective_before_another_enters_it(perfwright, make):
     """The ends scatter too widely to show that rank 1's clock is 1 ms ahead."""
 
@@ -97,7 +110,7 @@ def test_ranks_that_take_turns_at_being_a_little_late_are_no_finding(perfwright,
 
 
 def test_collectives_with_no_partner_are_not_advised_on_as_transfers(perfwright, make):
-    programs = [lambda _: [("gloo:recv", 0, 30), ("update", 30, 40)], lambda _: [("work", 0, 40)]]
+    programs = [lambda _: [("gloo:barrier", 0, 30), ("sum", 30, 40)], lambda _: [("work", 0, 40)]]
     write_job(make, 40, programs)
     assert "exposed_communication" not in topics(perfwright, "job")
     assert "could not be matched" in perfwright("report", "job", "--by", "collective").stdout

@@ -10,11 +10,17 @@ static double if_communication(const pw_piece *piece, void *unused)
     return piece->kind == PW_PIECE_COMMUNICATION;
 }
 
-static const char *describe_largest(pw_gpu_facts *gpu)
+static const pw_collective_total *find_largest(const pw_gpu_facts *gpu)
 {
     const pw_collective_total *largest = gpu->job.collective_totals.items;
     PW_EACH (total, &gpu->job.collective_totals)
         largest = total->transfer_ns > largest->transfer_ns ? total : largest;
+    return largest;
+}
+
+static const char *describe_largest(pw_gpu_facts *gpu)
+{
+    const pw_collective_total *largest = find_largest(gpu);
     if (largest->bytes <= 0)
         return largest->kind;
     return pw_advice_text(gpu->advice, "%s of %s, at %s", largest->kind,
@@ -45,6 +51,9 @@ static void find(pw_gpu_facts *gpu)
     const pw_breakdown *mean = &gpu->mean;
     /* Unmatched collectives may be all waiting, which no faster transfer would shorten. */
     if (mean->exposed_ns <= 0 || (has_all_ranks(job) && !pw_is_mostly_matched(job)))
+        return;
+    /* On a CPU, the time of a send or a receive includes any untraced work before its wait(). */
+    if (!gpu->gpu_count && pw_is_message(find_largest(gpu)->kind))
         return;
     double speedup = pw_speedup_on_path(gpu, &(pw_what_if){if_communication});
     /* Time that goes to waiting for a straggler is that rule's matter. */

@@ -7,9 +7,11 @@ enum {
     MOST_STRAGGLERS = 3
 };
 
-/* Of the steps' time. In any job, chance makes the ranks take turns at being a little late. */
+/* Of the steps' time. */
 static const double NOTABLE_DELAY_SHARE = 0.05;
-static const double NOTABLE_SHARE_IN_TURNS = 0.15;
+/* In any job, chance makes some rank late by up to this much of a step, but not in most steps. */
+static const double CHANCE_DELAY_SHARE = 0.2;
+static const double MOST_STEPS_SHARE = 0.75;
 /* One rank is named if it causes this much of the delay. Otherwise they take turns. */
 static const double ONE_RANK_SHARE = 0.75;
 
@@ -17,6 +19,7 @@ static const double ONE_RANK_SHARE = 0.75;
 typedef struct straggling {
     const pw_job_step *worst;
     size_t step_count;
+    double steps_ns;
     double delay_ns;
     double excess_ns;
     uint32_t rank; /* PW_NO_RANK if the ranks take turns */
@@ -142,6 +145,7 @@ static void group_steps(const pw_gpu_job *job, straggling_list *groups)
         straggling *group = &groups->items[at];
         group->worst = step->delay_ns > group->worst->delay_ns ? step : group->worst;
         group->step_count++;
+        group->steps_ns += step->time_ns;
         group->delay_ns += step->delay_ns;
         group->excess_ns += step->excess_ns;
     }
@@ -201,6 +205,12 @@ static void limit_to_cpus(pw_gpu_facts *gpu, const straggling *group, pw_finding
             finding->advice);
 }
 
+static bool may_be_chance(const pw_gpu_job *job, const straggling *group)
+{
+    bool is_steady = group->rank != PW_NO_RANK && (double)group->step_count >= MOST_STEPS_SHARE * (double)job->steps.count;
+    return !is_steady && group->delay_ns < CHANCE_DELAY_SHARE * group->steps_ns;
+}
+
 static void find(pw_gpu_facts *gpu)
 {
     const pw_gpu_job *job = &gpu->job;
@@ -212,8 +222,7 @@ static void find(pw_gpu_facts *gpu)
     for (size_t i = 0; i < PW_MIN(groups.count, MOST_STRAGGLERS); i++) {
         straggling *group = &groups.items[i];
         choose_rank(job, group);
-        double least = group->rank == PW_NO_RANK ? NOTABLE_SHARE_IN_TURNS : NOTABLE_DELAY_SHARE;
-        if (group->delay_ns < least * steps_ns)
+        if (group->delay_ns < NOTABLE_DELAY_SHARE * steps_ns || may_be_chance(job, group))
             continue;
         remedy state = {job, group, gpu->gpu_count ? 0 : find_relief(job, group)};
         pw_finding finding = {"straggler", summarise(gpu, group), advice_for(gpu, group->worst),

@@ -13,6 +13,7 @@
 enum {
     MOST_CANDIDATES = 64,
     SHORTEST_BLOCKED_CALL_NS = 100 * 1000,
+    LEAST_AWAITED_PART = 20, /* one part in this many */
 };
 
 typedef PW_ARRAY(pw_activity *) activity_list;
@@ -155,6 +156,18 @@ static int compare_ends(const void *left, const void *right)
                       (*(pw_activity *const *)right)->end_ns);
 }
 
+/* The slice of a send or a receive lasts until the host has waited for it. If the host hardly had
+ * to, the message was through long before. `other_end_ns` is when it had waited for the last one. */
+static int64_t end_of_message(const pw_rank_trace *trace, const pw_activity *message, int64_t other_end_ns)
+{
+    const pw_host_segment *host = trace->host.items;
+    size_t next = PW_COUNT_LEADING(i, trace->host.count, host[i].start_ns < message->end_ns);
+    int64_t awaited_ns = message->end_ns - PW_MAX(other_end_ns, next ? host[next - 1].start_ns : message->start_ns);
+    if (trace->is_sampled || awaited_ns >= (message->end_ns - message->start_ns) / LEAST_AWAITED_PART)
+        return message->end_ns;
+    return PW_MIN(message->end_ns, message->start_ns + SHORTEST_BLOCKED_CALL_NS);
+}
+
 /* Gloo's thread wakes the host before it closes its own slice, and may lose its CPU in between. So
  * if no collective ended during a wait, the first to end after it had really ended with it. */
 static void correct_ends(pw_rank_trace *trace, const pw_sites *sites)
@@ -165,14 +178,22 @@ static void correct_ends(pw_rank_trace *trace, const pw_sites *sites)
             pw_array_push(&collectives, activity);
     pw_array_sort(&collectives, compare_ends);
     size_t last_explained = 0;
+    int64_t message_end_ns = INT64_MIN;
     PW_EACH (each, &collectives) {
         pw_activity *collective = *each;
+        pw_collective *about = &trace->collectives.items[collective->collective - 1];
+        if (pw_is_message(pw_intern_text(&sites->texts, about->kind))) {
+            collective->end_ns = end_of_message(trace, collective, message_end_ns);
+            message_end_ns = about->end_ns;
+            about->end_ns = collective->end_ns;
+            continue;
+        }
         size_t resumption = find_resumption(trace, sites, collective);
         if (resumption <= last_explained)
             continue;
         last_explained = resumption;
         collective->end_ns = PW_MIN(collective->end_ns, trace->host.items[resumption].start_ns);
-        trace->collectives.items[collective->collective - 1].end_ns = collective->end_ns;
+        about->end_ns = collective->end_ns;
     }
     pw_array_free(&collectives);
 }

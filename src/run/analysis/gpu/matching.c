@@ -104,7 +104,6 @@ static void list_members(matcher *state)
 {
     uint32_t any_kind = pw_intern(&state->job->sites.texts, "other");
     uint32_t send = pw_intern(&state->job->sites.texts, "send");
-    uint32_t receive = pw_intern(&state->job->sites.texts, "recv");
     for (uint32_t index = 0; index < state->job->ranks.count; index++) {
         const pw_job_rank *rank = &state->job->ranks.items[index];
         PW_EACH (collective, &rank->collectives) {
@@ -113,7 +112,7 @@ static void list_members(matcher *state)
             int64_t step = rank->steps.items[pw_rank_step_at(rank, time_ns)].number;
             member one = {collective, index, (int32_t)step,
                           state->job->is_sampled ? any_kind : collective->kind};
-            if (collective->kind == send || collective->kind == receive) {
+            if (pw_is_message(pw_intern_text(&state->job->sites.texts, collective->kind))) {
                 one.kind = send;
                 one.direction = collective->kind == send ? SENT : RECEIVED;
             }

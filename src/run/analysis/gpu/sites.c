@@ -28,6 +28,11 @@ static bool is_runtime_call(const char *name)
     return strchr("chzs", *name) && pw_matches("@(cuda|cu|hip|ze|synchronize)[[:upper:]]*", name);
 }
 
+bool pw_is_message(const char *kind)
+{
+    return pw_equal(kind, "send") || pw_equal(kind, "recv");
+}
+
 bool pw_is_collective_kernel(const char *name)
 {
     return strcasestr(name, "nccl") || strcasestr(name, "rccl") || strcasestr(name, "msccl");

@@ -49,6 +49,8 @@ typedef struct pw_sites {
     pw_map by_parent_and_description;
 } pw_sites;
 
+/* Of a collective's kind: whether it is a send or a receive. */
+bool pw_is_message(const char *kind);
 bool pw_is_collective_kernel(const char *name);
 pw_site_role pw_role_of(const pw_function *function);
 /* Whether a frame is in a source file of the user's. */
