@@ -37,7 +37,10 @@ function framesOf(surface: Surface, scene: Scene): Frame[] {
   });
 }
 
-/** Fades all that is off the path, and follows the path with one line from row to row. */
+/** Lines between narrower frames, as in a backward pass, would hide the rows that they cross. */
+const isWide = (frame: Frame): boolean => frame.right - frame.left >= 8;
+
+/** Fades all that is off the path, and follows the path with lines from row to row. */
 export function drawPath(surface: Surface, scene: Scene): void {
   if (scene.content.path.length === 0) return;
   const { context, width, height } = surface;
@@ -49,10 +52,12 @@ export function drawPath(surface: Surface, scene: Scene): void {
   context.fillStyle = ink("veil");
   context.fill("evenodd");
   context.beginPath();
-  for (const { left, right, bottom } of frames) {
-    context.lineTo(left, bottom - 1);
-    context.lineTo(right, bottom - 1);
-  }
+  frames.forEach((to, index) => {
+    const from = frames[index - 1];
+    if (!from || !(isWide(from) || isWide(to))) return;
+    context.moveTo(from.right, from.bottom - 1);
+    context.lineTo(to.left, to.bottom - 1);
+  });
   context.strokeStyle = ink("danger");
   context.lineWidth = 1;
   context.stroke();

@@ -207,7 +207,8 @@ static void limit_to_cpus(pw_gpu_facts *gpu, const straggling *group, pw_finding
 
 static bool may_be_chance(const pw_gpu_job *job, const straggling *group)
 {
-    bool is_steady = group->rank != PW_NO_RANK && (double)group->step_count >= MOST_STEPS_SHARE * (double)job->steps.count;
+    bool is_steady = group->rank != PW_NO_RANK &&
+                     (double)group->step_count >= MOST_STEPS_SHARE * (double)job->steps.count;
     return !is_steady && group->delay_ns < CHANCE_DELAY_SHARE * group->steps_ns;
 }
 

@@ -157,13 +157,17 @@ static int compare_ends(const void *left, const void *right)
 }
 
 /* The slice of a send or a receive lasts until the host has waited for it. If the host hardly had
- * to, the message was through long before. `other_end_ns` is when it had waited for the last one. */
-static int64_t end_of_message(const pw_rank_trace *trace, const pw_activity *message, int64_t other_end_ns)
+ * to, the message was through long before. `other_end_ns` is when it had waited for the last one.
+ */
+static int64_t end_of_message(const pw_rank_trace *trace, const pw_activity *message,
+                              int64_t other_end_ns)
 {
     const pw_host_segment *host = trace->host.items;
     size_t next = PW_COUNT_LEADING(i, trace->host.count, host[i].start_ns < message->end_ns);
-    int64_t awaited_ns = message->end_ns - PW_MAX(other_end_ns, next ? host[next - 1].start_ns : message->start_ns);
-    if (trace->is_sampled || awaited_ns >= (message->end_ns - message->start_ns) / LEAST_AWAITED_PART)
+    int64_t awaited_ns =
+        message->end_ns - PW_MAX(other_end_ns, next ? host[next - 1].start_ns : message->start_ns);
+    if (trace->is_sampled ||
+        awaited_ns >= (message->end_ns - message->start_ns) / LEAST_AWAITED_PART)
         return message->end_ns;
     return PW_MIN(message->end_ns, message->start_ns + SHORTEST_BLOCKED_CALL_NS);
 }
