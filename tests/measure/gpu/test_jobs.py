@@ -363,6 +363,9 @@ def test_two_real_ranks(perfwright, shared_data):
     assert all(
         row["idle_stream"] < 0.01 * row["idle"] for row in rows(perfwright, "run.pwr", "rank")
     )
+    # In step 552, rank 0 starts a collective 15 µs after rank 1 has ended another.
+    waits = [row["communication_wait"] / US for row in rows(perfwright, "run.pwr", "rank")]
+    assert waits == [4859 + 3302 + 84 + 22_328 + 1292, 0]
     found = topics(perfwright, "run.pwr")
     assert "54.0%" in found["gpu_idle"]["summary"]
     assert "26.1%" in found["exposed_communication"]["summary"]

@@ -340,7 +340,9 @@ static void gather_evidence(matcher *state)
     }
 }
 
-/* Of all offsets, those between the two middle bounds break the bounds least. */
+/* Of all offsets, those between the two middle bounds break the bounds least. They are of use only
+ * on CPUs, where the scheduler scatters the ends. On GPUs, scatter means that the pairs are wrong.
+ */
 static int64_t clock_offset_from(const pw_gpu_job *job, evidence_list *evidence)
 {
     size_t count = evidence->count;
@@ -363,7 +365,8 @@ static int64_t clock_offset_from(const pw_gpu_job *job, evidence_list *evidence)
         fitting += one->bounds_ns[0] <= bounded_ns && bounded_ns <= one->bounds_ns[1];
     free(likely_ns);
     free(bounds_ns);
-    return fitting >= LEAST_FITTING_SHARE * (double)count ? (int64_t)bounded_ns : offset_ns;
+    bool fits = !job->kernel_count && fitting >= LEAST_FITTING_SHARE * (double)count;
+    return fits ? (int64_t)bounded_ns : offset_ns;
 }
 
 /* ---- Matches */
