@@ -45,6 +45,17 @@ def test_each_bottleneck_is_found_and_no_other(perfwright, tmp_path, shape, topi
     assert set(findings_of(perfwright, loop(tmp_path, *shape))) == topics
 
 
+def test_more_blocks_cannot_save_the_fixed_cost_of_a_kernel(perfwright, tmp_path):
+    events = [
+        {"ph": "X", "cat": "kernel", "name": "work", "pid": 0, "tid": 7, "ts": 3 * number, "dur": 3}
+        | {"args": {"correlation": number, "blocks per SM": 0.01}}
+        for number in range(200)
+    ]
+    (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events}))
+    finding = findings_of(perfwright, "trace.json")["too_few_blocks"]
+    assert finding["predicted_speedup"] == pytest.approx(1.5, abs=0.05)
+
+
 def test_idle_time_goes_to_the_slice_that_fills_it(perfwright, tmp_path):
     idle = findings_of(perfwright, loop(tmp_path, 100, 1000))["gpu_idle"]
     assert idle["function"] == "prepare"

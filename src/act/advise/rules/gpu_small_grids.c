@@ -1,11 +1,18 @@
 /* Kernels with too few blocks to fill the GPU. */
 #include "act/advise/gpu.h"
 
-/* As if the kernel were spread over all multiprocessors. */
+/* About what starting and ending a kernel takes, however many blocks it has. */
+static const double FIXED_KERNEL_NS = 2000;
+
+/* As if the rest of the kernel were spread over all multiprocessors. */
 static double unfilled_share(const pw_piece *piece, void *unused)
 {
     (void)unused;
-    return piece->kind == PW_PIECE_KERNEL ? 1 - piece->activity->fill : 0;
+    if (piece->kind != PW_PIECE_KERNEL)
+        return 0;
+    const pw_activity *kernel = piece->activity;
+    double duration_ns = PW_MAX((double)(kernel->end_ns - kernel->start_ns), FIXED_KERNEL_NS);
+    return (1 - kernel->fill) * (1 - FIXED_KERNEL_NS / duration_ns);
 }
 
 static void find(pw_gpu_facts *gpu)
