@@ -78,6 +78,17 @@ static void find_lines(const pw_listing *listing, pw_loop *loop, const instructi
     }
 }
 
+/* A loop that is steered from its end, by `do ... while` or a `goto`, starts no later than the
+ * loops inside it. */
+static void widen_outer_loops(pw_listing *listing)
+{
+    PW_EACH (loop, &listing->loops)
+        for (const pw_loop *outer = loop->parent; outer && loop->line; outer = outer->parent)
+            if (pw_equal(outer->function, loop->function) && pw_equal(outer->file, loop->file))
+                listing->loops.items[outer - listing->loops.items].line =
+                    PW_MIN(outer->line, loop->line);
+}
+
 void pw_place_loops(pw_listing *listing)
 {
     instruction_list *bodies = PW_NEW(instruction_list, listing->loops.count);
@@ -92,4 +103,5 @@ void pw_place_loops(pw_listing *listing)
         pw_array_free(body);
     }
     free(bodies);
+    widen_outer_loops(listing);
 }

@@ -33,6 +33,22 @@ def recorded(perfwright, mode, *options):
     return loops_of(perfwright)
 
 
+def test_a_loop_that_is_steered_from_its_end_covers_the_loops_inside(perfwright):
+    (perfwright.folder / "a.c").write_text(
+        """volatile int rounds = 3000, n = 9000, sink;
+        int main(void) {
+            do {
+                for (int i = 0; i < n; i++)
+                    sink = i;
+            } while (--rounds);
+        }"""
+    )
+    subprocess.run(["cc", "-O2", "-g", "a.c", "-o", "app"], cwd=perfwright.folder, check=True)
+    perfwright("record", "--freq", "10000", "-o", "app.pwr", "--", "./app")
+    rows = [row for row in loops_of(perfwright) if row["name"] == "main"]
+    assert {(row["line"], row["last_line"]) for row in rows if not row["depth"]} == {(4, 6)}
+
+
 def test_a_nest_has_its_lines_shares_and_trips(perfwright):
     rows = recorded(perfwright, "nest")
     inner, outer = [row for row in rows if row["name"] == "nest"]

@@ -116,7 +116,8 @@ static size_t taken_jumps(const pw_inquiry *inquiry, const pw_region *region)
     return region->parts.count - falls_round;
 }
 
-/* A block is timed with all its pointers equal, which must not give it a chain that it lacks. */
+/* A block is timed with all its pointers equal, which must not give it a chain that it lacks. A
+ * timing on a shared core is too high, so it can only lower what the model and the bounds say. */
 static double time_block(const pw_inquiry *inquiry, pw_block_code code)
 {
     pw_bounds if_equal =
@@ -128,7 +129,8 @@ static double time_block(const pw_inquiry *inquiry, pw_block_code code)
         if_equal.chain_cycles > inquiry->bounds.first.cycles * 1.1 ||
         !pw_block_measure(&code, 1, &options, &timing, NULL))
         return NAN;
-    return timing.cycles;
+    double expected = fmax(inquiry->report->cycles, inquiry->bounds.first.cycles);
+    return timing.outcome == PW_BLOCK_SHARED ? fmin(timing.cycles, expected) : timing.cycles;
 }
 
 static void predict_cycles(const analysis *self, pw_inquiry *inquiry, const pw_region *region)

@@ -105,12 +105,16 @@ static void blame_memory(const pw_inquiry *inquiry)
     verdict->phrase =
         sentence(inquiry, "the %s of %s", data->waits_for_each ? "latency" : "throughput",
                  data->is_level_sure ? level_phrases[data->level] : "the L3 cache or memory");
+    const char *waiting =
+        verdict->measured_cycles
+            ? ""
+            : sentence(inquiry, ", but typically waits %.1f for its data", data->cycles);
     verdict->evidence = sentence(
         inquiry,
         "Its data spans %s, more than %s holds, and %.0f%% of its samples follow accesses to that. "
-        "An iteration needs %.1f cycles in the core, but typically waits %.1f for its data.%s",
+        "An iteration needs %.1f cycles in the core%s.%s",
         pw_format_bytes(data->working_set_bytes).text, level_phrases[data->level - 1],
-        100 * data->far_share, core_cycles, data->cycles, measured_text(inquiry));
+        100 * data->far_share, core_cycles, waiting, measured_text(inquiry));
     verdict->gain =
         (verdict->measured_cycles ? verdict->measured_cycles : data->cycles) / core_cycles;
 }
