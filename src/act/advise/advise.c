@@ -58,6 +58,7 @@ static void forget_loops(pw_advice *advice)
     PW_EACH (loop, &advice->loops) {
         pw_array_free(&loop->addresses);
         pw_array_free(&loop->contexts);
+        pw_array_free(&loop->maths_calls);
         pw_array_free(&loop->work);
         pw_array_free(&loop->devices);
     }

@@ -84,6 +84,11 @@ typedef struct pw_hot_address {
     double value_ns;
 } pw_hot_address;
 
+typedef struct pw_maths_call {
+    pw_id caller; /* a context */
+    double time_ns;
+} pw_maths_call;
+
 typedef struct pw_hot_loop {
     const char *name; /* of its function */
     const char *module;
@@ -99,6 +104,8 @@ typedef struct pw_hot_loop {
     double heaviest_ns; /* of its contexts */
     PW_ARRAY(pw_hot_address) addresses;
     PW_ARRAY(pw_id) contexts;
+    PW_ARRAY(pw_maths_call) maths_calls;
+    double maths_ns;           /* spent in those, and not part of `time_ns` */
     const pw_loop *code;       /* the machine loop in which most of its time went, or NULL */
     pw_machine_loop machine;   /* that loop's; all false without one */
     double machine_ns;         /* the part of `time_ns` that it took */
@@ -110,7 +117,8 @@ typedef struct pw_hot_loop {
     PW_ARRAY(pw_device_time) devices; /* the host, then the others, quickest first */
 
     const pw_nest *transformed; /* the first transformed nest in which it spends time, or NULL */
-    double transform_saves_ns;  /* of `time_ns`, roughly, by all such nests */
+    double transform_saves_ns;  /* of `time_ns` and `maths_ns`, roughly, by all such nests */
+    const char *why_kept;       /* why its nest was not transformed, if that was tried */
     bool gives_way;             /* to one of those, though it could call BLAS */
     bool is_patched;
 } pw_hot_loop;

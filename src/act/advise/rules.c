@@ -50,7 +50,7 @@ static void judge_loop(pw_advice *advice, const pw_hot_loop *loop)
         if (is_better(&finding, &best))
             best = finding;
     }
-    const char *why = pw_why_not_raised(advice, loop);
+    const char *why = pw_why_not_patched(advice, loop);
     if (why)
         best.advice = best.advice ? pw_advice_text(advice, "%s %s", best.advice, why) : why;
     pw_array_push(&advice->findings.list, best);
@@ -68,8 +68,10 @@ bool pw_apply_rules(pw_advice *advice, pw_error *error)
         applied = !rules[i]->for_run || rules[i]->for_run(advice, error);
     }
     pw_gpu_facts_free(&gpu);
+    /* A loop that is hot only by its calls to libm has the finding about those. */
     PW_EACH (loop, &advice->loops)
-        judge_loop(advice, loop);
+        if (loop->transformed || pw_is_hot(advice, loop->time_ns))
+            judge_loop(advice, loop);
     pw_findings_rank(&advice->findings);
     return applied;
 }

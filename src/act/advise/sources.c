@@ -219,9 +219,11 @@ static void raise_source(pw_advice *advice, pw_hot_source *source, const char *m
     source->raising = advice->raiser->pw_raise_file(&options, &error);
     if (!source->raising) {
         const char *cause = diagnostics.size ? pw_buffer_text(&diagnostics) : error.message;
-        source->reason = pw_advice_text(
-            advice, "its file does not compile without its flags, which go after -- (%.*s)",
-            (int)strcspn(cause, "\n"), cause);
+        const char *what = error.code == PW_ERROR_UNSUPPORTED && diagnostics.size
+                               ? "clang, with which loops are read, does not accept its file"
+                               : "its file does not compile without its flags, which go after --";
+        source->reason =
+            pw_advice_text(advice, "%s (%.*s)", what, (int)strcspn(cause, "\n"), cause);
     }
     pw_buffer_free(&diagnostics);
     pw_array_free(&binaries);

@@ -13,6 +13,7 @@ void pw_read_machine_code(pw_advice *advice);
 
 /* loops/gather.c */
 void pw_find_hot_loops(pw_advice *advice);
+bool pw_is_hot(const pw_advice *advice, double time_ns);
 
 /* clock.c: the first fills the advice's times, and the second each loop's `elapsed_ns`. */
 bool pw_find_times(pw_advice *advice, pw_error *error);
@@ -62,8 +63,8 @@ bool pw_apply_rules(pw_advice *advice, pw_error *error);
 
 /* loops/describe.c: a finding with no advice. */
 pw_finding pw_describe_loop(pw_advice *advice, const pw_hot_loop *loop);
-/* A sentence for a loop that resembles linear algebra or whose source is unread; otherwise NULL. */
-const char *pw_why_not_raised(pw_advice *advice, const pw_hot_loop *loop);
+/* A sentence, or NULL. It speaks of BLAS only for a loop that resembles linear algebra. */
+const char *pw_why_not_patched(pw_advice *advice, const pw_hot_loop *loop);
 
 /* verify/verify.c */
 bool pw_verify_patch(pw_advice *advice, pw_error *error);

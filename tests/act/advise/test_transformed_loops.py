@@ -34,3 +34,32 @@ def test_the_patch_is_offered_verified_and_right(recorded):
     before = shell(recorded, "./paths")
     after = shell(recorded, f"patch -sp1 < faster.patch && {BUILD} {offer['flags']} && ./paths")
     assert after == before
+
+
+def advise_on_statement(perfwright, statement, *options):
+    (perfwright.folder / "a.c").write_text(
+        f"""#include <math.h>
+        double x[50000];
+        int main(void) {{
+            for (int round = 0; round < 60; round++) {{
+                __asm__ volatile("" ::: "memory");
+                for (int i = 1; i < 50000; i++)
+                    {statement};
+            }}
+        }}"""
+    )
+    shell(perfwright, "cc -O2 -g a.c -o a -lm")
+    perfwright("record", "--freq", "10000", "-o", "app.pwr", "--", "./a")
+    findings = perfwright.json("advise", "app.pwr", "--json", *options)["findings"]
+    return {finding["topic"]: finding for finding in findings}
+
+
+def test_the_time_in_libm_counts_for_the_loop_that_calls_it(perfwright):
+    found = advise_on_statement(perfwright, "x[i] = pow(x[i] + 1.5, 0.3)", "--parallel")
+    assert found["transformable_loop"]["share"] > found["maths_calls"]["share"]
+    assert "among threads" in found["transformable_loop"]["advice"]
+
+
+def test_a_loop_that_is_left_has_a_reason(perfwright):
+    found = advise_on_statement(perfwright, "x[i] = 3 / (2 / (x[i - 1] + 1.5) + 1)")
+    assert "It is not rewritten: " in found["hot_loop"]["advice"]

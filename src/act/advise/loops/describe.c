@@ -15,6 +15,9 @@ static const char *summary_of(pw_advice *advice, const pw_hot_loop *loop)
     pw_buffer text = {0};
     pw_buffer_printf(&text, "%s%s takes %s of the time.", loop->is_loop ? "A loop in " : "",
                      name_of(loop), pw_format_share(loop->time_ns / advice->total_ns).text);
+    if (pw_is_hot(advice, loop->maths_ns))
+        pw_buffer_printf(&text, " The mathematical functions that it calls take another %s.",
+                         pw_format_share(loop->maths_ns / advice->total_ns).text);
     if (loop->code) {
         if (loop->machine_ns < MOST_OF_ITS_TIME * loop->time_ns)
             pw_buffer_printf(&text, " Its hottest part, at line %u, takes %s.", loop->code->line,
@@ -60,12 +63,16 @@ static const char *obstacle_of(const pw_hot_loop *loop)
     }
 }
 
-const char *pw_why_not_raised(pw_advice *advice, const pw_hot_loop *loop)
+const char *pw_why_not_patched(pw_advice *advice, const pw_hot_loop *loop)
 {
     if (!loop->source)
         return "It was not analysed further, as the run has no source lines for it.";
-    if (loop->language == PW_LANGUAGE_C && loop->source->reason)
+    if (loop->language && loop->source->reason)
         return pw_advice_text(advice, "It was not analysed further, as %s.", loop->source->reason);
     const char *obstacle = obstacle_of(loop);
-    return obstacle ? pw_advice_text(advice, "It is not raised to BLAS: %s.", obstacle) : NULL;
+    if (obstacle)
+        return pw_advice_text(advice, "It is not raised to BLAS: %s.", obstacle);
+    return loop->why_kept && !loop->transformed && !pw_loop_is_raised(loop)
+               ? pw_advice_text(advice, "It is not rewritten: %s.", loop->why_kept)
+               : NULL;
 }

@@ -2,6 +2,7 @@
 #include "act/advise/steps.h"
 #include "base/containers/intern.h"
 #include "base/containers/map.h"
+#include "base/files/paths.h"
 #include "base/text/patterns.h"
 #include "base/text/strings.h"
 #include "run/analysis/own_code.h"
@@ -123,27 +124,42 @@ static uint32_t number_of(gathering *state, const pw_hot_loop *place, const pw_l
     return pw_intern_bytes(&state->keys, key, sizeof key, added);
 }
 
-static void add_sample(gathering *state, pw_id context, double value_ns)
+static pw_hot_loop *loop_at(gathering *state, pw_hot_loop place, const pw_loop *code)
 {
-    pw_advice *advice = state->advice;
-    pw_hot_loop place = place_of(state, context_with_line(state, context));
-    const pw_frame *frame = frame_of(advice->run, context);
-    const pw_loop *code = take_machine_loop(state, frame->address, &place);
     bool added;
     uint32_t number = number_of(state, &place, code, &added);
     if (added) {
         place.language = language_of(place.source);
         place.is_loop = place.nest || code;
-        pw_array_push(&advice->loops, place);
+        if (place.nest) {
+            place.line = (uint32_t)place.nest->line;
+            place.last_line = (uint32_t)place.nest->last_line;
+        }
+        pw_array_push(&state->advice->loops, place);
     }
-    pw_hot_loop *loop = &advice->loops.items[number];
+    return &state->advice->loops.items[number];
+}
+
+/* Hoisting a call to libm, or sharing its loop among threads, saves the time inside it too. */
+static void add_maths_call(gathering *state, pw_id caller, double value_ns)
+{
+    pw_hot_loop place = place_of(state, caller);
+    if (!place.nest)
+        return;
+    pw_hot_loop *loop = loop_at(state, place, NULL);
+    loop->maths_ns += value_ns;
+    pw_array_push(&loop->maths_calls, (pw_maths_call){caller, value_ns});
+}
+
+static void add_sample(gathering *state, pw_id context, double value_ns)
+{
+    pw_hot_loop place = place_of(state, context_with_line(state, context));
+    const pw_frame *frame = frame_of(state->advice->run, context);
+    const pw_loop *code = take_machine_loop(state, frame->address, &place);
+    pw_hot_loop *loop = loop_at(state, place, code);
     /* With no loop to name, the line is that of the heaviest sample. */
-    if (loop->nest) {
-        loop->line = (uint32_t)loop->nest->line;
-        loop->last_line = (uint32_t)loop->nest->last_line;
-    } else if (!code && value_ns > loop->heaviest_ns) {
+    if (!loop->is_loop && value_ns > loop->heaviest_ns)
         loop->line = loop->last_line = place.line;
-    }
     loop->heaviest_ns = PW_MAX(loop->heaviest_ns, value_ns);
     loop->time_ns += value_ns;
     pw_array_push(&loop->contexts, context);
@@ -151,12 +167,17 @@ static void add_sample(gathering *state, pw_id context, double value_ns)
         pw_array_push(&loop->addresses, (pw_hot_address){frame->address, value_ns});
 }
 
-static int longest_first(const void *left, const void *right)
+static double whole_time(const pw_hot_loop *loop)
 {
-    return PW_COMPARE(((const pw_hot_loop *)right)->time_ns, ((const pw_hot_loop *)left)->time_ns);
+    return loop->time_ns + loop->maths_ns;
 }
 
-static bool is_hot(const pw_advice *advice, double time_ns)
+static int longest_first(const void *left, const void *right)
+{
+    return PW_COMPARE(whole_time(right), whole_time(left));
+}
+
+bool pw_is_hot(const pw_advice *advice, double time_ns)
 {
     return time_ns >= LEAST_SHARE * advice->total_ns && pw_is_well_sampled(advice, time_ns);
 }
@@ -164,12 +185,25 @@ static bool is_hot(const pw_advice *advice, double time_ns)
 static void keep_the_hottest(pw_advice *advice)
 {
     pw_array_sort(&advice->loops, longest_first);
-    while (advice->loops.count > MOST_LOOPS ||
-           (advice->loops.count && !is_hot(advice, pw_array_last(&advice->loops).time_ns))) {
+    while (
+        advice->loops.count > MOST_LOOPS ||
+        (advice->loops.count && !pw_is_hot(advice, whole_time(&pw_array_last(&advice->loops))))) {
         pw_hot_loop dropped = pw_array_pop(&advice->loops);
         pw_array_free(&dropped.addresses);
         pw_array_free(&dropped.contexts);
+        pw_array_free(&dropped.maths_calls);
     }
+}
+
+/* The context that called libm, for one inside it; any other context itself. */
+static pw_id outside_libm(const pw_run *run, pw_id context)
+{
+    for (pw_id parent; (parent = pw_run_context(run, context)->parent); context = parent) {
+        const char *module = pw_run_context_function(run, context)->module;
+        if (!module || !pw_matches("libm?(vec)[.-]*", pw_base_name(module)))
+            break;
+    }
+    return context;
 }
 
 static void gather(pw_advice *advice, const double *values)
@@ -179,17 +213,19 @@ static void gather(pw_advice *advice, const double *values)
     double *of_function = PW_NEW(double, (size_t)info->function_count + 1);
     pw_id *emitted = PW_NEW(pw_id, (size_t)info->context_count + 1);
     for (pw_id id = 1; id <= info->context_count; id++) {
-        emitted[id] = frame_of(run, emitted_context(run, id))->function;
+        emitted[id] = frame_of(run, emitted_context(run, outside_libm(run, id)))->function;
         of_function[emitted[id]] += values[id];
     }
     gathering state = {advice};
     PW_ARRAY(pw_id) without_line = {0};
     for (pw_id id = 1; id <= info->context_count; id++) {
         const pw_function *function = pw_run_function(run, emitted[id]);
-        if (values[id] <= 0 || !is_hot(advice, of_function[emitted[id]]) ||
+        if (values[id] <= 0 || !pw_is_hot(advice, of_function[emitted[id]]) ||
             function->kind != PW_FUNCTION_NATIVE || !pw_is_own_code(function))
             continue;
-        if (frame_of(run, id)->line)
+        if (outside_libm(run, id) != id)
+            add_maths_call(&state, outside_libm(run, id), values[id]);
+        else if (frame_of(run, id)->line)
             add_sample(&state, id, values[id]);
         else
             pw_array_push(&without_line, id);

@@ -66,6 +66,8 @@ static double time_in(const pw_advice *advice, const pw_hot_loop *loop, const pw
     double time_ns = 0;
     PW_EACH (context, &loop->contexts)
         time_ns += was_in(advice->run, *context, loop, nest) ? advice->cpu_ns[*context] : 0;
+    PW_EACH (call, &loop->maths_calls)
+        time_ns += was_in(advice->run, call->caller, loop, nest) ? call->time_ns : 0;
     return time_ns;
 }
 
@@ -97,6 +99,16 @@ static void assign(pw_advice *advice, pw_hot_source *source, const pw_nest *nest
     }
 }
 
+/* The outermost loop that holds most of the time has the most telling reason. */
+static void keep_original(pw_advice *advice, const pw_hot_source *source, pw_nest *nest)
+{
+    nest->replacement = NULL;
+    PW_EACH (loop, &advice->loops)
+        if (loop->source == source && loop->nest && !loop->why_kept &&
+            2 * time_in(advice, loop, nest) > loop->time_ns + loop->maths_ns)
+            loop->why_kept = nest->reason;
+}
+
 void pw_transform_loops(pw_advice *advice)
 {
     PW_EACH (loop, &advice->loops)
@@ -111,6 +123,6 @@ void pw_transform_loops(pw_advice *advice)
             if (nest->transformation && is_wanted(advice, source, nest))
                 assign(advice, source, nest);
             else
-                nest->replacement = NULL;
+                keep_original(advice, source, nest);
     }
 }

@@ -14,8 +14,9 @@ static bool judge(pw_advice *advice, const pw_hot_loop *loop, pw_finding *findin
         nest->reorders_sums ? " Its sums are then taken in another order." : "");
     finding->change = pw_change_of(advice, loop->source, nest);
     finding->change.keeps_rounding = !nest->reorders_sums;
-    finding->speedup =
-        pw_speedup_by_saving(advice, loop->elapsed_ns * loop->transform_saves_ns / loop->time_ns);
+    double on_the_clock = loop->time_ns ? loop->elapsed_ns / loop->time_ns : 1;
+    finding->share += loop->maths_ns / advice->total_ns;
+    finding->speedup = pw_speedup_by_saving(advice, on_the_clock * loop->transform_saves_ns);
     finding->is_rule_of_thumb = true;
     return true;
 }
