@@ -1,5 +1,6 @@
 /* Prints what was raised, and why the rest was not. */
 #include "cli/raise/report.h"
+#include "base/text/strings.h"
 
 #include "base/syntax/json_writer.h"
 #include "cli/command.h"
@@ -14,6 +15,12 @@ static void print_transformation(const pw_nest *nest, const char *path)
               nest->transformation->summary, flags ? "; build with " : "", flags ? flags : "");
 }
 
+/* As do the instantiations of a template, and loops that share a line. */
+static bool says_the_same(const pw_nest *a, const pw_nest *b)
+{
+    return a->line == b->line && a->reason && pw_equal(a->reason, b->reason);
+}
+
 void pw_print_raising(const pw_raising *raising, const pw_raise_options *options)
 {
     size_t total = pw_raising_nest_count(raising);
@@ -21,6 +28,8 @@ void pw_print_raising(const pw_raising *raising, const pw_raise_options *options
     bool reorders_sums = false;
     for (size_t at = 0; at < total; at++) {
         const pw_nest *nest = pw_raising_nest(raising, at);
+        if (at && says_the_same(pw_raising_nest(raising, at - 1), nest))
+            continue;
         pw_buffer names = {0};
         for (int operation = 0; operation < nest->operation_count; operation++)
             pw_buffer_printf(&names, "%s%s", operation ? ", " : "",

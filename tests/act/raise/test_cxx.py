@@ -138,3 +138,41 @@ def test_mpi_headers_are_found(perfwright, name):
         "for (int i = 0; i < n; i++) s += a[i] * a[i];\nMPI_Barrier(MPI_COMM_WORLD); return s; }"
     )
     assert harness.operations_of(perfwright.json("raise", name, "--json"), "f") == ["dot"]
+
+
+SCALE = "void scale(int n, double *a) { for (int i = 0; i < n; i++) a[i] *= 2; }\n"
+
+
+def rewritten(perfwright, text, *flags):
+    (perfwright.folder / "a.cpp").write_text(text)
+    arguments = ["a.cpp", "--target", "loops", "--min-work", "1", "--json"]
+    return perfwright.json("raise", *arguments, "--", "g++", "-O2", *flags)["raised"]
+
+
+def test_an_error_that_only_clang_sees_matters_only_in_a_template_that_is_used(perfwright):
+    text = SCALE + "struct A { A(int *); };\n"
+    unused = "template <class T> struct B { A a; B(const int *p) : a(p) {} };\n"
+    assert rewritten(perfwright, text + unused)
+    (perfwright.folder / "a.cpp").write_text(text + unused + "B<int> b(nullptr);\n")
+    result = perfwright("raise", "a.cpp", "--", "g++", "-fpermissive", status=1)
+    assert "but clang" in result.stderr
+
+
+def test_an_auto_parameter_is_not_pinned_by_its_value_alone(perfwright):
+    text = """template <auto S> void f(int n, int *a) {
+        for (int i = 0; i < n; i++) a[i] = a[i] < S; }
+    void g(int *a) { f<1>(99, a); }"""
+    assert not rewritten(perfwright, text)
+
+
+def test_a_range_of_integers_may_be_written(perfwright):
+    text = "#include <vector>\n"
+    text += "void f(std::vector<int> &v, int &k) { for (auto &x : v) x += k; }"
+    assert {"versioning", "simd"} <= {entry["operation"] for entry in rewritten(perfwright, text)}
+
+
+def test_a_patch_has_no_needless_test_and_keeps_unchanged_lines(perfwright):
+    loop = "    for (int i = 0; i < N; i++)\n        a[i] *= 2;\n"
+    text = "enum { N = 999 };\nvoid f(double *a) {\n" + loop + "}\n"
+    patch = rewritten(perfwright, text)[0]["patch"]
+    assert "if (" not in patch and "\n-" not in patch, patch

@@ -53,6 +53,8 @@ static CXTranslationUnit parse(pw_c_source *source, const char *path, const pw_b
         pw_array_push(&words, pw_c_language_flag(&source->flags));
     for (size_t at = 0; at < PW_COUNT_OF(always); at++)
         pw_array_push(&words, always[at]);
+    if (source->skips_unused_templates)
+        pw_array_push(&words, "-fdelayed-template-parsing");
     /* Through -Xclang, so that libclang leaves the process's own folder alone. */
     if (source->flags.folder) {
         pw_array_push(&words, "-Xclang");
@@ -276,13 +278,35 @@ static bool parse_as_compiler_would(pw_c_source *source)
     }
 }
 
+static bool compiler_accepts(pw_c_source *source, const char *flag, pw_buffer *messages)
+{
+    const char *const request[] = {"-fsyntax-only",   "-w", pw_c_language_flag(&source->flags),
+                                   source->unit_path, flag, NULL};
+    return pw_run_compiler(&source->flags, request, NULL, messages, messages, NULL) == 0;
+}
+
+/* GCC checks less than clang does in a template that nothing instantiates, so old libraries have
+ * errors there. Parsing templates late changes what names they see, so it serves only as a check.
+ */
+static bool errs_only_in_unused_templates(pw_c_source *source)
+{
+    pw_buffer messages = {0};
+    size_t offset;
+    const char *decided = source->files.items[0]->decided_text;
+    pw_buffer text = source->text;
+    text.bytes = decided ? (char *)decided : text.bytes;
+    source->skips_unused_templates = source->flags.language == PW_SOURCE_CXX;
+    bool is_so = source->skips_unused_templates && !pw_c_source_check(source, &text, &offset) &&
+                 compiler_accepts(source, "-fno-permissive", &messages);
+    pw_buffer_free(&messages);
+    return is_so;
+}
+
 /* The user's own compiler has the first word on what is wrong. */
 static bool refuse(pw_c_source *source, int errors, pw_buffer *diagnostics, pw_error *error)
 {
-    const char *const request[] = {"-fsyntax-only", "-w", pw_c_language_flag(&source->flags),
-                                   source->unit_path, NULL};
     pw_buffer messages = {0};
-    bool compiles = pw_run_compiler(&source->flags, request, NULL, &messages, &messages, NULL) == 0;
+    bool compiles = compiler_accepts(source, NULL, &messages);
     if (compiles)
         count_errors(source, diagnostics);
     else if (diagnostics)
@@ -311,7 +335,7 @@ bool pw_c_source_open(pw_c_source *source, pw_buffer *diagnostics, pw_error *err
                    : pw_fail(error, PW_ERROR_INPUT,
                              "clang could not start on %s; check the compiler flags", source->path);
     int errors = count_errors(source, NULL);
-    if (errors)
+    if (errors && !errs_only_in_unused_templates(source))
         return refuse(source, errors, diagnostics, error);
     read_declarations(source);
     pw_c_mark_doubts(source);

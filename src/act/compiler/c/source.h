@@ -91,6 +91,7 @@ typedef struct pw_c_source {
     bool uses_line_numbers;       /* anywhere, as far as can be told */
     PW_ARRAY(unsigned) line_uses; /* or else at these offsets */
     bool retargets;               /* a pragma changes the compiler's own macros */
+    bool skips_unused_templates;  /* clang finds errors in those, and only in those */
     bool knows_errno_users;
     bool has_errno_users; /* among the project's other files */
     pw_map expansions;    /* from the start of each use of a macro to its end */

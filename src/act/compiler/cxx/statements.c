@@ -136,7 +136,8 @@ static pw_c_node *convert_opaque_loop(pw_c_converter *converter, CXCursor cursor
     loop->children[0] = pw_c_new_node(converter, parts[0], PW_C_EMPTY, 0);
     loop->children[1] = pw_cxx_node(converter, parts[1], PW_C_OTHER, NULL, loop->type,
                                     pw_c_convert(converter, parts[1]), NULL);
-    bool copies = clang_getCanonicalType(clang_getCursorType(parts[0])).kind == CXType_Record;
+    bool copies = clang_getCanonicalType(clang_getCursorType(parts[0])).kind == CXType_Record &&
+                  read_range(converter, parts[1]).start;
     loop->children[1]->name =
         copies ? "a range-for that copies an object each time, where `const auto &` would not"
                : "a range that is not a plain array, vector or span";

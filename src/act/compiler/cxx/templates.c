@@ -104,8 +104,10 @@ static void pin(pinning *state, CXCursor specialization, unsigned position)
         value = is_known_everywhere(source, type) ? argument_text(source, type) : NULL;
     } else if (kind == CXTemplateArgumentKind_Integral) {
         long long number = clang_Cursor_getTemplateArgumentValue(specialization, position);
-        bool is_truth = clang_getCanonicalType(clang_getCursorType(parameter)).kind == CXType_Bool;
-        value = pw_arena_format(arena, "%lld", is_truth ? number != 0 : number);
+        enum CXTypeKind type = clang_getCanonicalType(clang_getCursorType(parameter)).kind;
+        /* With `template <auto N>`, the value alone does not tell 1 from 1u. */
+        if (type != CXType_Auto)
+            value = pw_arena_format(arena, "%lld", type == CXType_Bool ? number != 0 : number);
     }
     state->is_possible &= value && !strchr(name, ':');
     if (!state->is_possible)

@@ -205,16 +205,58 @@ static void add_context(hunk *part, const pw_buffer *text, size_t end)
     part->position = end;
 }
 
-/* The size of the whole lines that both the old text and the new end with. */
-static size_t same_ending(const pw_buffer *text, size_t start, size_t end, const pw_buffer *changed)
+typedef PW_ARRAY(size_t) offset_list;
+
+/* Where each line starts, and then `end`. */
+static offset_list lines_of(const pw_buffer *text, size_t start, size_t end)
 {
-    for (; start < end; start = lines_on(text, start, 1)) {
-        size_t size = end - start;
-        if (size < changed->size && changed->bytes[changed->size - size - 1] == '\n' &&
-            !memcmp(text->bytes + start, changed->bytes + changed->size - size, size))
-            return size;
+    offset_list starts = {0};
+    for (; start < end; start = lines_on(text, start, 1))
+        pw_array_push(&starts, start);
+    pw_array_push(&starts, end);
+    return starts;
+}
+
+static bool is_same_line(const pw_buffer *a, const size_t *in_a, const pw_buffer *b,
+                         const size_t *in_b)
+{
+    size_t size = in_a[1] - *in_a;
+    return size == in_b[1] - *in_b && !memcmp(a->bytes + *in_a, b->bytes + *in_b, size);
+}
+
+/* Turns the lines up to `end` into `changed`, keeping their longest common subsequence. */
+static void add_difference(hunk *part, const pw_buffer *text, size_t end, const pw_buffer *changed)
+{
+    offset_list old = lines_of(text, part->position, end);
+    offset_list new = lines_of(changed, 0, changed->size);
+    size_t width = new.count;
+    int *common = PW_NEW(int, old.count *width); /* from an old line and a new line onwards */
+    for (size_t i = old.count - 1; i-- > 0;)
+        for (size_t j = width - 1; j-- > 0;) {
+            int *here = &common[i * width + j];
+            *here = is_same_line(text, old.items + i, changed, new.items + j)
+                        ? here[width + 1] + 1
+                        : PW_MAX(here[1], here[width]);
+        }
+    for (size_t i = 0, j = 0; i + 1 < old.count || j + 1 < width;) {
+        bool has_old = i + 1 < old.count;
+        const int *here = &common[i * width + j];
+        if (has_old && j + 1 < width && is_same_line(text, old.items + i, changed, new.items + j)) {
+            add_context(part, text, old.items[++i]);
+            j++;
+        } else if (has_old && here[width] == *here) {
+            size_t size = old.items[++i] - part->position;
+            part->old_count += add_lines(&part->body, '-', text->bytes + part->position, size);
+            part->position += size;
+        } else {
+            size_t start = new.items[j++];
+            part->new_count +=
+                add_lines(&part->body, '+', changed->bytes + start, new.items[j] - start);
+        }
     }
-    return 0;
+    free(common);
+    pw_array_free(&old);
+    pw_array_free(&new);
 }
 
 /* Adds the lines that the next edit changes, with any others on them. Returns the edit after those.
@@ -228,12 +270,7 @@ static const edit *add_change(hunk *part, const pw_buffer *text, const edit *fir
     size_t last = lines_on(text, next[-1].end, 1);
     pw_buffer changed = {0};
     apply(text->bytes, part->position, last, first, next - first, &changed);
-    size_t kept = same_ending(text, part->position, last, &changed);
-    part->old_count +=
-        add_lines(&part->body, '-', text->bytes + part->position, last - kept - part->position);
-    part->new_count += add_lines(&part->body, '+', changed.bytes, changed.size - kept);
-    part->position = last - kept;
-    add_context(part, text, last);
+    add_difference(part, text, last, &changed);
     pw_buffer_free(&changed);
     return next;
 }

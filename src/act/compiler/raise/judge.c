@@ -66,8 +66,8 @@ static const char *explain_sum(pw_program *program, const pw_op *op)
                             output->name);
     if (op->overlap == PW_OVERLAP_ORDERED)
         return pw_ir_format(ir,
-                            "an iteration uses an element of %s that an earlier one wrote, so they "
-                            "must run in order",
+                            "an iteration may use an element of %s that an earlier one wrote, so "
+                            "they must run in order",
                             output->name);
     if (!pw_term_of(ir, op->value, output->type, &term))
         return "the product has too many factors";

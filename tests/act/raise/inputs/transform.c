@@ -114,7 +114,7 @@ void mixed(int n, int *restrict count, float *restrict a, const float *restrict 
     }
 }
 
-/* left: another order of its loops would change the results */
+/* left: another order of its loops could change the results */
 void skewed(int n, double a[][2000])
 {
     for (int j = 1; j < n; j++)

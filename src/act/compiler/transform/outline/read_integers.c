@@ -149,7 +149,11 @@ static modular read_cast(pw_outline_reader *reader, const pw_c_node *node)
     const pw_type_facts *to = &pw_types[node->type->number];
     if (to->bytes <= from->bytes) {
         modular result = read_modular(reader, operand);
-        result.is_exact &= to->bytes == 8 || node->type->number == operand->type->number;
+        /* C++ gives most enumerators an unsigned type, and promotes them to int. */
+        bool is_promoted = operand->kind == PW_C_INTEGER && to->bytes == 4 && from->bytes == 4 &&
+                           operand->integer >= 0 && operand->integer <= INT32_MAX && to->is_signed;
+        result.is_exact &=
+            to->bytes == 8 || node->type->number == operand->type->number || is_promoted;
         return result;
     }
     return (modular){pw_read_index(reader, operand),

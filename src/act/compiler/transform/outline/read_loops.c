@@ -295,6 +295,15 @@ static void check_name(pw_outline_reader *reader, const pw_c_variable *declared)
     }
 }
 
+/* The variable of a range-for stands for an element, as a subscript does. */
+static bool is_integer_of_range(const pw_c_node *node)
+{
+    const pw_c_variable *variable =
+        node->kind == PW_C_PREFIX ? pw_c_without_casts(node->children[0])->variable : NULL;
+    return pw_is_integer_node(node) && variable && variable->is_reference &&
+           variable->declaration && variable->declaration->is_synthetic;
+}
+
 /* What a call such as `size()` reads is not known, so no member may change beside it. */
 static void check_computed_members(pw_outline_reader *reader, int first, int last)
 {
@@ -305,7 +314,8 @@ static void check_computed_members(pw_outline_reader *reader, int first, int las
         const pw_c_node *target = pw_c_changes_operand(node) ? node->children[0] : NULL;
         computed = node->is_computed ? node : computed;
         if (target && (pw_is_integer_node(target) || target->type->element) &&
-            (target->kind == PW_C_MEMBER || target->kind == PW_C_PREFIX))
+            (target->kind == PW_C_MEMBER || target->kind == PW_C_PREFIX) &&
+            !is_integer_of_range(target))
             changed = target;
     }
     if (computed && changed)

@@ -179,7 +179,10 @@ void pw_read_statement(pw_outline_reader *reader, const pw_c_node *node)
         read_conditionally(reader, node, pw_read_statement);
     } else if (node->kind == PW_C_DECLARE) {
         if (!pw_is_register(node->variable) || node->variable->type->is_volatile)
-            pw_refuse_outline(reader, node, "%s is declared in the loop, and is no plain number",
+            pw_refuse_outline(reader, node,
+                              node->variable->is_address_taken
+                                  ? "%s is declared in the loop, and passed on by its address"
+                                  : "%s is declared in the loop, and is no plain number",
                               node->variable->name);
         if (node->count)
             pw_read_value(reader, node->children[0]);

@@ -96,7 +96,7 @@ static const char *explain(const contest *state, const pw_piece *root)
         return "a comment in it belongs to no statement, and would be lost if its loops moved";
     if (!pw_piece_is_innermost(root))
         return state->met_dependence
-                   ? "another order of its loops would change the results"
+                   ? "another order of its loops could change the results"
                    : blame_errno(plan, "no other order of its loops would clearly gain");
     pw_carried carried = pw_find_carried(plan, root);
     if (pw_compiler_vectorises(plan, root, &carried))
