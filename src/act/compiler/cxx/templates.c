@@ -97,6 +97,9 @@ static void pin(pinning *state, CXCursor specialization, unsigned position)
     CXCursor parameter = state->parameters.items[state->next++];
     const char *name = pw_c_keep(source, clang_getCursorSpelling(parameter));
     const char *value = NULL;
+    /* A class's own name, and so whatever is derived from it, depends on its unnamed parameters. */
+    state->is_possible &= *name || specialization.kind == CXCursor_FunctionDecl ||
+                          specialization.kind == CXCursor_CXXMethod;
     if (!*name)
         return;
     if (kind == CXTemplateArgumentKind_Type) {
