@@ -8,6 +8,8 @@
 
 enum {
     FIGURES_WIDTH = 42,
+    LINES_AND_LIMIT_WIDTH = 15, /* beyond that */
+    NARROWEST_FILE = 12,
     MOST_DIAGNOSES = 8,
 };
 
@@ -35,13 +37,26 @@ bool pw_report_shows_listing(const pw_report *report, const pw_listing *listing)
                                   report->function));
 }
 
+/* A long name gives way to the line numbers that follow it, unless `width` is 0. */
+static void add_file_name(pw_buffer *text, const char *name, size_t width)
+{
+    size_t used = width + text->size + LINES_AND_LIMIT_WIDTH;
+    size_t room = PW_MAX(pw_terminal_width(stdout), used + NARROWEST_FILE) - used;
+    if (width && pw_text_width(name) > room)
+        pw_buffer_printf(text, "%.*s…", (int)pw_text_prefix_size(name, room - 1), name);
+    else
+        pw_buffer_add_text(text, name);
+}
+
 /* "solve.c:12-15 in solve", with the name shortened so that the whole takes `width`. */
 static void add_loop_name(pw_buffer *text, const pw_loop *loop, size_t width)
 {
-    if (!loop->file)
+    if (loop->file) {
+        add_file_name(text, pw_base_name(loop->file), width);
+        pw_buffer_printf(text, ":%u", loop->line);
+    } else {
         pw_buffer_printf(text, "0x%" PRIx64, loop->address);
-    else
-        pw_buffer_printf(text, "%s:%u", pw_base_name(loop->file), loop->line);
+    }
     if (loop->last_line > loop->line)
         pw_buffer_printf(text, "-%u", loop->last_line);
     if (loop->parent && pw_equal(loop->parent->function, loop->function) && width)
