@@ -92,6 +92,21 @@ def test_each_cpp_loop_gets_its_own_finding_and_the_compilers_reason(
     assert (tmp_path / "app").stat().st_mtime_ns == built
 
 
+def test_the_compilers_reason_is_not_one_that_it_gave_for_other_code(perfwright, tmp_path):
+    (tmp_path / "a.c").write_text(
+        """#define APART __attribute__((noipa))
+        APART void first(int *p, int *q) { *p = *q; }
+        APART void second(int n, int *p, int *q) { for (int i = 0; i < n; i++) p[i] += q[i]; }
+        int a[999], b[999];
+        int main(void) { for (int i = 0; i < 200000; i++) first(a, b), second(999, a, b); }"""
+    )
+    build = "gcc -O2 -g a.c -o app"
+    subprocess.run(build, shell=True, cwd=tmp_path, check=True)
+    perfwright("record", "--freq", "4000", "--", "./app")
+    best = perfwright.json("advise", "--json", "--build", build)["findings"][0]
+    assert "alias" in best["machine_code"]["compiler_remark"]
+
+
 def test_a_load_that_stops_vectorising_is_named(perfwright, loops):
     first = findings_of(perfwright, loops, "relax")[0]
     assert first["topic"] == "transformable_loop" and "hoist" in first["advice"]

@@ -88,7 +88,10 @@ static const char *reason_in(pw_advice *advice, const char *output, const pw_loo
     char *copy = pw_strdup(output);
     remark found;
     for (char *rest = copy; rest && !reason;) {
-        if (!parse_remark(strsep(&rest, "\n"), &found))
+        char *line = strsep(&rest, "\n");
+        if (strstr(line, ": optimized: "))
+            best.text = ""; /* The notes were on a loop that it vectorised in the end. */
+        if (!parse_remark(line, &found))
             continue;
         if (pw_equal(found.text, "couldn't vectorize loop")) {
             reason = is_within(&found, code) && worth_of(&best) ? cause_in(&best) : NULL;
@@ -119,8 +122,11 @@ static void repeat_with_remarks(asking *state, const pw_observed_call *call)
         pw_array_push(&words, "--driver-mode=g++");
     for (const char **word = call->arguments + 1; *word; word++)
         pw_array_push(&words, *word);
-    pw_array_push(&words,
-                  is_clang ? "-Rpass-analysis=loop-vectorize" : "-fopt-info-vec-missed-internals");
+    pw_array_push(&words, is_clang ? "-Rpass-analysis=loop-vectorize"
+                                   : "-fopt-info-vec-optimized-missed-internals");
+    /* GCC's notes on straight-line code would pass for notes on the next loop. */
+    if (!is_clang)
+        pw_array_push(&words, "-fno-tree-slp-vectorize");
     pw_array_push(&words, "-fno-lto");
     pw_array_push(&words, "-fdiagnostics-color=never");
     pw_array_push(&words, NULL);

@@ -99,12 +99,13 @@ static void assign(pw_advice *advice, pw_hot_source *source, const pw_nest *nest
     }
 }
 
-/* The outermost loop that holds most of the time has the most telling reason. */
+/* The outermost loop of the nest that holds most of the time has the most telling reason. */
 static void keep_original(pw_advice *advice, const pw_hot_source *source, pw_nest *nest)
 {
     nest->replacement = NULL;
     PW_EACH (loop, &advice->loops)
         if (loop->source == source && loop->nest && !loop->why_kept &&
+            nest->line >= (int)loop->line &&
             2 * time_in(advice, loop, nest) > loop->time_ns + loop->maths_ns)
             loop->why_kept = nest->reason;
 }
