@@ -8,7 +8,16 @@ import shutil
 import pytest
 
 
-def test_measured_timings_calibrate_this_cpu(perfwright, tmp_path):
+@pytest.fixture
+def one_cpu():
+    """A single thread finds gaps between other tests' work, where several at once may not."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+def test_measured_timings_calibrate_this_cpu(perfwright, tmp_path, one_cpu):
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
     environment.pop("PERFWRIGHT_HOST_PROFILE", None)
     command = ["accel", "measure", "--time", "1s", "--only", "empty,triad,stencil5,gemv", "--keep"]
@@ -20,6 +29,14 @@ def test_measured_timings_calibrate_this_cpu(perfwright, tmp_path):
         "accel", "predict", "-d", "host", "triad", "m=8192", "--json", env=environment
     )
     assert result["basis"] == "calibrated"
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="waits are not counted")
+def test_timings_that_waited_for_a_cpu_are_never_saved(perfwright, tmp_path, one_cpu):
+    """Eight threads on one CPU always keep each other waiting."""
+    command = ["accel", "measure", "--time", "0.1s", "--only", "triad", "-j", "8", "-o", "t.csv"]
+    assert "when the machine is idle" in perfwright.error(*command)
+    assert not list(tmp_path.iterdir())
 
 
 def test_measure_refuses_what_it_cannot_do(perfwright, tmp_path):

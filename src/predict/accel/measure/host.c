@@ -125,9 +125,11 @@ pw_device *pw_host_device(pw_error *error)
     pw_measurements results = {0};
     if (pw_measure_suite(&options, &results, error))
         device = pw_host_calibrate(&results, error);
+    else if (results.disturbed_count > 0 && results.rows.count == 0)
+        device = pw_host_sheet();
     pw_array_free(&results.rows);
     pw_error unkept = {0};
-    if (device && !results.was_disturbed && !pw_host_keep(device, &unkept))
+    if (device && results.disturbed_count == 0 && !pw_host_keep(device, &unkept))
         pw_warn("this CPU will be measured again next time: %s", unkept.message);
     return device;
 }

@@ -18,6 +18,7 @@ typedef struct pw_measure_options {
 typedef struct pw_measurement {
     pw_case what;
     pw_kernel_timing timing;
+    double fastest_seconds; /* of any call, even one that waited for a CPU; 0 until it is tried */
 } pw_measurement;
 
 typedef struct pw_measurements {
@@ -25,7 +26,7 @@ typedef struct pw_measurements {
     int threads; /* that were asked for, or 0 */
     PW_ARRAY(pw_measurement) rows;
     bool is_complete;
-    bool was_disturbed; /* other work kept the measurement waiting for its CPUs */
+    size_t disturbed_count; /* of rows left out, since other work always kept them waiting */
 } pw_measurements;
 
 /* `results` starts zeroed. After a failure it holds what was measured before. */
