@@ -126,7 +126,7 @@ pw_code_module *pw_symbolizer_module(pw_symbolizer *symbolizer, const char *path
     }
     pw_code_module *module = PW_NEW(pw_code_module, 1);
     module->path = real_path;
-    module->binary = pw_binary_open_for(pid, path, build_id);
+    module->binary = pid == PW_NO_FILE_HERE ? NULL : pw_binary_open_for(pid, path, build_id);
     module->binary = module->binary ? module->binary : open_copy(build_id);
     if (build_id)
         module->build_id = pw_strdup(build_id);

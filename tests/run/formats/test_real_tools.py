@@ -60,6 +60,24 @@ def test_perf_data_and_its_text_agree_with_perf(perfwright, tmp_path, workload, 
         assert max(stacks, key=stacks.get).endswith((";main;heavy", ";main;light"))
 
 
+@pytest.mark.parametrize("doubt", ["ran on another host", "have changed since"])
+def test_perf_data_without_build_ids_names_no_doubtful_binary(
+    perfwright, tmp_path, workload, doubt
+):
+    command = ["perf", "record", "-q", "--no-buildid", "-e", "cpu-clock:u", "-o", "perf.data"]
+    tool(tmp_path, *command, workload, "10000000")
+    data = tmp_path / "perf.data"
+    assert "heavy" in imported(perfwright, data).self_values()
+    if "host" in doubt:
+        host = os.uname().nodename.encode()
+        data.write_bytes(data.read_bytes().replace(b"\0" + host + b"\0", b"\0?" + host[1:] + b"\0"))
+    else:
+        os.utime(data, (0, workload.stat().st_mtime - 5))
+    run = imported(perfwright, data)
+    assert doubt in run.warnings and "heavy" not in run.self_values()
+    assert any(name.startswith("workload+0x") for name in run.self_values())
+
+
 @pytest.mark.parametrize("options", ["", "--dump-instr=yes --collect-jumps=yes --cache-sim=yes"])
 def test_callgrind_agrees_with_callgrind_annotate(perfwright, tmp_path, workload, options):
     command = ["valgrind", "--tool=callgrind", "--callgrind-out-file=out", *options.split()]

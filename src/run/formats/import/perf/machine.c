@@ -26,6 +26,7 @@ enum {
 typedef struct object {
     char *build_id;
     bool is_no_file; /* anonymous memory, a device or a pipe, which must not be opened */
+    bool is_doubtful; /* nothing shows that the file here is the one that ran */
     pw_code_module *module;
     pw_binary *binary; /* the module's; NULL if it is not here */
 } object;
@@ -147,6 +148,14 @@ void pw_perf_machine_fork(pw_perf_machine *machine, int32_t parent, int32_t chil
         pw_array_push(&copy->mappings, *inherited);
 }
 
+static bool is_newer_than_recording(const pw_perf_machine *machine, const char *path)
+{
+    struct stat file;
+    struct stat recording;
+    return stat(path, &file) == 0 && stat(machine->import->path, &recording) == 0 &&
+           S_ISREG(recording.st_mode) && file.st_mtime > recording.st_mtime;
+}
+
 static void open_object(pw_perf_machine *machine, object *opened, const char *path)
 {
     struct stat status;
@@ -155,7 +164,10 @@ static void open_object(pw_perf_machine *machine, object *opened, const char *pa
                                           (stat(path, &status) == 0 && !S_ISREG(status.st_mode)));
     if (opened->is_no_file)
         return;
-    opened->module = pw_symbolizer_module(machine->symbolizer, path, opened->build_id, 0);
+    opened->is_doubtful =
+        !opened->build_id && (machine->is_elsewhere || is_newer_than_recording(machine, path));
+    opened->module = pw_symbolizer_module(machine->symbolizer, path, opened->build_id,
+                                          opened->is_doubtful ? PW_NO_FILE_HERE : 0);
     opened->binary = pw_code_module_binary(opened->module);
     /* Its debug file may hold its unwind table. */
     pw_code_module_load(machine->symbolizer, opened->module);
@@ -381,25 +393,26 @@ void pw_perf_machine_report(pw_perf_machine *machine)
 {
     const char *example = NULL;
     size_t missing = 0;
-    size_t unverified = 0;
+    size_t doubtful = 0;
     PW_EACH (known, &machine->objects) {
-        if (known->module && !known->binary && !missing++)
+        if (known->module && !known->binary && !known->is_doubtful && !missing++)
             example = pw_code_module_path(known->module);
         const char *problem = known->module ? pw_code_module_take_problem(known->module) : NULL;
         if (problem)
             pw_import_caveat(machine->import, "%s", problem);
-        unverified += known->binary && !known->build_id && machine->is_elsewhere;
+        doubtful += known->is_doubtful;
     }
     if (missing)
         pw_import_caveat(machine->import,
                          "binaries that are not here in the build that ran: %zu, such as %s; their "
                          "code is named by address. For names, import where it was recorded",
                          missing, example);
-    if (unverified)
+    if (doubtful)
         pw_import_caveat(machine->import,
-                         "it is from another host and gives no build id for %zu binaries, so names "
-                         "from this host's copies may be wrong",
-                         unverified);
+                         "binaries that have no build id in it, and %s: %zu; their code is named "
+                         "by address. For names, use `perf record --buildid-mmap`",
+                         machine->is_elsewhere ? "ran on another host" : "have changed since",
+                         doubtful);
     if (machine->small_copy_count > machine->cut_stack_count / 2)
         pw_import_caveat(machine->import,
                          "%" PRIu64 " stacks are incomplete, mostly because perf copied too little "
