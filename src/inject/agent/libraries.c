@@ -9,17 +9,24 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <gnu/libc-version.h>
-#include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 
 enum {
     JUMP_BYTES = 5,
     OPCODE_JUMP = 0xe9,
     OPCODE_END_BRANCH = 0x11e,
+    BATCH_IMAGES = 16,
 };
+
+typedef struct batch {
+    size_t position; /* in the loader's list */
+    size_t count;
+    pw_image images[BATCH_IMAGES];
+} batch;
 
 /* The loader's lock guards these. New libraries come at the end of its list. */
 static size_t examined_count;
@@ -42,27 +49,39 @@ static bool is_trusted(const pw_image *image)
             image->bias == _r_debug.r_ldbase || image->bias == getauxval(AT_SYSINFO_EHDR));
 }
 
-static int examine(struct dl_phdr_info *info, size_t size, void *position)
+static int collect(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
+    batch *fresh = data;
     if (info->dlpi_subs != known_removals)
         examined_count = 0;
     known_removals = info->dlpi_subs;
-    if ((*(size_t *)position)++ < examined_count)
+    if (fresh->position++ < examined_count)
         return false;
     examined_count++;
-    pw_image image = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
-    return !is_trusted(&image) && pw_image_may_filter(pw_agent.channel.shared, &image);
+    fresh->images[fresh->count++] =
+        (pw_image){info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+    return fresh->count == BATCH_IMAGES;
 }
 
+/* The search is slow, so it is done outside dl_iterate_phdr(). A child that another thread forked
+ * meanwhile would inherit that function's lock, and hang at its first use. */
 bool pw_libraries_may_filter(void)
 {
-    return dl_iterate_phdr(examine, &(size_t){0}) != 0;
+    for (bool has_more = true; has_more;) {
+        batch fresh = {0};
+        has_more = dl_iterate_phdr(collect, &fresh) != 0;
+        for (const pw_image *each = fresh.images; each < fresh.images + fresh.count; each++)
+            if (!is_trusted(each) && pw_image_may_filter(pw_agent.channel.shared, each))
+                return true;
+    }
+    return false;
 }
 
+/* It waits until the loader's list is whole, since a child must not inherit the half of a change. */
 static void on_change(void)
 {
-    if (!pw_gate_enter())
+    if (_r_debug.r_state != RT_CONSISTENT || !pw_gate_enter())
         return;
     int saved_errno = errno;
     bool may_filter = pw_libraries_may_filter();
@@ -72,19 +91,16 @@ static void on_change(void)
     errno = saved_errno;
 }
 
-/* Other threads may be using the word, so it is aligned and written at once. */
-static void overwrite(const pw_image *image, uint64_t address, uint64_t word)
+/* Writes as a debugger does. So no page is ever both writable and executable, which SELinux and
+ * hardened services forbid. */
+static bool overwrite(uint64_t address, const void *bytes, size_t size)
 {
-    int protection = 0;
-    for (const Elf64_Phdr *each = image->segments; each < image->segments + image->segment_count;
-         each++)
-        if (each->p_type == PT_LOAD && address - image->bias - each->p_vaddr < each->p_memsz)
-            protection = PROT_READ | ((each->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
-    void *page = (void *)pw_memory_at(address - address % PW_PAGE_BYTES);
-    if (protection == 0 || mprotect(page, PW_PAGE_BYTES, protection | PROT_WRITE) != 0)
-        return;
-    *(volatile uint64_t *)pw_memory_at(address) = word;
-    mprotect(page, PW_PAGE_BYTES, protection);
+    long memory = syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_WRONLY | O_CLOEXEC);
+    if (memory < 0)
+        return false;
+    bool is_written = syscall(SYS_pwrite64, memory, bytes, size, address) == (long)size;
+    syscall(SYS_close, memory);
+    return is_written;
 }
 
 static pw_instruction instruction_at(uint64_t address)
@@ -93,29 +109,29 @@ static pw_instruction instruction_at(uint64_t address)
         pw_bytes_over(pw_memory_at(address), PW_LONGEST_INSTRUCTION_BYTES));
 }
 
-static bool is_empty_function(uint64_t address, size_t size)
+static bool is_padding(uint64_t start, uint64_t end)
 {
-    bool has_returned = false;
-    for (uint64_t at = address; at < address + size;) {
+    for (uint64_t at = start; at < end;) {
         pw_instruction step = instruction_at(at);
-        has_returned |= step.control == PW_CONTROL_RETURN;
-        if (step.control != PW_CONTROL_RETURN && step.opcode != OPCODE_END_BRANCH &&
-            !(has_returned && pw_instruction_is_padding(&step)))
+        if (!pw_instruction_is_padding(&step))
             return false;
         at += step.size;
     }
     return true;
 }
 
-/* The jump takes the place of the function and its padding, unless a debugger was there first. */
+/* The jump takes the place of the function's return, unless a debugger was there first. Other
+ * threads may be running it, so the distance goes into the padding before one byte makes it count.
+ */
 static void hook_loader(void)
 {
-    pw_image loader;
     uint64_t at = _r_debug.r_brk;
+    if (instruction_at(at).opcode == OPCODE_END_BRANCH)
+        at += instruction_at(at).size;
     int64_t distance = (int64_t)((uintptr_t)on_change - at - JUMP_BYTES);
-    if (at % sizeof at == 0 && distance == (int32_t)distance && pw_local_image(at, &loader) &&
-        is_empty_function(at, sizeof at))
-        overwrite(&loader, at, OPCODE_JUMP | (uint64_t)distance << CHAR_BIT);
+    if (distance == (int32_t)distance && instruction_at(at).control == PW_CONTROL_RETURN &&
+        is_padding(at + 1, at + JUMP_BYTES) && overwrite(at + 1, &distance, JUMP_BYTES - 1))
+        overwrite(at, &(uint8_t){OPCODE_JUMP}, 1);
 }
 
 /* A lookup in libc itself, as by Python's ctypes or under RTLD_DEEPBIND, would pass a wrapper by.
@@ -125,7 +141,7 @@ static void export_wrapper(const char *name, pw_wrapped_function function, uintp
     pw_image libc = find_libc();
     const Elf64_Sym *symbol = pw_image_symbol_entry(&libc, name);
     if (symbol != NULL && libc.bias + symbol->st_value == (uintptr_t)pw_agent_next(function))
-        overwrite(&libc, (uintptr_t)&symbol->st_value, wrapper - libc.bias);
+        overwrite((uintptr_t)&symbol->st_value, &(uint64_t){wrapper - libc.bias}, sizeof wrapper);
 }
 
 static __attribute__((noinline)) void prepare_to_load(void)

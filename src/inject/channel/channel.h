@@ -106,6 +106,7 @@ typedef struct pw_channel_shared {
     uint64_t token; /* tells this segment from one with its number in another namespace */
     uint32_t version;
     _Atomic uint32_t stopped;
+    _Atomic int32_t traced_pid; /* the process that was last seen held by a debugger */
     _Atomic uint32_t last_image;
     _Atomic uint32_t refused_claims;
     pw_handover_desk desk;

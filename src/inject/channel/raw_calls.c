@@ -18,6 +18,9 @@ enum {
     MOST_BRANCHES = 8, /* that are followed backwards */
     REGISTERS = 16,
     NUMBER_REGISTER = 0,
+    COUNT_REGISTER = 1,
+    DATA_REGISTER = 2,
+    SOURCE_REGISTER = 6,
     OPTION_REGISTER = 7,
     CALL_BYTES = 5,
     OPCODE_CALL = 0xe8,
@@ -73,6 +76,22 @@ static void follow(constants *known, const pw_instruction *step)
     case 0x80 ... 0x83: /* cmp, or arithmetic with a constant */
     case 0xc1:
         *other = step->opcode != 0xc1 && step->reg % 8 == 7 ? *other : UNKNOWN;
+        break;
+    case 0xf6 ... 0xf7: /* test, not and neg; then mul and div, which write two fixed registers */
+        if (step->reg % 8 >= 4)
+            known->registers[NUMBER_REGISTER] = known->registers[DATA_REGISTER] = UNKNOWN;
+        else if (step->reg % 8 >= 2)
+            *other = UNKNOWN;
+        break;
+    case 0xc6: /* setting a byte, and shifts: `reg` is part of the opcode */
+    case 0xd0 ... 0xd3:
+    case 0x190 ... 0x19f:
+        *other = UNKNOWN;
+        break;
+    case 0xa4 ... 0xa7: /* work on strings, whose opcodes name no register */
+    case 0xaa ... 0xaf:
+        known->registers[NUMBER_REGISTER] = known->registers[COUNT_REGISTER] = UNKNOWN;
+        known->registers[SOURCE_REGISTER] = known->registers[OPTION_REGISTER] = UNKNOWN;
         break;
     case 0x38 ... 0x3d: /* cmp, test, push and nop */
     case 0x84 ... 0x85:

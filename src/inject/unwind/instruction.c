@@ -44,6 +44,10 @@ enum {
     REX_INDEX = 2,
     REX_REG = 4,
     REX_WIDE = 8,
+    /* APX has a longer REX prefix, and a map with new forms of the plain instructions. */
+    REX2_PREFIX = 0xd5,
+    REX2_ESCAPED = 0x80,
+    PROMOTED_MAP = 4,
 };
 
 static unsigned next_byte(pw_bytes *code)
@@ -77,6 +81,9 @@ static char shape_of(unsigned opcode)
         return plain_shapes[opcode];
     if (opcode < 0x200)
         return escaped_shapes[opcode & 0xff];
+    char plain = plain_shapes[opcode & 0xff];
+    if (opcode >> 8 == PROMOTED_MAP && (plain == 'B' || plain == 'Z' || plain == 't'))
+        return plain;
     return opcode >> 8 == 3 ? 'B' : 'm';
 }
 
@@ -164,7 +171,10 @@ pw_instruction pw_instruction_decode(pw_bytes code)
         rex = (first & 0xf0) == 0x40 ? first : 0;
         is_narrow |= first == 0x66;
     }
-    pw_instruction found = {.opcode = read_opcode(&code, first), .is_wide = rex & REX_WIDE};
+    rex = first == REX2_PREFIX ? next_byte(&code) : rex;
+    pw_instruction found = {.is_wide = rex & REX_WIDE};
+    found.opcode = first == REX2_PREFIX ? (rex & REX2_ESCAPED ? 0x100 : 0) | next_byte(&code)
+                                        : read_opcode(&code, first);
     found.base = (uint8_t)((found.opcode & 7) | (rex & REX_BASE ? 8 : 0));
     char shape = shape_of(found.opcode);
     if (shape == 'm' || shape == 'B' || shape == 'Z' || shape == 't')

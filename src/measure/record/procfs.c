@@ -88,6 +88,7 @@ static bool parse_status(char *line, pw_process_status *status)
         .parent = (int)columns[PARENT],
         .start_ticks = columns[START_TICKS],
         .is_running = (state != 'Z' && state != 'X') || columns[THREAD_COUNT] > 1,
+        .is_held_by_tracer = state == 't',
         .resident_bytes = columns[RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
         .minor_faults = columns[MINOR_FAULTS],
         .major_faults = columns[MAJOR_FAULTS],

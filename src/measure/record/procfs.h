@@ -32,6 +32,7 @@ typedef struct pw_process_status {
     int parent;
     uint64_t start_ticks; /* tells it from a later process with the same id */
     bool is_running;
+    bool is_held_by_tracer;
     uint64_t resident_bytes;
     uint64_t minor_faults;
     uint64_t major_faults;

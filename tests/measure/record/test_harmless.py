@@ -1,9 +1,12 @@
 """The agent leaves a program's memory, stacks, sandbox and sleeps alone, and costs it little."""
 
 import ctypes.util
+import os
 import resource
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -94,6 +97,10 @@ static long call_kernel(long number) {
     return number;
 }
 static __attribute__((noipa)) long any_call(long number) { return call_kernel(number); }
+/* As in tcmalloc and MKL: the number waits while other registers change, and an instruction of APX
+ * holds the bytes of `syscall`. */
+__asm__("unused: .cfi_startproc; mov $39, %ebx; rep stosq; neg %r8d; mov %ebx, %eax; setne %dil;"
+        "syscall; .byte 0xd5, 0x10, 0xb8, 0x0f, 0x05, 0x90, 0x90; ret; .cfi_endproc");
 int main(void) { return any_call(39) < 0 || any_call(110) < 0 || system("echo $LD_PRELOAD"); }"""
 
 
@@ -104,7 +111,9 @@ def test_other_system_calls_without_libc_leave_the_agent_in(record, tmp_path):
 
 
 LOADS_PLUGIN = """#include <dlfcn.h>
-int main(void) { dlopen("plugin.so", RTLD_NOW); return 1; }"""
+#include <sys/prctl.h>
+enum { SET_MDWE = 65 }; /* refuses writable code, since Linux 6.3 */
+int main(void) { prctl(SET_MDWE, 1L, 0L, 0L, 0L); dlopen("plugin.so", RTLD_NOW); return 1; }"""
 
 
 def test_such_a_filter_in_the_constructor_of_a_plugin(record, tmp_path, sampler):
@@ -115,6 +124,69 @@ def test_such_a_filter_in_the_constructor_of_a_plugin(record, tmp_path, sampler)
     alone("gcc", source, f"-Wl,--enable-new-dtags,-rpath,{tmp_path}", "-o", tmp_path / "host")
     profile = record("--sampler", sampler, "sh", "-c", "./host")
     assert profile.process.stdout == "done\n"
+
+
+FORKS_WHILE_LOADING = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static volatile int is_loading, status = -1;
+static int stop(struct dl_phdr_info *info, size_t size, void *data) { return 1; }
+/* The agent calls this as it ends its search of the library. */
+int munmap(void *pages, size_t size) {
+    if (is_loading && status == -1) {
+        status = 0;
+        if (fork() == 0) {
+            alarm(20);
+            _exit(!dl_iterate_phdr(stop, NULL) || !dlopen("libc.so.6", RTLD_NOW));
+        }
+        wait((int *)&status);
+    }
+    return syscall(SYS_munmap, pages, size);
+}
+int main(void) { is_loading = 1; dlopen("libm.so.6", RTLD_NOW); printf("%d", status); }"""
+
+
+def test_a_child_that_is_forked_while_a_library_is_examined(record, tmp_path):
+    (source := tmp_path / "host.c").write_text(FORKS_WHILE_LOADING)
+    alone("gcc", source, "-rdynamic", "-o", tmp_path / "host")
+    assert record("./host").process.stdout == "0"
+
+
+WORKS_WHEN_TOLD = """
+import os, time
+print("ready", flush=True)
+input()
+print(os.getpid(), flush=True)
+input()
+while time.process_time() < 0.4:
+    sum(range(20000))
+"""
+
+
+def test_a_debugger_that_attaches_is_soon_spared_the_signals(
+    perfwright, start, profile_of, perf_events
+):
+    """Like lldb, this one stops at each signal. The work would bring 400."""
+    seize, go_on = 0x4206, 7
+    ptrace = ctypes.CDLL(None).ptrace
+    script = ["/usr/bin/python3", "-S", "-c", WORKS_WHEN_TOLD]
+    recorder = start(perfwright.path, "record", "-o", "run.pwr", *script)
+    print(file=recorder.stdin, flush=True)
+    pid = int(recorder.stdout.readline())
+    if ptrace(seize, pid, None, None) != 0:
+        pytest.skip("tracing is refused")
+    print(file=recorder.stdin, flush=True)
+    stops = 0
+    while os.WIFSTOPPED(os.waitpid(pid, 0)[1]):
+        stops += 1
+        assert stops < 50
+        time.sleep(0.2)
+        ptrace(go_on, pid, None, ctypes.c_long(signal.SIGURG))
+    assert recorder.wait() == 0 and profile_of().total > 200e6
 
 
 STRICT_BY_CTYPES = """

@@ -128,3 +128,15 @@ def test_the_users_own_preload_and_diff(perfwright, programs):
 def test_an_allocator_that_cannot_be_wrapped_is_named(perfwright, programs):
     process = perfwright("record", "--memory", "-o", "run.pwr", programs / "own_malloc")
     assert process.stdout == "done\n" and "malloc built into it" in process.stderr
+
+
+def test_a_leak_checker_sees_who_allocates(perfwright):
+    """It would fail the program if a wrapper hid the function that its suppression names."""
+    (perfwright.folder / "a.c").write_text(
+        """#include <stdlib.h>
+        const char *__lsan_default_suppressions(void) { return "leak:known_leak"; }
+        void known_leak(void) { for (int i = 0; i < 9; i++) *(char *)malloc(1 << 20) = 1; }
+        int main(void) { known_leak(); }"""
+    )
+    subprocess.run(["gcc", "-fsanitize=address", "a.c"], cwd=perfwright.folder, check=True)
+    assert "sanitizer" in perfwright("record", "--memory", "-o", "run.pwr", "./a.out").stderr

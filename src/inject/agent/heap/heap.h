@@ -38,12 +38,16 @@ static inline uint8_t pw_heap_stratum_at(const void *caller, const void *frame)
     return (uint8_t)sum;
 }
 
+/* LeakSanitizer tells leaks by who called the allocator. It would take a wrapper that waits for the
+ * block to be that caller, and fail the program for the loader's blocks and for suppressed ones. */
+PW_HEAP_OPTIONAL void pw_heap_leak_checker(void) __asm__("__lsan_do_leak_check");
+
 /* If this is true, make the allocation and then call pw_heap_sample(). */
 static inline bool pw_heap_is_due(uint8_t stratum, size_t size)
 {
     uint64_t left = pw_heap_countdowns[stratum];
     if (__builtin_expect(left < size, 0))
-        return true;
+        return pw_heap_leak_checker == NULL;
     pw_heap_countdowns[stratum] = left - size;
     return false;
 }

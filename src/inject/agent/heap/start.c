@@ -69,7 +69,10 @@ __attribute__((constructor)) static void on_load(void)
         return;
     }
     pw_heap_hook_python();
-    if (pw_heap_is_bypassed())
+    if (pw_heap_leak_checker != NULL)
+        pw_heap_agent->warn("a program runs under a sanitizer that checks for leaks, so --memory "
+                            "leaves its allocations alone; build it without -fsanitize");
+    else if (pw_heap_is_bypassed())
         pw_heap_agent->warn("a program has malloc built into it, so --memory shows only the "
                             "mappings from which that allocator takes its blocks");
 }

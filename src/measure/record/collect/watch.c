@@ -192,10 +192,13 @@ void pw_watch_patrol(pw_watch *watch, pw_batch *batch)
                                                               : SHORTEST_SCAN_INTERVAL_NS;
     watch->scan_due_ns = now_ns + PW_MAX(cost_ns * SCAN_COST_FRACTION, shortest_ns);
     report_resident_memory(watch, (uint64_t)now_ns, batch);
-    PW_EACH (member, &watch->tree.members)
+    PW_EACH (member, &watch->tree.members) {
+        if (member->status.is_held_by_tracer && watch->outside->calls.channel != NULL)
+            watch->outside->calls.channel->traced_pid = member->pid; /* it guards no data */
         PW_EACH (tid, &member->threads)
             if (lacks_sampler(watch, member, *tid))
                 follow_stray(watch, member, *tid, batch);
+    }
 }
 
 void pw_watch_regroup(pw_watch *watch, pw_batch *batch)

@@ -77,7 +77,7 @@ static void finish(void *context)
         pw_recording_warn(
             state->recording,
             "no allocations were seen; --memory does not see those of static programs, Go or musl, "
-            "or of programs that may install a seccomp filter without libc");
+            "or of programs that check for leaks or may install a seccomp filter without libc");
     PW_EACH (ledger, &state->ledgers)
         if (*ledger)
             pw_heap_ledger_finish(*ledger);
