@@ -5,14 +5,41 @@
 #include <linux/hw_breakpoint.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/system/system_files.h"
 
+static bool is_fatal;
+
+/* A seccomp filter may kill for the call, as systemd's do by default. So a child tries it, which
+ * sends no SIGCHLD and leaves no core file. */
+static void try_in_child(void)
+{
+    long child = prctl(PR_GET_SECCOMP) > 0 ? syscall(SYS_clone, 0, NULL, NULL, NULL, 0) : -1;
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0);
+        syscall(SYS_exit_group, 0);
+    }
+    int status = 0;
+    while (child > 0 && waitpid((pid_t)child, &status, __WALL) < 0 && errno == EINTR) {
+    }
+    is_fatal = status != 0;
+}
+
 int pw_perf_open(struct perf_event_attr attributes, int thread, int cpu, int leader)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, try_in_child);
+    if (is_fatal) {
+        errno = EPERM;
+        return -1;
+    }
     attributes.size = sizeof attributes;
     return (int)syscall(SYS_perf_event_open, &attributes, thread, cpu, leader,
                         PERF_FLAG_FD_CLOEXEC);

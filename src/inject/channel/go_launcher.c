@@ -20,6 +20,7 @@ enum {
     LOAD_ADDRESS_BYTES = 7,
     MOST_STEPS = 200,
     STACK_POINTER = 4,
+    BARRIER_POINTER = 11, /* into the garbage collector's buffer, since Go 1.21 */
 };
 
 static const uint8_t *find_text(pw_bytes bytes, const char *text)
@@ -63,6 +64,7 @@ static bool sets_field(pw_bytes code)
         if (step.control == PW_CONTROL_STOP) /* the padding after the function */
             return false;
         if (is_store && step.is_memory && !step.is_indexed && step.base != STACK_POINTER &&
+            step.base != BARRIER_POINTER &&
             (step.displacement == ROOT_LENGTH_OFFSET || step.displacement == CREDENTIAL_OFFSET))
             return true;
         pw_bytes_take(&code, step.size);

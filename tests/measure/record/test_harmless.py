@@ -212,6 +212,23 @@ def test_a_filter_that_is_inherited_over_exec(record, cases, sampler):
         assert profile.milliseconds("main", "work") == pytest.approx(20 + WORK_MS, rel=0.4)
 
 
+KILLS_FOR_PERF_EVENTS = """
+import ctypes, os, struct, sys
+load, equals, answer, perf_event_open = 0x20, 0x15, 6, 298
+rules = [load, 0, 0, 0, equals, 0, 1, perf_event_open, answer, 0, 0, 1 << 31, answer, 0, 0, 0x7FFF0000]
+code = ctypes.create_string_buffer(struct.pack("HBBI" * 4, *rules))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(code))) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_record_itself_runs_under_a_filter_that_kills(perfwright, profile_of, cases):
+    command = [perfwright.path, "record", "-o", perfwright.folder / "run.pwr", cases, "work"]
+    assert alone("/usr/bin/python3", "-S", "-c", KILLS_FOR_PERF_EVENTS, *command) == "done\n"
+    assert profile_of().value("main") > 0
+
+
 def test_the_agent_returns_after_exec_if_no_filter_came(record):
     script = "def total(): return sum(range(5000000))\ntotal()"
     profile = record(needs("setpriv"), "--no-new-privs", "/usr/bin/python3", "-S", "-c", script)
