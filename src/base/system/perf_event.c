@@ -3,9 +3,8 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>

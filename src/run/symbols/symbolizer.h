@@ -22,7 +22,8 @@ void pw_symbolizer_destroy(pw_symbolizer *symbolizer);
 /* From now on, reads only names from the system's debug files, whose lines are slow to unpack. */
 void pw_symbolizer_hurry(pw_symbolizer *symbolizer);
 
-/* In place of a `pid`: the file at that path here may not be the one that ran, so it is not read. */
+/* In place of a `pid`: the file at that path here may not be the one that ran, so it is not read.
+ */
 #define PW_NO_FILE_HERE (-1)
 
 /* Opens a module and lists it in the run. `build_id` (hexadecimal) may be NULL, and `pid`, whose

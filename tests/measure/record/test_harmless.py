@@ -215,7 +215,8 @@ def test_a_filter_that_is_inherited_over_exec(record, cases, sampler):
 KILLS_FOR_PERF_EVENTS = """
 import ctypes, os, struct, sys
 load, equals, answer, perf_event_open = 0x20, 0x15, 6, 298
-rules = [load, 0, 0, 0, equals, 0, 1, perf_event_open, answer, 0, 0, 1 << 31, answer, 0, 0, 0x7FFF0000]
+kill, allow = 0x80000000, 0x7FFF0000
+rules = [load, 0, 0, 0, equals, 0, 1, perf_event_open, answer, 0, 0, kill, answer, 0, 0, allow]
 code = ctypes.create_string_buffer(struct.pack("HBBI" * 4, *rules))
 prctl = ctypes.CDLL(None).prctl
 assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(code))) == 0

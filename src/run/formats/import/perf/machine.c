@@ -25,7 +25,7 @@ enum {
 /* A mapped file, opened when an address first falls in it. */
 typedef struct object {
     char *build_id;
-    bool is_no_file; /* anonymous memory, a device or a pipe, which must not be opened */
+    bool is_no_file;  /* anonymous memory, a device or a pipe, which must not be opened */
     bool is_doubtful; /* nothing shows that the file here is the one that ran */
     pw_code_module *module;
     pw_binary *binary; /* the module's; NULL if it is not here */
