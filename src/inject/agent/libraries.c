@@ -78,8 +78,7 @@ bool pw_libraries_may_filter(void)
     return false;
 }
 
-/* It waits until the loader's list is whole, since a child must not inherit the half of a change.
- */
+/* It waits until the loader's list is whole, since a child must not inherit half a change. */
 static void on_change(void)
 {
     if (_r_debug.r_state != RT_CONSISTENT || !pw_gate_enter())
