@@ -4,6 +4,7 @@
 #include "base/text/strings.h"
 #include "predict/loops/engine.h"
 #include "run/analysis/own_code.h"
+#include "run/analysis/source_text.h"
 
 static const double MOST_OF_THE_BODY = 0.7;
 
@@ -62,6 +63,40 @@ static const pw_code_place *holder_of(const pw_listing *listing, const pw_loop *
     return pw_own_place(listing, holder);
 }
 
+static bool starts_with_word(const char *text, const char *word)
+{
+    return pw_starts_with(text, word) && !pw_is_in_identifier(text[strlen(word)]);
+}
+
+/* The line of the `do` that a `while` ends, going by indentation; otherwise the same line. */
+static uint32_t line_of_do(const pw_source_lines *lines, uint32_t line)
+{
+    const char *end = line <= lines->count ? lines->items[line - 1] : "";
+    size_t margin = strspn(end, " \t");
+    if (!starts_with_word(end + strspn(end, " \t}"), "while"))
+        return line;
+    for (uint32_t above = line - 1; above > 0; above--) {
+        const char *text = lines->items[above - 1];
+        size_t own = strspn(text, " \t");
+        bool is_empty = !text[strspn(text, " \t\r{}")] || text[own] == '#';
+        if (own <= margin && !is_empty)
+            return starts_with_word(text + own, "do") && !strstr(text, "while") ? above : line;
+    }
+    return line;
+}
+
+/* `do` makes no code, so only the source tells its body from declarations before a `while`. */
+static void move_to_do(pw_loop *loop)
+{
+    char *text = loop->file ? pw_source_read(loop->file, NULL) : NULL;
+    if (!text)
+        return;
+    pw_source_lines lines = pw_source_split(text);
+    loop->line = line_of_do(&lines, loop->line);
+    pw_array_free(&lines);
+    free(text);
+}
+
 /* The loop's statement is the first line that steers it. Lines before that are declarations. */
 static void find_lines(const pw_listing *listing, pw_loop *loop, const instruction_list *body)
 {
@@ -69,13 +104,18 @@ static void find_lines(const pw_listing *listing, pw_loop *loop, const instructi
     loop->function = holder->function;
     loop->file = holder->file;
     loop->line = loop->last_line = holder->line;
+    uint32_t earliest = holder->line;
     PW_EACH (each, body) {
         const pw_code_place *place = seen_from(listing, holder, *each);
-        if (place && (*each)->loop == loop && (*each)->steers_loop)
+        if (!place)
+            continue;
+        if ((*each)->loop == loop && (*each)->steers_loop)
             loop->line = PW_MIN(loop->line, place->line);
-        if (place)
-            loop->last_line = PW_MAX(loop->last_line, place->line);
+        earliest = PW_MIN(earliest, place->line);
+        loop->last_line = PW_MAX(loop->last_line, place->line);
     }
+    if (earliest < loop->line)
+        move_to_do(loop);
 }
 
 /* A loop that is steered from its end, by `do ... while` or a `goto`, starts no later than the

@@ -33,6 +33,24 @@ def recorded(perfwright, mode, *options):
     return loops_of(perfwright)
 
 
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+def test_an_innermost_loop_starts_at_its_do(perfwright, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"there is no {compiler}")
+    (perfwright.folder / "a.c").write_text(
+        """volatile int n = 20000000, sink;
+        int main(void) {
+            do {
+                sink = 1;
+            } while (--n);
+        }"""
+    )
+    subprocess.run([compiler, "-O2", "-g", "a.c", "-o", "app"], cwd=perfwright.folder, check=True)
+    perfwright("record", "--freq", "10000", "-o", "app.pwr", "--", "./app")
+    rows = [row for row in loops_of(perfwright) if row["name"] == "main"]
+    assert {(row["line"], row["last_line"]) for row in rows} == {(3, 5)}
+
+
 def test_a_loop_that_is_steered_from_its_end_covers_the_loops_inside(perfwright):
     (perfwright.folder / "a.c").write_text(
         """volatile int rounds = 3000, n = 9000, sink;
@@ -46,7 +64,7 @@ def test_a_loop_that_is_steered_from_its_end_covers_the_loops_inside(perfwright)
     subprocess.run(["cc", "-O2", "-g", "a.c", "-o", "app"], cwd=perfwright.folder, check=True)
     perfwright("record", "--freq", "10000", "-o", "app.pwr", "--", "./app")
     rows = [row for row in loops_of(perfwright) if row["name"] == "main"]
-    assert {(row["line"], row["last_line"]) for row in rows if not row["depth"]} == {(4, 6)}
+    assert {(row["line"], row["last_line"]) for row in rows if not row["depth"]} == {(3, 6)}
 
 
 def test_a_nest_has_its_lines_shares_and_trips(perfwright):
