@@ -63,3 +63,22 @@ def test_the_time_in_libm_counts_for_the_loop_that_calls_it(perfwright):
 def test_a_loop_that_is_left_has_a_reason(perfwright):
     found = advise_on_statement(perfwright, "x[i] = 3 / (2 / (x[i - 1] + 1.5) + 1)")
     assert "It is not rewritten: " in found["hot_loop"]["advice"]
+
+
+@pytest.mark.parametrize("sign, is_mentioned", [("=", False), ("+=", True)])
+def test_blas_is_mentioned_only_where_products_accumulate(perfwright, sign, is_mentioned):
+    term = "p[at[i]].a * p[i].b" if is_mentioned else "p[at[i]].a * p[i].b + p[i].a * p[i].a"
+    (perfwright.folder / "a.c").write_text(
+        f"""struct {{ double a, b; }} p[2000]; double y[2000]; int at[2000];
+        int main(void) {{
+            for (int round = 0; round < 30000; round++) {{
+                __asm__ volatile("" ::: "memory");
+                for (int i = 0; i < 2000; i++)
+                    y[i] {sign} {term};
+            }}
+        }}"""
+    )
+    shell(perfwright, "cc -O1 -g a.c -o a")
+    perfwright("record", "--freq", "4000", "-o", "app.pwr", "--", "./a")
+    findings = perfwright.json("advise", "app.pwr", "--json")["findings"]
+    assert any("BLAS" in each["advice"] for each in findings) == is_mentioned, findings

@@ -111,6 +111,35 @@ static pw_attempt *peel(const search *state, pw_attempt *outer)
     return is_better ? inner : outer;
 }
 
+static bool is_product(const pw_c_node *node)
+{
+    return pw_c_is(pw_c_without_casts(node), PW_C_BINARY, "*");
+}
+
+static bool reads(pw_ir *ir, const pw_c_node *node, const char *text)
+{
+    for (int at = 0; at < node->count; at++)
+        if (reads(ir, node->children[at], text))
+            return true;
+    return pw_equal(pw_c_text(ir, node), text);
+}
+
+/* Whether it has a statement such as `s += a * b` or `s = s + a * b`, as linear algebra does. */
+static bool accumulates_product(pw_ir *ir, const pw_c_node *node)
+{
+    for (int at = 0; at < node->count; at++)
+        if (accumulates_product(ir, node->children[at]))
+            return true;
+    if (node->kind != PW_C_ASSIGN || !pw_types[node->type->number].is_real)
+        return false;
+    const pw_c_node *value = pw_c_without_casts(node->children[1]);
+    if (*node->sign)
+        return strchr("+-", *node->sign) && is_product(value);
+    return (pw_c_is(value, PW_C_BINARY, "+") || pw_c_is(value, PW_C_BINARY, "-")) &&
+           (is_product(value->children[0]) || is_product(value->children[1])) &&
+           reads(ir, value, pw_c_text(ir, node->children[0]));
+}
+
 static void visit_children(const search *state, const pw_c_node *node, const char *outer_reason);
 
 static void visit_loop(const search *state, pw_c_node *const *place, const char *outer_reason)
@@ -130,6 +159,8 @@ static void visit_loop(const search *state, pw_c_node *const *place, const char 
         instance ? pw_arena_format(&raising->source.arena, "with %s: %s", instance, attempt->reason)
                  : pw_arena_strdup(&raising->source.arena, attempt->reason);
     nest.reason_code = attempt->reason_code;
+    if (nest.reason_code == PW_REASON_OTHER && !accumulates_product(&attempt->ir, *place))
+        nest.reason_code = PW_REASON_NO_PRODUCTS;
     bool shares_line = outer_reason && pw_array_last(&raising->nests).reason &&
                        pw_array_last(&raising->nests).line == nest.line;
     PW_EACH (other, &raising->nests)
