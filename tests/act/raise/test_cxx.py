@@ -159,12 +159,13 @@ def test_an_error_that_only_clang_sees_matters_only_in_a_template_that_is_used(p
 
 
 def test_a_template_is_left_if_its_instantiations_cannot_be_told_apart(perfwright):
-    text = """template <auto S> void f(int n, int *a) {
-        for (int i = 0; i < n; i++) a[i] = a[i] < S; }
+    text = """template <int... S> void f(int n, int *a) {
+        for (int i = 0; i < n; i++) a[i] *= sizeof...(S); }
     template <class T, int> struct C { void f(int n, T *a) {
         for (int i = 0; i < n; i++) a[i] *= 2; } };
     void g(int *a) { f<1>(99, a); C<int, 0>().f(99, a); }"""
     assert not rewritten(perfwright, text)
+    assert "parameter pack" in reasons(perfwright, text)
 
 
 def test_a_range_of_integers_may_be_written(perfwright):

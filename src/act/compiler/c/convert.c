@@ -200,7 +200,8 @@ pw_c_function *pw_c_convert_function(pw_c_source *source, CXCursor function, CXC
     if (!clang_visitChildren(function, find_loop, NULL))
         return NULL;
     pw_c_function *result = PW_ARENA_NEW(&source->arena, pw_c_function, 1);
-    pw_c_converter converter = {source, result, function, clang_getCursorSemanticParent(named)};
+    pw_c_converter converter = {source, result, function, !clang_equalCursors(function, named),
+                                clang_getCursorSemanticParent(named)};
     result->name = pw_c_keep(source, clang_getCursorSpelling(named));
     result->origin = pw_arena_copy(&source->arena, &function, sizeof function);
     for (int at = 0; at < clang_Cursor_getNumArguments(function); at++)

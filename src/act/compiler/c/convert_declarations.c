@@ -149,7 +149,7 @@ pw_c_variable *pw_c_add_variable(pw_c_converter *converter, const char *name, co
 /* A variable of the function around a lambda can be read after the lambda has returned. */
 static bool is_captured(const pw_c_converter *converter, CXCursor declaration)
 {
-    if (converter->definition.kind != CXCursor_LambdaExpr)
+    if (!converter->is_lambda)
         return false;
     pw_cursor_list parts = pw_c_children(converter->definition);
     CXSourceRange body = clang_getCursorExtent(pw_array_last(&parts));

@@ -21,6 +21,7 @@ typedef struct pw_c_converter {
     pw_c_source *source;
     pw_c_function *function;
     CXCursor definition;
+    bool is_lambda;              /* the definition is one, or an instantiation of a generic one */
     CXCursor owner;              /* the class whose private members the function may name */
     pw_c_variable *self;         /* `this` */
     bool met_hidden;             /* inlining has reached a member that the function cannot name */

@@ -6,8 +6,7 @@ enum {
     LONGEST_SPELLING = 200
 };
 
-/* The bytes of a cursor, if they lie in one file; otherwise "". */
-static const char *text_of(pw_c_converter *converter, CXCursor cursor)
+const char *pw_cxx_text_of(pw_c_converter *converter, CXCursor cursor)
 {
     CXSourceRange range = clang_getCursorExtent(cursor);
     CXFile files[2];
@@ -36,11 +35,10 @@ static bool is_transparent_lambda(pw_c_converter *converter, CXCursor object)
 {
     CXCursor variable = clang_getCursorReferenced(without_casts(object));
     CXCursor lambda = without_casts(clang_Cursor_getVarDeclInitializer(variable));
-    if (lambda.kind != CXCursor_LambdaExpr || converter->inlining ||
-        converter->definition.kind == CXCursor_LambdaExpr ||
+    if (lambda.kind != CXCursor_LambdaExpr || converter->inlining || converter->is_lambda ||
         clang_Cursor_hasVarDeclGlobalStorage(variable))
         return false;
-    const char *text = text_of(converter, lambda);
+    const char *text = pw_cxx_text_of(converter, lambda);
     return pw_starts_with(text, "[&]") || pw_starts_with(text, "[]");
 }
 
@@ -158,7 +156,7 @@ pw_c_node *pw_cxx_convert_call(pw_c_converter *converter, CXCursor cursor)
     pw_c_node *node = convert_known_call(converter, cursor, callee);
     if (!node)
         return convert_unknown_call(converter, cursor, callee);
-    const char *text = converter->inlining ? "" : text_of(converter, cursor);
+    const char *text = converter->inlining ? "" : pw_cxx_text_of(converter, cursor);
     if (*text && !strchr(text, '\n'))
         node->spelling = text;
     return node;

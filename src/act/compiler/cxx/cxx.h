@@ -49,6 +49,9 @@ pw_c_node *pw_cxx_convert_statement(pw_c_converter *converter, CXCursor cursor);
 void pw_cxx_finish_function(pw_c_function *function);
 
 /* calls.c */
+
+/* The bytes of a cursor, if they lie in one file; otherwise "". */
+const char *pw_cxx_text_of(pw_c_converter *converter, CXCursor cursor);
 pw_c_node *pw_cxx_convert_call(pw_c_converter *converter, CXCursor cursor);
 
 /* library.c: these return NULL for what is not a known part of the standard library. */
@@ -64,7 +67,10 @@ pw_c_node *pw_cxx_library_function(pw_c_converter *converter, CXCursor call);
 /* opaque.c: a call to an accessor whose members are private, in terms of calls to it; or NULL. */
 pw_c_node *pw_cxx_opaque_call(pw_c_converter *converter, const pw_c_inlining *call);
 
-/* functions.c: converts the functions, lambdas and instantiations of the file that have loops. */
+/* functions.c */
+
+CXFile pw_cxx_file_of(CXCursor cursor);
+/* Converts the functions, lambdas and instantiations of the file that have loops. */
 void pw_cxx_read_functions(pw_c_source *source);
 
 /* templates.c */
@@ -73,5 +79,8 @@ void pw_cxx_read_functions(pw_c_source *source);
  * definition. */
 void pw_cxx_describe_instance(pw_c_source *source, CXCursor pattern, CXCursor instance,
                               pw_c_function *description);
+/* The same for a lambda's `operator()`. `description` starts as that of the function around it. */
+void pw_cxx_describe_generic_lambda(pw_c_source *source, CXCursor instance,
+                                    pw_c_function *description);
 /* A type as it can be written in any namespace, without its qualifiers; or NULL. */
 const char *pw_cxx_type_text(pw_c_source *source, CXType type);

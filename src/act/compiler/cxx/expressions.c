@@ -115,6 +115,43 @@ static bool has_template_arguments(CXCursor use)
         arguments, clang_getCursorReferenceNameRange(use, CXNameRange_WantSinglePiece, 0));
 }
 
+/* What the function itself declares may be out of scope before the loop. */
+static enum CXChildVisitResult find_local_name(CXCursor cursor, CXCursor parent, CXClientData data)
+{
+    (void)parent;
+    const pw_c_converter *converter = data;
+    CXCursor target = clang_getCursorReferenced(cursor);
+    unsigned offset = pw_c_offset_of(clang_getCursorLocation(target));
+    return offset > pw_c_offset_of(clang_getCursorLocation(converter->definition)) &&
+                   offset < pw_c_offset_of(clang_getCursorLocation(cursor)) &&
+                   clang_File_isEqual(pw_cxx_file_of(target), converter->source->file)
+               ? CXChildVisit_Break
+               : CXChildVisit_Recurse;
+}
+
+static bool is_from_macro(CXSourceLocation location)
+{
+    unsigned offset;
+    clang_getSpellingLocation(location, NULL, NULL, NULL, &offset);
+    return offset != pw_c_offset_of(location);
+}
+
+/* An integer such as `Traits<T>::value` or `width<T>`, named as it is written; or NULL. */
+static pw_c_node *convert_scoped_constant(pw_c_converter *converter, CXCursor cursor)
+{
+    bool is_enumerator = clang_getCursorReferenced(cursor).kind == CXCursor_EnumConstantDecl;
+    if (converter->inlining || !(is_written_with_scope(cursor) || has_template_arguments(cursor)) ||
+        !(is_enumerator || clang_isConstQualifiedType(clang_getCursorType(cursor))))
+        return NULL;
+    pw_c_node *node = pw_c_convert_constant(converter, cursor);
+    const char *text = pw_cxx_text_of(converter, cursor);
+    if (strlen(text) == node->end - node->start && !strpbrk(text, "\n/") &&
+        !is_from_macro(clang_getRangeStart(clang_getCursorExtent(cursor))) &&
+        !clang_visitChildren(cursor, find_local_name, converter))
+        node->name = text;
+    return node->kind == PW_C_INTEGER && (node->name || is_enumerator) ? node : NULL;
+}
+
 pw_c_node *pw_cxx_finish_use(pw_c_converter *converter, CXCursor cursor, pw_c_node *use)
 {
     pw_c_source *source = converter->source;
@@ -244,7 +281,7 @@ pw_c_node *pw_cxx_convert_expression(pw_c_converter *converter, CXCursor cursor)
     case CXCursor_DeclRefExpr:
         return clang_Cursor_isNull(clang_getCursorReferenced(cursor))
                    ? convert_simple_value(converter, cursor)
-                   : NULL;
+                   : convert_scoped_constant(converter, cursor);
     case CXCursor_InitListExpr:
     case CXCursor_UnexposedExpr:
         return convert_simple_value(converter, cursor);

@@ -38,7 +38,7 @@ static CXCursor body_of(CXCursor function)
     return body.kind == CXCursor_CompoundStmt ? body : clang_getNullCursor();
 }
 
-static CXFile file_of(CXCursor cursor)
+CXFile pw_cxx_file_of(CXCursor cursor)
 {
     CXFile file;
     clang_getExpansionLocation(clang_getCursorLocation(cursor), &file, NULL, NULL, NULL);
@@ -74,14 +74,38 @@ static void add_function(survey *state, CXCursor cursor)
     state->link = &function->next;
 }
 
-static enum CXChildVisitResult find_lambdas(CXCursor cursor, CXCursor parent, CXClientData state)
+static enum CXChildVisitResult find_lambdas(CXCursor cursor, CXCursor parent, CXClientData data);
+
+/* Returns whether the lambda is generic and has any. */
+static bool add_lambda_instances(survey *state, CXCursor lambda)
+{
+    CXCursor closure = clang_getTypeDeclaration(clang_getCursorType(lambda));
+    pw_c_function around = state->description;
+    int count = 0;
+    PW_EACH (method, &state->source->methods) {
+        if (!clang_equalCursors(clang_getCursorSemanticParent(*method), closure) ||
+            clang_getSpecializedCursorTemplate(*method).kind != CXCursor_FunctionTemplate ||
+            ++count > MOST_INSTANCES)
+            continue;
+        pw_cxx_describe_generic_lambda(state->source, *method, &state->description);
+        add_function(state, *method);
+        clang_visitChildren(*method, find_lambdas, state);
+        state->description = around;
+    }
+    return count > 0;
+}
+
+static enum CXChildVisitResult find_lambdas(CXCursor cursor, CXCursor parent, CXClientData data)
 {
     (void)parent;
-    bool is_new = false;
-    if (cursor.kind == CXCursor_LambdaExpr)
-        pw_map_slot(&((survey *)state)->seen, (uintptr_t)cursor.data[1], &is_new);
-    if (is_new)
-        add_function(state, cursor);
+    survey *state = data;
+    if (cursor.kind != CXCursor_LambdaExpr)
+        return CXChildVisit_Recurse;
+    bool is_new;
+    pw_map_slot(&state->seen, (uintptr_t)cursor.data[1], &is_new);
+    if (!is_new || add_lambda_instances(state, cursor))
+        return CXChildVisit_Continue;
+    add_function(state, cursor);
     return CXChildVisit_Recurse;
 }
 
@@ -151,10 +175,10 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientD
     (void)parent;
     survey *state = data;
     pw_c_source *source = state->source;
-    if (!clang_isDeclaration(cursor.kind) || !pw_c_find_file(source, file_of(cursor)))
+    if (!clang_isDeclaration(cursor.kind) || !pw_c_find_file(source, pw_cxx_file_of(cursor)))
         return CXChildVisit_Continue;
     if (cursor.kind == CXCursor_VarDecl && !is_in_template(cursor) &&
-        clang_File_isEqual(file_of(cursor), source->file))
+        clang_File_isEqual(pw_cxx_file_of(cursor), source->file))
         add_with_lambdas(state, cursor, (pw_c_function){0});
     if (!is_function(cursor))
         return cursor.kind == CXCursor_VarDecl ? CXChildVisit_Continue : CXChildVisit_Recurse;
@@ -162,7 +186,7 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientD
     bool is_new = false;
     if (!clang_Cursor_isNull(body))
         pw_map_slot(&state->seen, (uintptr_t)cursor.data[0], &is_new);
-    pw_c_file *file = is_new ? pw_c_find_file(source, file_of(body)) : NULL;
+    pw_c_file *file = is_new ? pw_c_find_file(source, pw_cxx_file_of(body)) : NULL;
     if (file == source->files.items[0])
         visit_definition(state, cursor, body);
     else if (file && !file->has_loops)

@@ -46,6 +46,7 @@ static pw_cursor_list parameters_of(CXCursor pattern)
 
 typedef struct pinning {
     pw_c_source *source;
+    CXCursor instance;
     pw_cursor_list parameters;
     size_t next;
     const char *words;
@@ -57,14 +58,12 @@ typedef struct pinning {
 static bool is_known_everywhere(pw_c_source *source, CXType type)
 {
     type = clang_getCanonicalType(type);
-    if (type.kind == CXType_Pointer)
+    if (clang_getPointeeType(type).kind != CXType_Invalid)
         return is_known_everywhere(source, clang_getPointeeType(type));
     CXCursor declaration = clang_getTypeDeclaration(type);
     if (source->unit_path == source->full_path || !clang_isDeclaration(declaration.kind))
         return true;
-    CXFile handle;
-    clang_getExpansionLocation(clang_getCursorLocation(declaration), &handle, NULL, NULL, NULL);
-    const pw_c_file *file = pw_c_find_file(source, handle);
+    const pw_c_file *file = pw_c_find_file(source, pw_cxx_file_of(declaration));
     while (file && file != source->files.items[0])
         file = file->includer;
     bool is_known = file != NULL;
@@ -77,6 +76,11 @@ static bool is_known_everywhere(pw_c_source *source, CXType type)
 static const char *argument_text(pw_c_source *source, CXType type)
 {
     type = clang_getCanonicalType(type);
+    if (type.kind == CXType_LValueReference || type.kind == CXType_RValueReference) {
+        const char *target = argument_text(source, clang_getPointeeType(type));
+        const char *sign = type.kind == CXType_LValueReference ? "&" : "&&";
+        return target ? pw_arena_format(&source->arena, "%s %s", target, sign) : NULL;
+    }
     bool is_pointer = type.kind == CXType_Pointer;
     const char *text = is_pointer ? argument_text(source, clang_getPointeeType(type))
                                   : pw_cxx_type_text(source, type);
@@ -88,39 +92,140 @@ static const char *argument_text(pw_c_source *source, CXType type)
                       : pw_arena_format(&source->arena, "%s%s", constant, text);
 }
 
-static void pin(pinning *state, CXCursor specialization, unsigned position)
+/* `value` is NULL if it cannot be written. */
+static void add_test(pinning *state, const char *format, const char *name, const char *value)
 {
-    pw_c_source *source = state->source;
-    pw_arena *arena = &source->arena;
-    enum CXTemplateArgumentKind kind =
-        clang_Cursor_getTemplateArgumentKind(specialization, position);
-    CXCursor parameter = state->parameters.items[state->next++];
-    const char *name = pw_c_keep(source, clang_getCursorSpelling(parameter));
-    const char *value = NULL;
-    /* A class's own name, and so whatever is derived from it, depends on its unnamed parameters. */
-    state->is_possible &= *name || specialization.kind == CXCursor_FunctionDecl ||
-                          specialization.kind == CXCursor_CXXMethod;
-    if (!*name)
-        return;
-    if (kind == CXTemplateArgumentKind_Type) {
-        CXType type = clang_Cursor_getTemplateArgumentType(specialization, position);
-        value = is_known_everywhere(source, type) ? argument_text(source, type) : NULL;
-    } else if (kind == CXTemplateArgumentKind_Integral) {
-        long long number = clang_Cursor_getTemplateArgumentValue(specialization, position);
-        enum CXTypeKind type = clang_getCanonicalType(clang_getCursorType(parameter)).kind;
-        /* With `template <auto N>`, the value alone does not tell 1 from 1u. */
-        if (type != CXType_Auto)
-            value = pw_arena_format(arena, "%lld", type == CXType_Bool ? number != 0 : number);
-    }
-    state->is_possible &= value && !strchr(name, ':');
-    if (!state->is_possible)
+    pw_arena *arena = &state->source->arena;
+    state->is_possible &= value != NULL;
+    if (!value)
         return;
     state->words = pw_arena_format(arena, "%s%s%s = %s", state->words, *state->words ? ", " : "",
                                    name, value + (pw_starts_with(value, "::") ? 2 : 0));
-    const char *test = pw_arena_format(
-        arena, kind == CXTemplateArgumentKind_Type ? "__is_same(%s, %s)" : "(long)%s == %s", name,
-        value);
-    state->test = pw_arena_format(arena, "%s%s%s", state->test, *state->test ? " && " : "", test);
+    state->test = pw_arena_format(arena, "%s%s%s", state->test, *state->test ? " && " : "",
+                                  pw_arena_format(arena, format, name, value));
+}
+
+static void pin_type(pinning *state, const char *name, CXType type)
+{
+    add_test(state, "__is_same(%s, %s)", name,
+             is_known_everywhere(state->source, type) ? argument_text(state->source, type) : NULL);
+}
+
+static void pin_type_of(pinning *state, const char *name, CXType type)
+{
+    pin_type(state, pw_arena_format(&state->source->arena, "decltype(%s)", name), type);
+}
+
+typedef struct lookup {
+    pw_c_source *source;
+    const char *name;
+    CXCursor cursor;
+} lookup;
+
+/* An instantiation has a reference to nothing where its template names a value parameter. */
+static enum CXChildVisitResult find_value(CXCursor cursor, CXCursor parent, CXClientData data)
+{
+    (void)parent;
+    lookup *state = data;
+    if (cursor.kind != CXCursor_DeclRefExpr ||
+        !clang_Cursor_isNull(clang_getCursorReferenced(cursor)))
+        return CXChildVisit_Recurse;
+    unsigned offset = pw_c_offset_of(clang_getCursorLocation(cursor));
+    const pw_c_token_list *tokens = &state->source->tokens;
+    state->cursor = cursor;
+    return clang_File_isEqual(pw_cxx_file_of(cursor), state->source->file) &&
+                   pw_equal(pw_c_word(tokens, pw_c_token_at(tokens, offset)), state->name)
+               ? CXChildVisit_Break
+               : CXChildVisit_Continue;
+}
+
+static void pin_value(pinning *state, CXCursor parameter, const char *name, long long value)
+{
+    CXType type = clang_getCanonicalType(clang_getCursorType(parameter));
+    /* With `template <auto N>`, the value alone does not tell 1 from 1u. */
+    if (type.kind == CXType_Auto) {
+        lookup use = {state->source, name};
+        state->is_possible &= clang_visitChildren(state->instance, find_value, &use) != 0;
+        if (!state->is_possible)
+            return;
+        type = clang_getCanonicalType(clang_getCursorType(use.cursor));
+        pin_type_of(state, name, type);
+    }
+    add_test(state, "(long)%s == %s", name,
+             pw_arena_format(&state->source->arena, "%lld",
+                             type.kind == CXType_Bool ? value != 0 : value));
+}
+
+static void pin(pinning *state, CXCursor specialization, unsigned position)
+{
+    enum CXTemplateArgumentKind kind =
+        clang_Cursor_getTemplateArgumentKind(specialization, position);
+    CXCursor parameter = state->parameters.items[state->next++];
+    const char *name = pw_c_keep(state->source, clang_getCursorSpelling(parameter));
+    /* A class's own name, and so whatever is derived from it, depends on its unnamed parameters. */
+    if (!*name)
+        state->is_possible &= specialization.kind == CXCursor_FunctionDecl;
+    else if (kind == CXTemplateArgumentKind_Type)
+        pin_type(state, name, clang_Cursor_getTemplateArgumentType(specialization, position));
+    else if (kind == CXTemplateArgumentKind_Integral)
+        pin_value(state, parameter, name,
+                  clang_Cursor_getTemplateArgumentValue(specialization, position));
+    else
+        state->is_possible = false;
+}
+
+/* Another declaration of the name of `cursor`. A capture such as `x = 1` shows only as a reference.
+ */
+static enum CXChildVisitResult find_namesake(CXCursor cursor, CXCursor parent, CXClientData data)
+{
+    (void)parent;
+    lookup *state = data;
+    if (cursor.kind == CXCursor_VariableRef)
+        cursor = clang_getCursorReferenced(cursor);
+    return clang_isDeclaration(cursor.kind) &&
+                   !clang_equalLocations(clang_getCursorLocation(cursor),
+                                         clang_getCursorLocation(state->cursor)) &&
+                   pw_equal(pw_c_keep(state->source, clang_getCursorSpelling(cursor)), state->name)
+               ? CXChildVisit_Break
+               : CXChildVisit_Recurse;
+}
+
+/* The type behind an `auto` has no name, so the function can know it only by its parameter. */
+static void pin_auto_parameters(pinning *state, CXCursor function)
+{
+    CXType own = clang_getCanonicalType(clang_getCursorType(function));
+    CXType general =
+        clang_getCanonicalType(clang_getCursorType(clang_getSpecializedCursorTemplate(function)));
+    for (int at = 0; at < clang_Cursor_getNumArguments(function); at++) {
+        CXCursor parameter = clang_Cursor_getArgument(function, at);
+        const char *name = pw_c_keep(state->source, clang_getCursorSpelling(parameter));
+        if (!*name || clang_equalTypes(clang_getArgType(own, at), clang_getArgType(general, at)))
+            continue;
+        pin_type_of(state, name, clang_getCursorType(parameter));
+        state->is_possible &= !clang_visitChildren(function, find_namesake,
+                                                   &(lookup){state->source, name, parameter});
+    }
+}
+
+static void pin_arguments(pinning *state, CXCursor scope)
+{
+    enum CXCursorKind origin = clang_getSpecializedCursorTemplate(scope).kind;
+    /* libclang gives the arguments of a method only if it is asked as for a plain function. */
+    if (origin == CXCursor_FunctionTemplate)
+        scope.kind = CXCursor_FunctionDecl;
+    state->is_possible &= origin != CXCursor_ClassTemplatePartialSpecialization;
+    bool has_auto = false;
+    for (int at = 0; at < clang_Cursor_getNumTemplateArguments(scope) && state->is_possible; at++) {
+        has_auto = state->next == state->parameters.count;
+        if (!has_auto)
+            pin(state, scope, at);
+        else
+            state->is_possible =
+                origin == CXCursor_FunctionTemplate &&
+                clang_Cursor_getTemplateArgumentKind(scope, at) == CXTemplateArgumentKind_Type;
+    }
+    if (has_auto && state->is_possible)
+        pin_auto_parameters(state, scope);
 }
 
 static void pin_scope(pinning *state, CXCursor scope)
@@ -128,30 +233,39 @@ static void pin_scope(pinning *state, CXCursor scope)
     if (!clang_isDeclaration(scope.kind))
         return;
     pin_scope(state, clang_getCursorSemanticParent(scope));
-    enum CXCursorKind origin = clang_getSpecializedCursorTemplate(scope).kind;
-    int count = clang_Cursor_getNumTemplateArguments(scope);
-    state->is_possible &= origin != CXCursor_ClassTemplatePartialSpecialization &&
-                          !(count < 0 && origin == CXCursor_FunctionTemplate);
-    for (int at = 0; at < count && state->is_possible; at++) {
-        state->is_possible = state->next < state->parameters.count;
-        if (state->is_possible)
-            pin(state, scope, at);
-    }
+    pin_arguments(state, scope);
+}
+
+static void describe(pinning *state, pw_c_function *description)
+{
+    if (!state->is_possible || state->next != state->parameters.count || !*state->test)
+        description->obstacle =
+            "it is in a template with a parameter pack or another argument that cannot be named "
+            "there, so new code could not be kept to the instantiations that were checked";
+    else if (state->source->flags.cxx_standard < 201703)
+        description->obstacle = "it is in a template, and keeping new code to the instantiations "
+                                "that were checked needs -std=c++17 or later";
+    description->instance = state->is_possible && *state->words ? state->words : NULL;
+    description->instance_test = state->test;
+    pw_array_free(&state->parameters);
 }
 
 void pw_cxx_describe_instance(pw_c_source *source, CXCursor pattern, CXCursor instance,
                               pw_c_function *description)
 {
-    pinning state = {source, parameters_of(pattern), 0, "", "", true};
+    pinning state = {source, instance, parameters_of(pattern), 0, "", "", true};
     pin_scope(&state, instance);
-    if (!state.is_possible || state.next != state.parameters.count || !*state.test)
-        description->obstacle =
-            "it is in a template whose arguments cannot be named there, so "
-            "new code could not be kept to the instantiations that were checked";
-    else if (source->flags.cxx_standard < 201703)
-        description->obstacle = "it is in a template, and keeping new code to the instantiations "
-                                "that were checked needs -std=c++17 or later";
-    description->instance = state.is_possible && *state.words ? state.words : NULL;
-    description->instance_test = state.test;
-    pw_array_free(&state.parameters);
+    describe(&state, description);
+}
+
+void pw_cxx_describe_generic_lambda(pw_c_source *source, CXCursor instance,
+                                    pw_c_function *description)
+{
+    pinning state = {source, instance, .words = description->instance ? description->instance : "",
+                     .test = description->instance_test ? description->instance_test : "",
+                     .is_possible = true};
+    clang_visitChildren(clang_getSpecializedCursorTemplate(instance), add_parameter,
+                        &state.parameters);
+    pin_arguments(&state, instance);
+    describe(&state, description);
 }

@@ -66,6 +66,38 @@ public:
 
 static void bump(int &value) { value++; }
 
+template <class T> struct Traits {
+    static constexpr int value = sizeof(T) / 4;
+    enum { step = sizeof(T) / 4 };
+};
+template <class T> constexpr int lanes = sizeof(T) / 4;
+enum { step = 1 };
+
+template <class U> struct Solver {
+    template <class T, auto Step> void add(int m, int n, const U *a, const U *x, U *y)
+    {
+        for (int i = 0; i < m; i++)
+            for (int k = 0; k < n; k++)
+                y[i] += a[i * n + k] * (T)x[k * Step] * (Step - 2);
+    }
+};
+
+static void abbreviated(int n, auto factor, const auto *a, auto &&x, double *y)
+{
+    using Kind = decltype(factor);
+    for (int i = 0; i < n; i++)
+        for (int k = 0; k < n; k++)
+            y[i] += a[i * n + k] * (Kind)x[k];
+}
+
+static void shadowed(int n, auto factor, const double *a, double *y)
+{
+    using Sum = decltype(factor);
+    for (double factor = 0; factor < 1; factor++)
+        for (int k = 0; k < n; k++)
+            y[0] += a[k] * (Sum)a[k + 1];
+}
+
 extern "C" {
 
 /* gemm */
@@ -311,5 +343,55 @@ void condition_with_start(PARAMETERS)
     for (int k = 0; k < n; k++)
         if (m; p > 2)
             out[0] += A[k] * B[k];
+}
+
+/* dot */
+void dependent_constants(PARAMETERS)
+{
+    [&]<class T>(T *x) {
+        for (int k = 0; k < n * lanes<T>; k++)
+            out[0] += x[k * Traits<T>::step] * B[k * Traits<T>::value];
+    }(A);
+}
+
+/* any */
+void alias_in_the_loop(PARAMETERS)
+{
+    using Own = Traits<float>;
+    for (int k = 0; k < n * Own::value; k++) {
+        using Own = Traits<double>;
+        out[0] += A[k * Own::value] * B[k];
+    }
+}
+
+/* gemv */
+void member_template(PARAMETERS)
+{
+    Solver<double>().add<double, 1>(m, n, A, B, C);
+    Solver<double>().add<double, 1u>(m, n, A, B, D);
+    Solver<double>().add<bool, 1>(m, n, A, B, C);
+}
+
+/* gemv */
+void auto_parameters(PARAMETERS)
+{
+    abbreviated(n, 1.0, A, B, C);
+    abbreviated(n, true, A, B, D);
+    shadowed(n, 1.0, A, out);
+    shadowed(n, true, A, out);
+}
+
+/* dot */
+void generic_lambda(PARAMETERS)
+{
+    double sum = 0;
+    auto add = [&](auto kind, auto *x) {
+        using Kind = decltype(kind);
+        for (int k = 0; k < n; k++)
+            sum += x[k] * (Kind)B[k];
+    };
+    add(1.0, A);
+    add(true, A);
+    out[0] = sum;
 }
 }

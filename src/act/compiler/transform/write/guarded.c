@@ -136,13 +136,6 @@ static void add_branch(branch_list *branches, const pw_plan_writer *instance, co
     pw_array_push(branches, (branch){test, text});
 }
 
-static void add_branches(branch_list *branches, const pw_plan_writer *instance, const char *flag,
-                         pw_plan_form form)
-{
-    for (; instance; instance = instance->other_instance)
-        add_branch(branches, instance, flag, form);
-}
-
 static void write_branches(pw_plan_writer *writer, const branch_list *branches, pw_plan_form form)
 {
     const pw_dialect *dialect = writer->dialect;
@@ -188,7 +181,8 @@ const char *pw_write_plan(pw_plan_writer *writer, pw_plan_form form)
         writer->flag = pw_ir_unused_name(writer->plan->outline->ir, "is_safe");
     branch_list branches = {0};
     if (writer->instance_test)
-        add_branches(&branches, writer, writer->flag, form);
+        for (const pw_plan_writer *each = writer; each; each = each->other_instance)
+            add_branch(&branches, each, writer->flag, form);
     bool opens_block = (writer->layout.needs_block || (writer->flag && branches.count)) &&
                        !writer->layout.gets_block;
     start_text(writer);
