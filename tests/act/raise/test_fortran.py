@@ -1,5 +1,7 @@
 """Raising and transforming Fortran."""
 
+import re
+import shutil
 from importlib import import_module
 
 import pytest
@@ -240,3 +242,28 @@ def test_advise_verifies_the_patch_in_the_process(perfwright):
     perfwright("record", "-o", "run", "--", "./main")
     perfwright("advise", "run", "--verify", "--build", build, "--patch", "fix.diff")
     assert "cblas_sgemm" in (perfwright.folder / "fix.diff").read_text()
+
+
+def test_sizes_that_always_exist_are_tested_in_one_statement(perfwright):
+    (perfwright.folder / "a.f90").write_text(
+        """subroutine f(n, a, x, y)
+          real :: a(n, n), x(99, 99), y(n)
+          do i = 1, n
+            do k = 1, n
+              y(i) = y(i) + a(i, k) * x(k, 2)
+            end do
+          end do
+        end"""
+    )
+    patch = perfwright("raise", "a.f90", "--diff").stdout
+    assert "sgemv" in patch and "_size1" not in patch and "size(x, 1) <=" not in patch, patch
+
+
+def test_mpi_modules_are_found(perfwright):
+    if not shutil.which("mpif90"):
+        pytest.skip("there is no mpif90")
+    text = re.sub(
+        r"(?m)^program .*", r"\g<0>\n  use mpi_f08", PROGRAM.replace("LINE", "MPI_UNDEFINED")
+    )
+    (perfwright.folder / "a.f90").write_text(text)
+    assert "call cblas_sgemm" in perfwright("raise", "a.f90", "--", "mpif90").stdout

@@ -159,10 +159,11 @@ const pw_ir_condition *pw_simplify_conditions(pw_program *program)
     for (pw_ir_condition **link = &program->conditions; *link && !contradiction;) {
         pw_ir_condition *test = *link;
         /* That a size is positive is kept even if a later product implies it, as it is what keeps
-         * that product in range and reads best. */
+         * that product in range and reads best. An array's own extent needs no such help. */
         bool is_size = test->poly && test->poly->count == 2 &&
                        test->poly->terms[1].coefficient == -1 && !test->poly->terms[1].degree;
-        if (test->poly && is_implied(program, test, !test->protects && !is_size))
+        bool may_go = is_size ? test->poly->terms[0].factors[0]->is_harmless : !test->protects;
+        if (test->poly && is_implied(program, test, may_go))
             *link = test->next;
         else
             link = &test->next;

@@ -56,13 +56,22 @@ static void add_integer(block_writer *state, const char *name)
         state->integers = pw_ir_join(state->writer->ir, state->integers, ", ", name);
 }
 
-/* Whether evaluating it is harmless even if the conditions before it fail. */
-static bool is_harmless(const char *text)
+static bool is_plain_text(const char *text)
 {
     for (const char *at = text; (at = strchr(at, '(')); at++)
         if (at - text < 3 || strncmp(at - 3, "int", 3) != 0)
             return false;
     return !strchr(text, '%');
+}
+
+/* Whether evaluating it is harmless even if the conditions before it fail. */
+static bool is_harmless(const pw_poly *poly)
+{
+    for (const pw_monomial *term = poly->terms; term < poly->terms + poly->count; term++)
+        for (int at = 0; at < term->degree; at++)
+            if (!term->factors[at]->is_harmless && !is_plain_text(term->factors[at]->name))
+                return false;
+    return true;
 }
 
 /* Fortran may evaluate both sides of .and., so what needs protection gets a statement of its own.
@@ -79,7 +88,7 @@ static void write_conditions(block_writer *state, const pw_program *program)
         const char *text = !test        ? NULL
                            : test->poly ? pw_poly_condition(writer->ir, test->poly, true)
                                         : test->text;
-        if (!test || test->declares || (*list && !(test->poly && is_harmless(text)))) {
+        if (!test || test->declares || (*list && !(test->poly && is_harmless(test->poly)))) {
             if (*list || start != later)
                 pw_c_line(writer, "%s%s", start, *list ? list : ".true.");
             start = later;
@@ -149,7 +158,8 @@ static void write_version(block_writer *state, int position)
     for (const char *line = is_checked ? NULL : program->epilogue; line && *line;
          line += strcspn(line, "\n") + 1)
         pw_c_line(writer, "%.*s", (int)strcspn(line, "\n"), line);
-    close_if(state);
+    writer->depth--;
+    pw_c_line(writer, is_checked || state->block->count > 1 ? "end if" : "else");
 }
 
 /* `format` takes an integer's name and then its position. */
@@ -259,7 +269,8 @@ void pw_fortran_write_block(pw_c_writer *writer, const pw_fortran_block *block)
     pw_buffer_free(&statements);
     if (block->is_checked)
         return;
-    open_if(&state, ".not. %s");
+    if (block->count > 1)
+        pw_c_line(writer, "if (.not. %s) then", state.flag);
     pw_buffer_printf(out, "%s%s", block->original, writer->newline);
-    close_if(&state);
+    pw_c_line(writer, "end if");
 }

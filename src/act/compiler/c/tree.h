@@ -111,6 +111,8 @@ typedef struct pw_c_variable {
     bool is_reference;            /* so it is a pointer here, and its name is `(&x)` */
     bool may_overlap;             /* in Fortran: another name may stand for its memory */
     bool is_alias;                /* and the language allows that, as for a pointer */
+    bool is_always_there;         /* a Fortran array whose size may be asked at any time */
+    bool has_small_rows;          /* and whose leading bounds are constants that fit an int */
     const char *preconditions[4]; /* that a Fortran array is there and dense; NULL ends them */
     const char *addresses[2];     /* of its first and last element; NULL if it has no known end */
     const char *ascent;           /* the test that all others lie between those, if one is needed */

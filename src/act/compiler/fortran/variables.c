@@ -163,6 +163,17 @@ static const char *test_of_ascent(pw_arena *arena, const pw_fortran_symbol *symb
     return test;
 }
 
+static bool has_small_rows(const pw_fortran_symbol *symbol)
+{
+    int64_t lower;
+    int64_t upper;
+    for (int at = 0; at < pw_fortran_rank(symbol) - 1; at++)
+        if (!pw_fortran_bound(symbol, at, false, &lower) ||
+            !pw_fortran_bound(symbol, at, true, &upper) || lower < upper - INT32_MAX + 1)
+            return false;
+    return true;
+}
+
 static void find_memory(pw_arena *arena, const pw_fortran_symbol *symbol, pw_c_variable *variable,
                         int bytes)
 {
@@ -176,6 +187,9 @@ static void find_memory(pw_arena *arena, const pw_fortran_symbol *symbol, pw_c_v
     }
     if (!variable->type->element)
         return;
+    variable->is_always_there =
+        !mark && !HAS_ANY(symbol, "OPTIONAL", "POINTER", "ALLOCATABLE", "ASSOCIATE-VAR");
+    variable->has_small_rows = has_small_rows(symbol);
     const char **next = variable->preconditions;
     bool is_alias = HAS_ANY(symbol, "POINTER", "ASSOCIATE-VAR");
     if (pw_fortran_has(symbol, "OPTIONAL"))

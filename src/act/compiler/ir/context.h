@@ -11,7 +11,8 @@ typedef struct pw_symbol {
     int id;           /* symbols are equal only if they are the same object */
     const char *name; /* a C expression, in brackets if a product would need them */
     bool is_index;
-    bool is_int; /* its C type is int or narrower, where the default is long */
+    bool is_int;      /* its C type is int or narrower, where the default is long */
+    bool is_harmless; /* it may be evaluated before any condition, though it calls a function */
     bool has_hint;
     int64_t hint; /* its likely value: good for choosing what is fastest, never for correctness */
     /* If set, it is no size of its own but this quotient, of which neither part is negative. */

@@ -65,6 +65,26 @@ static const pw_poly *array_length(pw_lifter *lifter, const pw_c_type *array,
         .poly;
 }
 
+/* A size that may not exist goes into a variable, after the tests that protect it. */
+static const pw_poly *fortran_extent(pw_lifter *lifter, const pw_base *base, int dimension)
+{
+    pw_ir *ir = lifter->ir;
+    const pw_c_variable *array = base->variable;
+    const char *wide = pw_ir_format(ir, "size(%s, %d, 8)", base->text, dimension);
+    if (!array || !array->is_always_there || lifter->options->stands_alone)
+        return pw_declared_integer(lifter, pw_ir_format(ir, "%s_size%d", base->name, dimension),
+                                   wide)
+            .poly;
+    const char *text =
+        array->has_small_rows ? pw_ir_format(ir, "size(%s, %d)", base->text, dimension) : wide;
+    pw_program_protect(lifter->program);
+    const pw_poly *extent =
+        pw_atom_of(lifter, text, array->has_small_rows ? PW_TYPE_INT32 : PW_TYPE_INT64, NULL).poly;
+    ((pw_symbol *)pw_poly_as_symbol(extent))->is_harmless = true;
+    pw_program_require(lifter->program, pw_poly_plus(ir, extent, -1));
+    return extent;
+}
+
 static void measure_rows(pw_lifter *lifter, const pw_c_node *node, pw_base *base,
                          const pw_c_type *type)
 {
@@ -94,10 +114,8 @@ static void measure_rows(pw_lifter *lifter, const pw_c_node *node, pw_base *base
     base->steps[count] = pw_poly_constant(ir, 1);
     for (int level = count - 1; level >= 0; level--) {
         if (ir->is_fortran) {
-            pw_operand extent = pw_declared_integer(
-                lifter, pw_ir_format(ir, "%s_size%d", base->name, count - level),
-                pw_ir_format(ir, "size(%s, %d, 8)", base->text, count - level));
-            base->steps[level] = pw_poly_multiply(ir, extent.poly, base->steps[level + 1]);
+            base->steps[level] = pw_poly_multiply(ir, fortran_extent(lifter, base, count - level),
+                                                  base->steps[level + 1]);
             continue;
         }
         bool is_written = variable && variable->dimension_count >= count;
