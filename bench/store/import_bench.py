@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 FULL_SIZE = 2_000_000_000
+REPEATS = 7
 Figures = dict[str, Any]
 
 
@@ -43,18 +44,29 @@ def timed(command: list[str], source: Path) -> tuple[Figures, bytes]:
     return figures, output
 
 
-def import_once(perfwright: str, make_trace: str, trace: Path, size: int, order: str) -> Figures:
-    made = subprocess.run([make_trace, trace, str(size), order], check=True, capture_output=True)
+def import_once(perfwright: str, trace: Path, slice_count: int) -> Figures:
     run = trace.with_suffix(".pwr")
-    # Every size starts from the page cache. How fast the bytes come at all is reported too.
+    # Every import starts from the page cache. How fast the bytes come at all is reported too.
     first_read, _ = timed(["wc", "-l"], trace)
     figures, output = timed([perfwright, "import", str(trace), "-o", str(run), "--json"], trace)
-    if json.loads(output)["events"] != int(made.stdout):
+    if json.loads(output)["events"] != slice_count:
         raise RuntimeError(f"the run of {trace} does not hold all its slices")
     figures["size_ratio"] = round(run.stat().st_size / figures["bytes"], 4)
     figures["first_read_mb_per_second"] = first_read["mb_per_second"]
     run.unlink()
     return figures
+
+
+def import_often(perfwright: str, make_trace: str, trace: Path, size: int, order: str) -> Figures:
+    """Makes a trace, and returns the figures of the median import with the range of speeds."""
+    made = subprocess.run([make_trace, trace, str(size), order], check=True, capture_output=True)
+    os.sync()  # Otherwise the kernel takes a core to write the trace during the imports.
+    imports = [import_once(perfwright, trace, int(made.stdout)) for _ in range(REPEATS)]
+    imports.sort(key=lambda figures: float(figures["mb_per_second"]))
+    return imports[REPEATS // 2] | {
+        "slowest_mb_per_second": imports[0]["mb_per_second"],
+        "fastest_mb_per_second": imports[-1]["mb_per_second"],
+    }
 
 
 def measure_peers(trace: Path) -> Figures:
@@ -72,25 +84,27 @@ def measure(perfwright: str, make_trace: str, size: int = FULL_SIZE) -> Figures:
     with tempfile.TemporaryDirectory(dir=".") as folder:
         trace = Path(folder) / "trace.json"
         for order in ("sorted", "shuffled"):
-            full = import_once(perfwright, make_trace, trace, size, order)
-            tenth = import_once(perfwright, make_trace, trace, size // 10, order)
+            full = import_often(perfwright, make_trace, trace, size, order)
+            tenth = import_often(perfwright, make_trace, trace, size // 10, order)
             full["tenfold_time_ratio"] = round(full["seconds"] / tenth["seconds"], 2)
             figures[order] = full
             figures[f"{order}_tenth"] = tenth
         peers = measure_peers(trace)
-        figures["bare_tenth"] = import_once(perfwright, make_trace, trace, size // 10, "bare")
+        figures["bare_tenth"] = import_often(perfwright, make_trace, trace, size // 10, "bare")
         figures.update(peers)
     return figures
 
 
 def describe(figures: Figures) -> list[str]:
-    heading = f"{'MB':>8}{'MB/s':>8}{'peak MB':>9}{'run/file':>10}{'10x costs':>11}"
+    heading = f"{'MB':>8}{'MB/s':>8}{'peak MB':>9}{'run/file':>10}{'10x costs':>11}{'range':>12}"
     lines = [f"{'Chrome JSON import':20}{heading}"]
     for name, row in figures.items():
+        speeds = [row.get(f"{end}_mb_per_second") for end in ("slowest", "fastest")]
         lines.append(
             f"{name:20}{row['bytes'] / 1e6:8.0f}{row['mb_per_second']:8.0f}"
             f"{row['peak_memory_mb']:9.0f}{row.get('size_ratio', ''):>10}"
             f"{row.get('tenfold_time_ratio', ''):>11}"
+            f"{'-'.join(f'{speed:.0f}' for speed in speeds if speed):>12}"
         )
     lines.append(f"{'target':20}{2000:8}{'>= 400':>8}{'< 500':>9}{'<= 0.1':>10}{'<= 12':>11}")
     return lines
