@@ -1,8 +1,8 @@
 /* Prints what was raised, and why the rest was not. */
 #include "cli/raise/report.h"
-#include "base/text/strings.h"
 
 #include "base/syntax/json_writer.h"
+#include "base/text/strings.h"
 #include "cli/command.h"
 
 /* The name of a tensor program that no tactic has been tried on. */

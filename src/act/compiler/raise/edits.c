@@ -230,7 +230,7 @@ static void add_difference(hunk *part, const pw_buffer *text, size_t end, const 
     offset_list old = lines_of(text, part->position, end);
     offset_list new = lines_of(changed, 0, changed->size);
     size_t width = new.count;
-    int *common = PW_NEW(int, old.count *width); /* from an old line and a new line onwards */
+    int *common = PW_NEW(int, (old.count * width)); /* from an old line and a new line onwards */
     for (size_t i = old.count - 1; i-- > 0;)
         for (size_t j = width - 1; j-- > 0;) {
             int *here = &common[i * width + j];

@@ -117,8 +117,7 @@ typedef struct pw_element {
     int rank;
     const pw_poly *subscripts[PW_MOST_SUBSCRIPTS]; /* NULL where it is not known */
     const char *members[PW_MOST_SUBSCRIPTS];       /* where a member's name takes its place */
-    bool has_sections;  /* its members are Fortran's ranges, as `first, last, step`, and may overlap
-                         */
+    bool has_sections;  /* its members are Fortran's `first, last, step`, and may overlap */
     int64_t row_length; /* declared for the last subscript; 0 or less if it is not known */
 } pw_element;
 
