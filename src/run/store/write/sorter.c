@@ -270,6 +270,13 @@ static inline void add_to_block(pw_buffer *block, int64_t gap_ns, const char *ev
     block->size = (size_t)(to - block->bytes) + size;
 }
 
+/* What is copied often lies across two cache lines. */
+static inline void prefetch_event(const char *bytes, const entry *event)
+{
+    __builtin_prefetch(bytes + event->offset);
+    __builtin_prefetch(bytes + event->offset + PW_MAX(event->size, SHORT_EVENT_BYTES) - 1);
+}
+
 static void pack_batch(const pw_sorter *sorter, struct pw_drain_share *share, uint32_t series,
                        const pw_log *log)
 {
@@ -287,7 +294,7 @@ static void pack_batch(const pw_sorter *sorter, struct pw_drain_share *share, ui
         block->size = 0;
         for (int64_t previous_ns = first_ns; next < end && block->size < BLOCK_BYTES; next++) {
             if (end - next > PREFETCH_DISTANCE)
-                __builtin_prefetch(bytes + next[PREFETCH_DISTANCE].offset);
+                prefetch_event(bytes, next + PREFETCH_DISTANCE);
             add_to_block(block, next->start_ns - previous_ns, bytes + next->offset, next->size);
             previous_ns = next->start_ns;
         }
