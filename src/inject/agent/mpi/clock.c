@@ -4,7 +4,9 @@
 
 enum {
     TICKS_A_READING = 1 << 22,
-    LONGEST_READING_TICKS = 1 << 12, /* a longer one was interrupted */
+    /* A longer one met cold caches or an interrupt. Times that went by it could be wrong by more
+     * than a message takes between two ranks of one host. */
+    LONGEST_READING_TICKS = 384,
 };
 
 typedef struct reading {
