@@ -145,8 +145,11 @@ void pw_agent_tell(pw_record_type type, const void *payload, uint32_t size)
         return;
     thread->busy = 1;
     atomic_signal_fence(memory_order_seq_cst); /* pairs with the handler's test of `busy` */
-    if (pw_agent_need_sample_ring(thread))
-        pw_send_record(&thread->samples, type, payload, size);
+    if (pw_memory_hold(thread)) {
+        if (pw_agent_need_sample_ring(thread))
+            pw_send_record(&thread->samples, type, payload, size);
+        pw_memory_release(thread);
+    }
     atomic_signal_fence(memory_order_seq_cst);
     thread->busy = 0;
     if (is_in_gate)

@@ -20,6 +20,10 @@
 /* Ignored by default, so one that is still pending at an exec does no harm. */
 #define PW_SAMPLE_SIGNAL SIGURG
 
+/* For a few seconds of waiting for another thread, in case a signal handler jumped out of the agent
+ * there. */
+#define PW_MOST_WAITING_TURNS (UINT64_C(1) << 32)
+
 typedef enum pw_wrapped_function {
     PW_NEXT_pthread_create,
     PW_NEXT_thrd_create,
@@ -91,6 +95,7 @@ typedef struct pw_agent_thread {
     bool is_one_of_many;
     /* Set while the thread writes its sample ring outside the handler, which then keeps off. */
     volatile sig_atomic_t busy;
+    _Atomic uint32_t memory_holds; /* see pw_memory_hold() */
     pw_thread_sampler sampler;
     pw_ring_view samples;
     pw_stack_sender *sample_stacks;
@@ -114,6 +119,7 @@ typedef struct pw_agent_state {
     _Atomic bool stood_down; /* it leaves this process to be sampled from outside */
     _Atomic bool has_event_writers;
     _Atomic bool gave_up_sample_rings; /* as the gate shut: they may be unmapped */
+    _Atomic bool gave_up_memory;       /* all that is not lasting, to make room for mlockall() */
     pw_channel channel;
     pw_ring_owner owner;
     uint64_t identity;        /* of the agent's own module, whose frames are hidden */
@@ -182,11 +188,41 @@ struct sock_fprog;
 bool pw_filter_allows(const struct sock_fprog *filter, long number);
 
 /* memory.c */
-void *pw_agent_map(size_t size);    /* zeroed pages, or NULL */
+/* Zeroed pages, or NULL. Outside the gate, use them and the rings only under pw_memory_hold(). */
+void *pw_agent_map(size_t size);
 void pw_agent_reserve_memory(void); /* from which that function takes once the gate is shut */
+/* Pages that are never given up, and so need no hold. NULL once the gate is shut. */
+void *pw_agent_map_lasting(size_t size);
 /* Unmaps what only sampling needs. Call it once the gate is shut and no thread is within. */
 void pw_agent_unmap_sample_memory(void);
 void pw_agent_clear(void *pages, size_t size);
+
+static inline void pw_memory_release(pw_agent_thread *thread)
+{
+    /* Pairs with the load in wait_for_holds(). Only the thread itself changes the count. */
+    uint32_t holds = atomic_load_explicit(&thread->memory_holds, memory_order_relaxed);
+    atomic_store_explicit(&thread->memory_holds, holds - 1, memory_order_release);
+}
+
+/* Keeps the agent's memory mapped until pw_memory_release(). False once it has been given up, or if
+ * the calling thread is NULL. It nests. */
+static inline bool pw_memory_hold(pw_agent_thread *thread)
+{
+    if (thread == NULL)
+        return false;
+    uint32_t holds = atomic_load_explicit(&thread->memory_holds, memory_order_relaxed);
+    atomic_store_explicit(&thread->memory_holds, holds + 1, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    /* Memory is given up only in a sandbox, long after the channel was sealed for that. */
+    if (!pw_agent.channel.is_sealed)
+        return true;
+    atomic_thread_fence(
+        memory_order_seq_cst); /* pairs with the exchange in make_room_for_locking() */
+    if (!pw_agent.gave_up_memory)
+        return true;
+    pw_memory_release(thread);
+    return false;
+}
 
 /* threads.c */
 bool pw_threads_start(bool is_on_call);
@@ -252,7 +288,5 @@ void pw_exec_remove_preloads(char *list);
 /* events.c */
 void pw_events_end_thread(void);
 void pw_events_after_fork(void);
-/* Ends the events of a process that has only the calling thread, so that their memory can go. */
-void pw_events_give_up(void);
 /* The table of api.h, which pw_agent_find() looks up. */
 PW_AGENT_EXPORT const struct pw_agent_api *pw_agent_get(uint32_t version);

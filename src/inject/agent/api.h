@@ -85,7 +85,7 @@ typedef struct pw_agent_api {
     /* Reads a clock. In a sandbox, which may forbid that, it gives the coarse monotonic one. */
     uint64_t (*clock_ns)(clockid_t clock);
 
-    /* Zeroed pages that the program's mlockall() leaves alone, or NULL. They are never freed. */
+    /* Zeroed pages that the program's mlockall() leaves alone, or NULL. See hold_memory(). */
     void *(*map_memory)(size_t size);
     /* The same, once for each thread; a later thread gets them as they were left. For one module.
      */
@@ -107,9 +107,12 @@ typedef struct pw_agent_api {
      * sent a record. */
     void (*set_last_record)(uint16_t type, const void *payload, uint32_t size);
 
-    /* Has `hook` called before what map_memory() and thread_memory() gave is taken back, to make
-     * room for an mlockall(). The process has one thread then. There is room for one hook. */
-    void (*on_memory_loss)(void (*hook)(void));
+    /* Call map_memory() and thread_memory(), and use what they gave, only between these. The first
+     * fails, and needs no release, once that was taken back to make room for an mlockall(). */
+    bool (*hold_memory)(void);
+    void (*release_memory)(void);
+    /* Zeroed pages that are never taken back, so ask for few. NULL in a sandbox. */
+    void *(*map_lasting_memory)(size_t size);
 } pw_agent_api;
 
 /* The table, or NULL if this process is not being recorded. Call it once and keep the result. */

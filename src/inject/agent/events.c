@@ -18,13 +18,10 @@ static PW_AGENT_THREAD_LOCAL pw_ring_view events;
  * loses its record and spoils no other. */
 static PW_AGENT_THREAD_LOCAL volatile sig_atomic_t writing;
 
-static _Atomic(void (*)(void)) unmap_hook;
-static bool has_given_up; /* it is set while there is only one thread */
-
 static __attribute__((noinline)) bool open_ring(void)
 {
     static PW_AGENT_THREAD_LOCAL uint32_t refusals;
-    if (!has_given_up && refusals % CLAIM_RETRY_INTERVAL == 0) {
+    if (!pw_agent.gave_up_memory && refusals % CLAIM_RETRY_INTERVAL == 0) {
         int saved_errno = errno;
         bool claimed = pw_thread_adopt() != NULL && pw_agent_claim_ring(PW_RING_EVENTS, &events);
         errno = saved_errno;
@@ -41,7 +38,7 @@ static inline bool begin_writing(void)
         return false;
     writing = 1;
     atomic_signal_fence(memory_order_seq_cst); /* pairs with the test above, in a handler */
-    if (events.ring == NULL && !open_ring()) {
+    if ((events.ring == NULL && !open_ring()) || !pw_memory_hold(pw_this_thread)) {
         writing = 0;
         return false;
     }
@@ -50,13 +47,14 @@ static inline bool begin_writing(void)
 
 static inline void end_writing(void)
 {
+    pw_memory_release(pw_this_thread);
     atomic_signal_fence(memory_order_seq_cst); /* pairs with the test in begin_writing() */
     writing = 0;
 }
 
 static __attribute__((noinline)) void *drop(void)
 {
-    if (events.ring != NULL)
+    if (events.ring != NULL && !pw_agent.gave_up_memory)
         pw_ring_count_drop(&events);
     return NULL;
 }
@@ -281,24 +279,22 @@ static void on_immediate_exit(void (*hook)(void))
     pw_signals_watch_endings();
 }
 
-static void on_memory_loss(void (*hook)(void))
+static bool hold_memory(void)
 {
-    atomic_store(&unmap_hook, hook); /* pairs with the load below */
+    return pw_memory_hold(pw_thread_adopt());
 }
 
-void pw_events_give_up(void)
+static void release_memory(void)
 {
-    warn("a process locked its memory in a tight sandbox, which left no room for the profiler's; "
-         "its later allocations, frees and annotations are not in the run");
-    void (*hook)(void) = atomic_load(&unmap_hook);
-    if (hook != NULL)
-        hook();
-    has_given_up = true;
-    pw_events_end_thread();
-    for (pw_agent_thread *thread = pw_agent.threads; thread != NULL; thread = thread->next) {
-        thread->captured_stacks = NULL;
-        thread->module_memory = NULL;
-    }
+    pw_memory_release(pw_this_thread);
+}
+
+static void *map_lasting_memory(size_t size)
+{
+    int saved_errno = errno;
+    void *pages = pw_agent_map_lasting(size);
+    errno = saved_errno;
+    return pages;
 }
 
 void pw_events_end_thread(void)
@@ -319,7 +315,7 @@ const pw_agent_api *pw_agent_get(uint32_t version)
             capture_stack, pause_sampling, resume_sampling, is_recording, warn, ignore_thread,     \
             on_immediate_exit, capture_stack_warily, hide_frames_of, pw_agent_clock_ns,            \
             map_memory, thread_memory, locate, begin_system_calls, pw_gate_leave, try_reserve,     \
-            set_last_record, on_memory_loss                                                        \
+            set_last_record, hold_memory, release_memory, map_lasting_memory                       \
     }
     static const pw_agent_api tables[] = {TABLE(false), TABLE(true)};
     if (!pw_agent.attached || version != PW_AGENT_API_VERSION)

@@ -6,9 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-/* A few seconds, in case a thread never leaves because a signal handler jumped out of it. */
-#define MOST_WAITING_TURNS (UINT64_C(1) << 32)
-
 enum {
     MOST_SANDBOXED_RINGS = 32 /* in one bank, since a sandbox may limit the address space too */
 };
@@ -49,7 +46,7 @@ void pw_gate_after_fork(void)
  * a system call. */
 static bool wait_for_other_threads(void)
 {
-    for (uint64_t turn = 0; turn < MOST_WAITING_TURNS; turn++)
+    for (uint64_t turn = 0; turn < PW_MOST_WAITING_TURNS; turn++)
         if (atomic_load(&entries) <= own_entries)
             return own_entries == 0;
     return false;

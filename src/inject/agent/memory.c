@@ -1,6 +1,7 @@
 /* The agent's own memory. It is large and mostly untouched, so it is kept out of the program's
  * mlockall(), which would fill it and count it against the limit on locked memory. */
 #include "inject/agent/agent.h"
+#include "inject/agent/api.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 
 enum {
     RESERVE_BYTES = 48 << 20, /* for the stacks of each thread that has a ring in a sandbox */
-    LARGE_MAPPING_BYTES = 512 << 10, /* more than any that a thread needs just to run */
 };
 
 typedef struct span {
@@ -22,6 +22,7 @@ typedef struct span {
 typedef struct own_mapping {
     struct own_mapping *next;
     span addresses;
+    bool is_lasting;
 } own_mapping;
 
 static _Atomic(own_mapping *) own_mappings;
@@ -45,7 +46,7 @@ static void *map_unlocked(size_t size)
     return pages;
 }
 
-static void *map_and_list(size_t size)
+static void *map_and_list(size_t size, bool is_lasting)
 {
     size = (size + sizeof(own_mapping) + PW_PAGE_BYTES - 1) / PW_PAGE_BYTES * PW_PAGE_BYTES;
     uint8_t *pages = map_unlocked(size);
@@ -53,7 +54,7 @@ static void *map_and_list(size_t size)
         return NULL;
     madvise(pages, size, MADV_NOHUGEPAGE);
     own_mapping *mapping = (own_mapping *)(pages + size) - 1;
-    *mapping = (own_mapping){own_mappings, {(uintptr_t)pages, (uintptr_t)pages + size}};
+    *mapping = (own_mapping){own_mappings, {(uintptr_t)pages, (uintptr_t)pages + size}, is_lasting};
     /* Pairs with the load in first_own_span(). */
     while (!atomic_compare_exchange_weak(&own_mappings, &mapping->next, mapping)) {
     }
@@ -63,7 +64,7 @@ static void *map_and_list(size_t size)
 void pw_agent_reserve_memory(void)
 {
     if (pw_fits_address_space(RESERVE_BYTES))
-        reserve = map_and_list(RESERVE_BYTES);
+        reserve = map_and_list(RESERVE_BYTES, false);
 }
 
 static void *take_from_reserve(size_t size)
@@ -77,7 +78,16 @@ void *pw_agent_map(size_t size)
 {
     if (!pw_gate_enter())
         return take_from_reserve(size);
-    void *pages = map_and_list(size);
+    void *pages = map_and_list(size, false);
+    pw_gate_leave();
+    return pages;
+}
+
+void *pw_agent_map_lasting(size_t size)
+{
+    if (!pw_gate_enter())
+        return NULL;
+    void *pages = map_and_list(size, true);
     pw_gate_leave();
     return pages;
 }
@@ -198,32 +208,47 @@ static int lock_program_memory(int flags)
     return (flags & MCL_FUTURE) != 0 ? lock_in_kernel(flags & ~MCL_CURRENT) : 0;
 }
 
-static bool is_only_thread(void)
+/* Returns whether every thread has let go. Sleeping would be a system call. */
+static bool wait_for_holds(void)
 {
+    uint64_t turns = 0;
     /* Pairs with the exchange that adds a thread to the list. */
     for (pw_agent_thread *thread = atomic_load(&pw_agent.threads); thread != NULL;
          thread = thread->next)
-        if (thread->in_use && thread != pw_this_thread)
-            return false;
+        while (atomic_load(&thread->memory_holds) > 0) /* pairs with pw_memory_release() */
+            if (++turns == PW_MOST_WAITING_TURNS)
+                return false;
     return true;
+}
+
+static void unmap_all_that_is_not_lasting(void)
+{
+    for (pw_agent_thread *thread = pw_agent.threads; thread != NULL; thread = thread->next)
+        thread->sample_stacks = thread->captured_stacks = thread->module_memory = NULL;
+    for (int kind = 0; kind < PW_RING_KINDS; kind++)
+        pw_channel_unmap_banks(&pw_agent.channel, kind);
+    pw_channel_unmap_unused(&pw_agent.channel);
+    for (own_mapping *own = atomic_load(&own_mappings); own != NULL; own = own->next)
+        if (!own->is_lasting)
+            unmap_all_but_last_page(own);
 }
 
 /* The kernel refuses mlockall() by the size of the address space, so events give way to it. */
 static bool make_room_for_locking(void)
 {
-    if (pw_agent.gave_up_sample_rings || !is_only_thread() ||
-        !pw_gate_enter_for(PW_ERRAND_UNMAPPING))
+    if (!pw_gate_enter_for(PW_ERRAND_UNMAPPING))
         return false;
-    pw_events_give_up();
+    if (pw_agent.has_event_writers)
+        pw_agent_get(PW_AGENT_API_VERSION)
+            ->warn("a process locked its memory in a tight sandbox, which left no room for the "
+                   "profiler's; its later allocations, frees and annotations are not in the run");
     pw_agent.gave_up_sample_rings = true;
-    pw_agent_unmap_sample_memory();
-    pw_channel_unmap_banks(&pw_agent.channel, PW_RING_EVENTS);
-    reserve = NULL;
-    for (own_mapping *own = atomic_load(&own_mappings); own != NULL; own = own->next)
-        if (own->addresses.end - own->addresses.start >= LARGE_MAPPING_BYTES)
-            unmap_all_but_last_page(own);
+    /* The exchange pairs with the fence in pw_memory_hold(). */
+    bool is_unused = !atomic_exchange(&pw_agent.gave_up_memory, true) && wait_for_holds();
+    if (is_unused)
+        unmap_all_that_is_not_lasting();
     pw_gate_leave();
-    return true;
+    return is_unused;
 }
 
 /* The agent's memory cannot be left out there, but need not be filled. */

@@ -62,9 +62,12 @@ void pw_sampler_skip_to_now(pw_agent_thread *thread)
 
 void pw_sampler_accept_calls(const pw_agent_thread *thread, bool accepts)
 {
-    if (thread->is_on_call && thread->has_alternate_stack && !pw_agent.owner.in_other_namespace)
+    if (thread->is_on_call && thread->has_alternate_stack && !pw_agent.owner.in_other_namespace &&
+        pw_gate_enter()) {
         pw_channel_set_on_call(pw_agent.channel.shared, thread->tid,
                                accepts && !pw_agent.stood_down);
+        pw_gate_leave();
+    }
 }
 
 static void open_and_announce(pw_agent_thread *thread)

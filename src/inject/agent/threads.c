@@ -34,13 +34,7 @@ static pw_agent_thread *allocate(void)
 {
     static pw_agent_thread spares[SPARE_THREADS];
     uint64_t index = atomic_fetch_add(&allocated_threads, 1);
-    if (index < SPARE_THREADS)
-        return &spares[index];
-    if (!pw_gate_enter()) /* the memory that is reserved for a sandbox may be given up */
-        return NULL;
-    pw_agent_thread *thread = pw_agent_map(sizeof *thread);
-    pw_gate_leave();
-    return thread;
+    return index < SPARE_THREADS ? &spares[index] : pw_agent_map_lasting(sizeof *spares);
 }
 
 static pw_agent_thread *acquire(void)
@@ -69,6 +63,7 @@ static void release(pw_agent_thread *thread)
     thread->start = NULL;
     thread->has_alternate_stack = false;
     thread->busy = 0;
+    thread->memory_holds = 0;
     thread->stack_low = 0;
     thread->stack_high = 0;
     atomic_store(&thread->in_use, false);
@@ -81,7 +76,10 @@ static void enter(pw_agent_thread *thread)
         pw_stack_sender_restart(thread->sample_stacks);
         pw_gate_leave();
     }
-    pw_stack_sender_restart(thread->captured_stacks);
+    if (pw_memory_hold(thread)) {
+        pw_stack_sender_restart(thread->captured_stacks);
+        pw_memory_release(thread);
+    }
     pw_this_thread = thread;
     pthread_setspecific(end_key, thread);
 }

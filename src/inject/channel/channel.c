@@ -2,6 +2,8 @@
 #include "inject/channel/channel.h"
 
 #include "inject/channel/status.h"
+#include "inject/unwind/image.h"
+#include "inject/unwind/x86_64.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -137,6 +139,7 @@ static uint8_t *bank_bytes(pw_channel *channel, size_t index)
         shmctl(bank->segment, IPC_STAT, &status) != 0 || status.shm_segsz != size ||
         (status.shm_perm.mode & SHM_DEST) == 0)
         return bytes;
+    channel->has_attached[index] = true; /* the seal publishes it */
     uint8_t *attached = attach_segment(bank->segment, size);
     if (attached == NULL ||
         atomic_compare_exchange_strong(&channel->bank_bytes[index], &bytes, attached))
@@ -167,6 +170,17 @@ void pw_channel_unmap_banks(pw_channel *channel, pw_ring_kind kind)
     }
 }
 
+void pw_channel_unmap_unused(pw_channel *channel)
+{
+    size_t kept = PW_CHANNEL_BANKS;
+    while (kept > 1 && !channel->has_attached[kept - 1])
+        kept--;
+    const pw_bank *last = &channel->shared->banks[kept - 1];
+    uintptr_t start = (uintptr_t)&channel->shared->slots[last->first_slot + last->slot_count];
+    start = (start + PW_PAGE_BYTES - 1) / PW_PAGE_BYTES * PW_PAGE_BYTES;
+    munmap((void *)pw_memory_at(start), (uintptr_t)(channel->shared + 1) - start);
+}
+
 void pw_channel_seal(pw_channel *channel)
 {
     channel->is_sealed = true; /* a flag that guards no data */
@@ -192,6 +206,8 @@ static bool claim_in_bank(pw_channel *channel, size_t index, pw_ring_owner owner
                           pw_ring_view *writer)
 {
     pw_bank *bank = &channel->shared->banks[index];
+    if (channel->is_sealed && !channel->has_attached[index])
+        return false;
     for (uint32_t i = 0; i < bank->slot_count; i++) {
         pw_slot *slot = &channel->shared->slots[bank->first_slot + i];
         uint32_t expected = PW_SLOT_FREE;

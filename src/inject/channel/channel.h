@@ -123,6 +123,7 @@ typedef struct pw_channel_shared {
 typedef struct pw_channel {
     pw_channel_shared *shared;
     _Atomic(uint8_t *) bank_bytes[PW_CHANNEL_BANKS];
+    _Atomic bool has_attached[PW_CHANNEL_BANKS]; /* ever, so it may hold slots there */
     _Atomic bool is_sealed;
 } pw_channel;
 
@@ -147,6 +148,8 @@ void pw_channel_attach_banks(pw_channel *channel, pw_ring_kind kind, uint32_t mo
 void pw_channel_seal(pw_channel *channel);
 /* No thread may write to a ring of that kind again. */
 void pw_channel_unmap_banks(pw_channel *channel, pw_ring_kind kind);
+/* Once, after the seal: unmaps the slots that this process cannot hold, and `threads_on_call`. */
+void pw_channel_unmap_unused(pw_channel *channel);
 
 /* Whether one of its segments starts at `address`. */
 bool pw_channel_is_mapped_at(const pw_channel *channel, const void *address);

@@ -292,6 +292,13 @@ def test_a_confined_program_has_allocation_stacks_and_can_lock_memory(record, ca
 
 
 @needs_lockable_memory
+def test_a_confined_program_can_lock_memory_while_other_threads_allocate(record, cases):
+    profile = record("--memory", cases, "confine_threads")
+    assert profile.process.stdout == "started\ndone\n"
+    assert profile.value("keep_allocating") > 0
+
+
+@needs_lockable_memory
 @pytest.mark.parametrize("who", [[], ["without privileges"]])
 def test_mlockall_locks_only_the_programs_memory(record, cases, who):
     locked_kb, resident_kb = map(int, alone(cases, "lock_memory", *who).split()[:2])

@@ -108,9 +108,8 @@ void pw_heap_release(const void *block);
 /* Sends a record that is not sampled. */
 void pw_heap_report(pw_heap_record_type type, const void *address, size_t size);
 
-/* live.c: the sampled blocks that have not been freed. */
+/* live.c: the sampled blocks that have not been freed. Hold the agent's memory to add or remove. */
 bool pw_live_start(void);
-void pw_live_stop(void);
 bool pw_live_add(const void *block, uint8_t stratum, uint64_t weight, bool is_exact);
 bool pw_live_remove(const void *block, uint8_t *stratum);
 uint64_t pw_live_bytes(void);  /* that they stand for, roughly */

@@ -5,7 +5,7 @@
 #include "inject/agent/heap/heap.h"
 
 enum {
-    FILTER_ENTRIES = 1 << 22,
+    FILTER_ENTRIES = 1 << 20,
     /* A page fault costs as much as several samples. So a block goes in a small table, and in the
      * large one only if its bucket there is full. */
     SMALL_BUCKETS = 1 << 10,
@@ -33,7 +33,8 @@ static _Atomic uint64_t live_variance; /* in square units */
 
 bool pw_live_start(void)
 {
-    _Atomic uint8_t *filter = pw_heap_agent->map_memory(FILTER_ENTRIES);
+    /* Every free reads the filter, and has no time to hold it. */
+    _Atomic uint8_t *filter = pw_heap_agent->map_lasting_memory(FILTER_ENTRIES);
     slots =
         pw_heap_agent->map_memory(sizeof *slots * BUCKET_SLOTS * (SMALL_BUCKETS + LARGE_BUCKETS));
     if (filter == NULL || slots == NULL)
@@ -41,12 +42,6 @@ bool pw_live_start(void)
     pw_heap_filter = filter;
     pw_heap_filter_mask = FILTER_ENTRIES - 1;
     return true;
-}
-
-void pw_live_stop(void)
-{
-    pw_heap_filter_mask = 0;
-    pw_heap_filter = &empty_filter;
 }
 
 static size_t hash_of(uint64_t key)

@@ -251,10 +251,13 @@ void *pw_heap_sample(void *block, size_t size, uint8_t stratum, const void *call
         return block;
     int saved_errno = errno;
     is_busy = true;
-    if (pw_heap_connect())
+    bool is_connected = pw_heap_connect();
+    if (is_connected && pw_heap_agent->hold_memory()) {
         take_sample(block, size, stratum, caller);
-    else if (pw_heap_is_unwanted())
+        pw_heap_agent->release_memory();
+    } else if (is_connected || pw_heap_is_unwanted()) {
         pw_heap_countdowns[stratum] = UINT64_MAX;
+    }
     is_busy = false;
     errno = saved_errno;
     return block;
@@ -274,14 +277,17 @@ static void send_free(const void *block, uint8_t stratum)
 
 void pw_heap_release(const void *block)
 {
-    uint8_t stratum;
-    if (!pw_live_remove(block, &stratum) || is_busy)
+    if (!pw_heap_agent->hold_memory())
         return;
-    int saved_errno = errno;
-    is_busy = true;
-    send_free(block, stratum);
-    is_busy = false;
-    errno = saved_errno;
+    uint8_t stratum;
+    if (pw_live_remove(block, &stratum) && !is_busy) {
+        int saved_errno = errno;
+        is_busy = true;
+        send_free(block, stratum);
+        is_busy = false;
+        errno = saved_errno;
+    }
+    pw_heap_agent->release_memory();
 }
 
 void pw_heap_report(pw_heap_record_type type, const void *address, size_t size)

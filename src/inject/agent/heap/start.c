@@ -31,12 +31,6 @@ bool pw_heap_is_internal_call(const void *caller)
                                                      file != pw_heap_file_of(gnu_get_libc_version));
 }
 
-static void disconnect(void)
-{
-    present_stage = UNWANTED;
-    pw_live_stop();
-}
-
 bool pw_heap_connect(void)
 {
     stage seen = atomic_load(&present_stage); /* pairs with the store below */
@@ -48,7 +42,6 @@ bool pw_heap_connect(void)
         return false;
     pw_heap_agent = agent;
     agent->hide_frames_of(pw_heap_connect);
-    agent->on_memory_loss(disconnect);
     bool is_ready = pw_live_start();
     atomic_store(&present_stage, is_ready ? CONNECTED : UNWANTED);
     return is_ready;

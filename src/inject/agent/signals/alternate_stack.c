@@ -37,7 +37,7 @@ void pw_alternate_stack_begin(pw_agent_thread *thread)
     if (thread->has_alternate_stack) /* from before a fork */
         return;
     if (thread->alternate_stack.ss_sp == NULL) {
-        uint8_t *pages = pw_agent_map(PW_PAGE_BYTES + ALTERNATE_STACK_BYTES);
+        uint8_t *pages = pw_agent_map_lasting(PW_PAGE_BYTES + ALTERNATE_STACK_BYTES);
         if (pages == NULL)
             return;
         mprotect(pages, PW_PAGE_BYTES, PROT_NONE);

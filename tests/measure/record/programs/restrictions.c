@@ -1,6 +1,7 @@
 /* Cases that restrict themselves: with seccomp filters, or by locking their memory. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,9 +40,11 @@ static struct sock_filter only_output[] = {LOAD_NUMBER, ALLOW(write), ALLOW(exit
                                            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
 
 static struct sock_filter only_memory[] = {
-    LOAD_NUMBER,         ALLOW(write),    ALLOW(exit_group),
-    ALLOW(rt_sigreturn), ALLOW(brk),      ALLOW(mmap),
-    ALLOW(munmap),       ALLOW(mlockall), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
+    LOAD_NUMBER,       ALLOW(write),
+    ALLOW(exit_group), ALLOW(rt_sigreturn),
+    ALLOW(brk),        ALLOW(mmap),
+    ALLOW(munmap),     ALLOW(mlockall),
+    ALLOW(futex),      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)};
 
 static void *run_work(void *unused)
 {
@@ -202,10 +205,42 @@ static void confine_memory(char **arguments)
     free(late);
 }
 
+static _Atomic long allocations;
+
+static void *keep_allocating(void *unused)
+{
+    for (;; allocations++) {
+        void *volatile block = malloc((size_t)allocations % 1000);
+        free(block);
+    }
+    return unused;
+}
+
+static void await_allocations(long count)
+{
+    for (long goal = allocations + count; allocations < goal;) {
+    }
+}
+
+/* The other threads are in the profiler, or about to be, as its memory goes. */
+static void confine_threads(char **arguments __attribute__((unused)))
+{
+    puts("started");
+    pthread_t thread;
+    mallopt(M_ARENA_MAX, 1); /* a second one alone would be too much to lock */
+    start_small_threads(keep_allocating, 2, &thread);
+    await_allocations(1000);
+    CHECK(geteuid() != 0 || seteuid(NOBODY) == 0);
+    install("syscall", PROGRAM_OF(only_memory));
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    await_allocations(100 * 1000);
+}
+
 const test_case restriction_cases[] = {{"forbid_profiling", forbid_profiling},
                                        {"allow_only_output", allow_only_output},
                                        {"strict_mode", strict_mode},
                                        {"lock_memory", lock_memory},
                                        {"lock_memory_in_sandbox", lock_memory_in_sandbox},
                                        {"confine_memory", confine_memory},
+                                       {"confine_threads", confine_threads},
                                        {0}};
