@@ -216,32 +216,14 @@ static bool follow_first_process(session *state, int pid, pw_error *error)
     return true;
 }
 
-/* How far Unix time is ahead of the monotonic clock. It aligns the ranks of one host, whose
- * messages may take under a microsecond, so the reading that was least interrupted counts. */
-static int64_t unix_offset_ns(void)
-{
-    const int readings = 8;
-    int64_t offset_ns = 0;
-    int64_t shortest_ns = INT64_MAX;
-    for (int reading = 0; reading < readings; reading++) {
-        int64_t before_ns = pw_now_ns();
-        int64_t unix_ns = pw_clock_ns(CLOCK_REALTIME);
-        int64_t taken_ns = pw_now_ns() - before_ns;
-        if (taken_ns < shortest_ns) {
-            shortest_ns = taken_ns;
-            offset_ns = unix_ns - (before_ns + taken_ns / 2);
-        }
-    }
-    return offset_ns;
-}
-
 static void start_clocks(session *state)
 {
     pw_recording *recording = &state->recording;
     const pw_record_options *options = recording->options;
     pw_sampling_plan *plan = &recording->plan;
     pw_tick_anchor anchor = pw_tick_anchor_now(plan->ticks_are_cycles);
-    pw_writer_realtime_offset(recording->writer, (int64_t)anchor.monotonic_ns + unix_offset_ns());
+    pw_writer_realtime_offset(recording->writer,
+                              (int64_t)anchor.monotonic_ns + pw_unix_offset_ns());
     pw_tick_scale_add(&recording->ticks, anchor);
     recording->start_ns = anchor.monotonic_ns;
     uint64_t opens_ns = recording->start_ns + (uint64_t)options->delay_ns;

@@ -11,7 +11,7 @@
 #include "inject/agent/api.h"
 
 enum {
-    READING_ATTEMPTS = 4
+    READING_ATTEMPTS = 8
 };
 
 bool pw_ticks_are_cycles(void)
@@ -26,21 +26,39 @@ bool pw_ticks_are_cycles(void)
     return is_offered;
 }
 
-pw_tick_anchor pw_tick_anchor_now(bool ticks_are_cycles)
+typedef struct reading {
+    uint64_t ticks;
+    uint64_t clock_ns;
+} reading;
+
+/* Of several readings at one moment, the one that was least interrupted. */
+static reading read_together(clockid_t clock, bool ticks_are_cycles)
 {
-    const pw_agent_api clock = {.ticks_are_cycles = ticks_are_cycles};
-    pw_tick_anchor best = {0};
+    const pw_agent_api ticks = {.ticks_are_cycles = ticks_are_cycles};
+    reading best = {0};
     uint64_t narrowest = UINT64_MAX;
     for (int i = 0; i < READING_ATTEMPTS; i++) {
-        uint64_t before = pw_agent_ticks(&clock);
-        uint64_t now = (uint64_t)pw_now_ns();
-        uint64_t width = pw_agent_ticks(&clock) - before;
+        uint64_t before = pw_agent_ticks(&ticks);
+        uint64_t now_ns = (uint64_t)pw_clock_ns(clock);
+        uint64_t width = pw_agent_ticks(&ticks) - before;
         if (width <= narrowest) {
             narrowest = width;
-            best = (pw_tick_anchor){ticks_are_cycles ? before + width / 2 : now, now};
+            best = (reading){before + width / 2, now_ns};
         }
     }
     return best;
+}
+
+pw_tick_anchor pw_tick_anchor_now(bool ticks_are_cycles)
+{
+    reading now = read_together(CLOCK_MONOTONIC, ticks_are_cycles);
+    return (pw_tick_anchor){ticks_are_cycles ? now.ticks : now.clock_ns, now.clock_ns};
+}
+
+int64_t pw_unix_offset_ns(void)
+{
+    reading now = read_together(CLOCK_REALTIME, false);
+    return (int64_t)(now.clock_ns - now.ticks);
 }
 
 void pw_tick_scale_add(pw_tick_scale *scale, pw_tick_anchor anchor)

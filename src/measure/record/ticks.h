@@ -27,6 +27,10 @@ typedef struct pw_tick_scale {
 bool pw_ticks_are_cycles(void);
 
 pw_tick_anchor pw_tick_anchor_now(bool ticks_are_cycles);
+/* How far Unix time is ahead of the monotonic clock. It is exact enough to align the ranks of one
+ * host, whose messages may take under a microsecond. */
+int64_t pw_unix_offset_ns(void);
+
 void pw_tick_scale_add(pw_tick_scale *scale, pw_tick_anchor anchor);
 
 /* More ticks never give an earlier time. */
