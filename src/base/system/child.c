@@ -9,9 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/containers/array.h"
-
-typedef PW_ARRAY(const char *) word_list;
+#include "base/containers/words.h"
 
 static struct rlimit original_descriptor_limit;
 
@@ -31,9 +29,9 @@ static bool is_overridden(const char *variable, const char *const *changes)
     return false;
 }
 
-static word_list child_environment(const char *const *changes)
+static pw_words child_environment(const char *const *changes)
 {
-    word_list variables = {0};
+    pw_words variables = {0};
     for (char **variable = environ; *variable; variable++)
         if (!is_overridden(*variable, changes))
             pw_array_push(&variables, *variable);
@@ -59,7 +57,7 @@ static bool set_up_child(const pw_child_options *options)
 }
 
 /* The parent may have threads, so this allocates nothing. */
-static _Noreturn void run_child(const pw_child_options *options, const word_list *environment,
+static _Noreturn void run_child(const pw_child_options *options, const pw_words *environment,
                                 int gate)
 {
     int cause = set_up_child(options) ? 0 : errno;
@@ -82,7 +80,7 @@ bool pw_child_prepare(pw_child *child, const pw_child_options *options, pw_error
     const char *name = options->arguments[0];
     int ends[2];
     *child = (pw_child){0};
-    word_list environment = child_environment(options->environment);
+    pw_words environment = child_environment(options->environment);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
         pw_error_set_errno(error, "cannot start %s", name);
         pw_array_free(&environment);
