@@ -204,3 +204,4 @@ def test_shows_another_tools_file(start_viewer, tmp_path):
     viewer = start_viewer(tmp_path / "stacks.txt", "--no-open")
     answer = viewer.request(f"/api/run?token={viewer.token}")
     assert answer.status == 200 and str(tmp_path / "stacks.txt") in answer.text
+    assert "import.stands_for" not in answer.text

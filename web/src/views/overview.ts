@@ -166,12 +166,6 @@ function factsCard(title: string, cells: Cells): Child {
   return keys.length > 0 && card(title, h("div.scroll.short", main, folded));
 }
 
-function factsOfOrigin(run: Run): Cells {
-  const cells: Cells = { run: run.path, ...run.provenance };
-  delete cells["import.stands_for"]; // The run's path says the same.
-  return cells;
-}
-
 export function overviewView(run: Run, life: AbortSignal): HTMLElement {
   const figures = live("part", life, [], async () => tiles(run, (await ask("metrics")).metrics));
   const hottest =
@@ -190,7 +184,7 @@ export function overviewView(run: Run, life: AbortSignal): HTMLElement {
     "div.stack",
     run.tracks.some(hasSlices) && live("part", life, selectionKeys, outliers),
     factsCard("Metadata", run.metadata),
-    factsCard("What ran, and where", factsOfOrigin(run)),
+    factsCard("What ran, and where", { run: run.path, ...run.provenance }),
   );
   return h(
     "div.page",

@@ -1,5 +1,6 @@
 /* Answers about a run as a whole: who ran, what was measured, and what is notable. */
 #include "base/containers/intern.h"
+#include "base/text/strings.h"
 #include "explain/server/routes.h"
 #include "run/analysis/gpu/job.h"
 #include "run/analysis/mpi/calls.h"
@@ -112,13 +113,24 @@ static bool add_metrics(pw_run *run, pw_json *json, pw_error *error)
     return read;
 }
 
+/* Leaves out what a temporary run stands for, which its path already says. */
+static void add_provenance(pw_json *json, pw_attributes provenance)
+{
+    PW_ARRAY(pw_attribute) shown = {0};
+    PW_EACH (fact, &provenance)
+        if (!pw_equal(fact->key, PW_PROVENANCE_STANDS_FOR))
+            pw_array_push(&shown, *fact);
+    pw_reply_attributes(json, "provenance", (pw_attributes){shown.items, shown.count});
+    pw_array_free(&shown);
+}
+
 static void add_identity(pw_json *json, const char *path, const pw_run_info *info)
 {
     pw_json_string(json, "path", path);
     pw_json_string(json, "origin", info->origin);
     pw_json_string(json, "incomplete", info->incomplete_reason);
     pw_json_integer(json, "duration", info->end_ns - info->start_ns);
-    pw_reply_attributes(json, "provenance", info->provenance);
+    add_provenance(json, info->provenance);
     pw_reply_attributes(json, "metadata", info->metadata);
 }
 
