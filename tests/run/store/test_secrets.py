@@ -95,6 +95,18 @@ redis-cli -h db auth bob LEAKa
 rabbitmqctl add_user bob LEAKa
 mc alias set store https://example.org LEAKa LEAKb
 ssh-keygen -t ed25519 -N LEAKa
+mysqlcheck -pLEAKa; ldapwhoami -w LEAKb; snmpget -A LEAKc -X LEAKd
+curl -su bob:LEAKa --cert client.p12:LEAKb
+env DBPW=LEAKa ADMINPASS=LEAKb rootpw=LEAKword1 'MNEMONIC=LEAKc LEAKd'
+ffmpeg rtmp://example.org/live/LEAKa
+python -c 'os.environ["API_KEY"] = "LEAKa"'
+unlisted -u bob -p LEAKword
+unlisted -p LEAKword1 -pLEAKword2 -a bob:LEAKword3 /p:LEAKword4
+unlisted -Ubob%LEAKword1 --pin LEAKword2 -hmac LEAKword3
+unlisted --encrypt LEAKword1 LEAKword2
+unlisted input LEAKword1!
+python -c 'ftp.login("bob", "LEAKword1")'
+sh -c 'sudo -S true <<< LEAKword1'
 app '-----BEGIN RSA PRIVATE KEY----- LEAKa -----END RSA PRIVATE KEY-----'
 """.strip().splitlines()
 
@@ -120,6 +132,9 @@ mkdir -p output
 sh -c 'openssl speed aes; cargo build --release; echo words | wc -w; wandb login; make all'
 sh -c 'htpasswd -n bob' input
 grep password notes.txt
+python -u train.py -a resnet50 -m ResNet50 --eos_token '</s>' --credentials account.json
+sudo -u bob app --model ResNet50 -p 8080 --pin 3 -af lowpass=3000
+java -Xmx4G -XX:+UseG1GC -pthread -p build2 Hot2Loop
 python -u train.py ssh://git@example.org/a
 sh -c 'app --token $API_TOKEN'
 """.strip().splitlines()
@@ -153,7 +168,14 @@ def stored_command(perfwright, line):
 
 def test_secrets_in_commands(perfwright):
     assert len(NAMED) >= 50
-    others = [*TOKENS, "sqlplus scott/LEAKa@db", f"login {HEX}", RANDOM, f"{RANDOM}/{RANDOM}=="]
+    others = [
+        *TOKENS,
+        "sqlplus scott/LEAKa@db",
+        f"login {HEX}",
+        f"0x{HEX}{HEX}",
+        RANDOM,
+        f"{RANDOM}/{RANDOM}==",
+    ]
     for line in [*NAMED, " ".join(others)]:
         stored = stored_command(perfwright, line)
         assert not any(secret in stored for secret in ("LEAK", HEX, RANDOM)), line

@@ -1,9 +1,11 @@
 /* Finds passwords that no name announces: in URLs and database addresses, and after the short
  * options of well-known programs. */
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text/patterns.h"
 #include "base/text/strings.h"
 #include "run/store/secrets/parts.h"
 
@@ -12,6 +14,7 @@
 enum {
     /* Looking no further keeps the search linear in the length of the text. */
     FURTHEST_LOOK = 512,
+    LONGEST_PROGRAM_NAME = 32,
     SHORTEST_PASSWORD = 4, /* so that `sshpass -e ssh -p 22` stays */
 };
 
@@ -20,25 +23,29 @@ static const struct {
     bool only_joined; /* as in -pWORD; a separate word is something else */
     const char *programs;
 } password_options[] = {
-    {'p', true, " mysql mysqldump mysqladmin mysqlslap mariadb mariadb-dump 7z 7za rar unrar "},
-    {'p', false, " sshpass login mongo mongosh mongodump mongorestore cqlsh useradd usermod "},
-    {'P', false, " sqlcmd bcp zip unzip ipmitool mosquitto_pub mosquitto_sub ssh-keygen "},
-    {'a', false, " redis-cli redis-benchmark valkey-cli "},
-    {'w', false, " ldapsearch ldapadd ldapmodify "},
-    {'k', false, " openssl "},
-    {'b', false, " curl "},
-    {'A', false, " ab "},
-    {'N', false, " ssh-keygen "},
-    {'s', false, " slappasswd ldappasswd "},
-    {'c', false, " snmpget snmpset snmpwalk snmpbulkwalk "},
+    {'p', true, "@(mysql*|mariadb*|7z*|rar|unrar)"},
+    {'p', false, "@(sshpass|login|mongo*|cqlsh|useradd|usermod)"},
+    {'P', false, "@(sqlcmd|[ot]sql|bcp|zip|unzip|ipmitool|mosquitto_*|ssh-keygen|p4|ab)"},
+    {'a', false, "@(redis-*|valkey-*|keydb-*|memtier_benchmark)"},
+    {'w', false, "@(ldap*|vsql)"},
+    {'k', false, "@(openssl|nuget)"},
+    {'b', false, "@(curl|oathtool)"},
+    {'A', false, "@(ab|snmp*)"},
+    {'X', false, "snmp*"},
+    {'N', false, "ssh-keygen"},
+    {'s', false, "@(slappasswd|ldappasswd)"},
+    {'c', false, "snmp*"},
 };
 
+/* `programs` is a pattern. */
 static bool follows_program(const pw_secret_scan *scan, const char *at, const char *programs)
 {
     const char *word = at - PW_MIN((size_t)(at - scan->text), (size_t)FURTHEST_LOOK);
     for (size_t size; word < at; word += size + 1) {
         size = strcspn(word, "/:'" ADDRESS_ENDS);
-        if (pw_phrase_is_in((pw_phrase){word, size}, programs))
+        char name[LONGEST_PROGRAM_NAME];
+        snprintf(name, sizeof name, "%.*s", (int)PW_MIN(size, sizeof name), word);
+        if (pw_matches(programs, name))
             return true;
     }
     return false;
@@ -71,7 +78,8 @@ static pw_phrase login_in_url(pw_secret_scan *scan, const char *start)
 static pw_phrase login_before_host(const pw_secret_scan *scan, pw_phrase user)
 {
     const char *start = pw_phrase_end(user) + 1;
-    if (*start == ':' || *start == '/' || pw_scan_before(scan, user.start) == ':')
+    bool is_qualified = scan->source != PW_FROM_USER && pw_scan_before(scan, user.start) == ':';
+    if (*start == ':' || *start == '/' || is_qualified)
         return (pw_phrase){0};
     pw_phrase rest = address_at(start);
     const char *sign = memrchr(rest.start, '@', rest.size);
@@ -126,12 +134,12 @@ pw_phrase pw_find_login(pw_secret_scan *scan, pw_phrase word)
     if (*end == ':' && !is_in_url)
         return login_before_host(scan, word);
     /* Oracle writes USER/PASSWORD@HOST. */
-    if (*end == '/' && scan->source == PW_FROM_USER &&
-        follows_program(scan, word.start, " sqlplus sqlldr expdp impdp "))
+    if (*end == '/' && scan->source == PW_FROM_USER && memchr(end, '@', address_at(end).size) &&
+        follows_program(scan, word.start, "@(sqlplus|sqlldr|expdp|impdp|rman)"))
         return login_before_host(scan, word);
     if (word.start[0] != '-' || word.size < 2)
         return (pw_phrase){0};
-    if (pw_phrase_is_in(word, " -u --user --proxy-user "))
+    if (pw_phrase_is_in(word, " -u -su --user --proxy-user --cert --userpwd --authenticate "))
         return login_after_option(scan, word);
     return password_after_letter(scan, word);
 }

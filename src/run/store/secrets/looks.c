@@ -7,8 +7,10 @@
 
 #define DIGITS "0123456789"
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
 
 enum {
+    SHORTEST_PIN = 4,
     SHORTEST_PASSWORD = 5,
     SHORTEST_KEY = 8, /* so that `sort --key 2,2n` stays */
     SHORTEST_TOKEN_BODY = 12,
@@ -16,6 +18,7 @@ enum {
     SHORTEST_RANDOM_WORD = 20,
     SHORTEST_RUN_OF_LETTERS = 30,
     SHORTEST_HASH = 32,
+    WALLET_KEY_SIZE = 66,      /* 0x and 256 bits */
     LONGEST_RANDOM_WORD = 256, /* a longer one is data, such as a picture */
     LONGEST_EXTENSION = 4,
     MOST_UNDERSCORES = 3,
@@ -30,7 +33,9 @@ static const char *const sure_prefixes[] = {
 static const char *const likely_prefixes[] = {"sk-",  "hf_", "npm_", "pypi-", "ASIA",
                                               "AIza", "eyJ", "SG.",  "dapi",  "gsk_"};
 static const char settings[] = " true false yes no on off none null nil auto default basic oauth "
-                               "oauth2 kerberos ldap required optional ";
+                               "oauth2 kerberos ldap required optional all ";
+static const char file_extensions[] =
+    " bin cfg conf crt csv dat env gpg ini json key lst p12 pem pfx toml txt xml yaml yml ";
 
 static size_t count_of(pw_phrase text, const char *set)
 {
@@ -117,6 +122,8 @@ bool pw_looks_random(pw_phrase word)
 
 bool pw_looks_like_hash(pw_phrase word)
 {
+    if (word.size >= WALLET_KEY_SIZE && starts_with(word, "0x"))
+        word = (pw_phrase){word.start + 2, word.size - 2};
     return word.size >= SHORTEST_HASH && count_of(word, DIGITS "abcdefABCDEF") == word.size &&
            count_of(word, DIGITS) < word.size;
 }
@@ -129,10 +136,33 @@ static bool looks_like_path(pw_phrase value)
            !pw_looks_random(value);
 }
 
-static bool has_extension(pw_phrase value)
+static pw_phrase extension_of(pw_phrase value)
 {
     const char *dot = memrchr(value.start, '.', value.size);
-    return dot && pw_phrase_end(value) - (dot + 1) <= LONGEST_EXTENSION;
+    return dot ? pw_phrase_between(dot + 1, pw_phrase_end(value)) : (pw_phrase){0};
+}
+
+static bool has_extension(pw_phrase value)
+{
+    pw_phrase extension = extension_of(value);
+    return extension.start && extension.size <= LONGEST_EXTENSION;
+}
+
+bool pw_looks_like_file(pw_phrase value)
+{
+    return count_of(value, "/") > 0 || has_extension(value);
+}
+
+bool pw_has_password_symbol(pw_phrase value)
+{
+    return count_of(value, "!@#") > 0 && count_of(value, CAPITALS) > 0;
+}
+
+bool pw_looks_like_password(pw_phrase value)
+{
+    bool has_both_cases = count_of(value, CAPITALS) > 0 && count_of(value, SMALL_LETTERS) > 0;
+    return value.size >= SHORTEST_KEY && pw_looks_made_up(value) && count_of(value, "=") == 0 &&
+           !pw_looks_like_file(value) && (has_both_cases || count_of(value, "!#") > 0);
 }
 
 /* Such as $DB_PASSWORD, or what an earlier pass of this filter left. */
@@ -146,8 +176,14 @@ static bool is_placeholder(pw_phrase value)
 bool pw_is_condemned(pw_suspicion name, pw_phrase value, pw_secret_source source)
 {
     if (name == PW_HARMLESS || value.size < 2 || pw_phrase_is_in(value, settings) ||
-        is_placeholder(value) || looks_like_path(value))
+        is_placeholder(value) || looks_like_path(value) ||
+        pw_phrase_is_in(extension_of(value), file_extensions))
         return false;
+    if (name == PW_PIN && count_of(value, DIGITS) == value.size)
+        return source == PW_FROM_USER && value.size >= SHORTEST_PIN;
+    if (name <= PW_PIN)
+        return source == PW_FROM_USER && value.size >= SHORTEST_KEY && pw_looks_made_up(value) &&
+               !pw_looks_like_file(value);
     if (name == PW_PASSWORD)
         return true;
     if (pw_looks_numeric(value))

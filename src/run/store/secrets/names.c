@@ -19,23 +19,32 @@ static const struct {
     {"credentials", PW_PASSWORD}, {"authorization", PW_PASSWORD}, {"token", PW_TOKEN},
     {"apikey", PW_TOKEN},         {"accesskey", PW_TOKEN},        {"secretkey", PW_TOKEN},
     {"privatekey", PW_TOKEN},     {"authkey", PW_TOKEN},          {"sessionid", PW_TOKEN},
+    {"licensekey", PW_TOKEN},     {"storepass", PW_PASSWORD},     {"keypass", PW_PASSWORD},
+    {"setcookie", PW_TOKEN},      {"passwort", PW_PASSWORD},
 };
 
-static const char password_words[] = " bearer pwd pswd passcode passin passout storepass keypass "
-                                     "sshpass requirepass masterauth dbpass ";
-static const char token_words[] = " auth cookie cookies creds jwt otp pat psk pw phpsessid ";
+static const char password_words[] = " bearer pwd pswd passcode passin passout "
+                                     "mnemonic sshpass requirepass masterauth dbpass ";
+static const char token_words[] =
+    " auth cookie cookies creds jwt otp pat psk pw phpsessid webhook ";
+/* These, and longer words that end in the first three, have other meanings too. */
+static const char *const vague_endings[] = {"pass", "pw", "pwd"};
+static const char vague_words[] = " encrypt hmac salt ";
 /* These count only at the end of a name, or after an owner. */
 static const char doubtful_words[] = " key keys pass sig signature session sid login ";
 static const char owners[] = " access account admin api app aws client db encryption license "
                              "master private proxy root service shared signing smtp ssh storage "
                              "subscription user ";
-static const char harmless_owners[] = " cache dispatch foreign hash partition primary public sort ";
+static const char harmless_owners[] =
+    " cache dispatch foreign group hash partition primary public sort ";
 /* As in --no-password or MAX_TOKEN. */
-static const char harmless_first_words[] = " ask disable enable has is max min no num skip use ";
+static const char harmless_first_words[] =
+    " ask bos cls disable enable eos has is mask max min no num pad sep skip unk use ";
 /* As in --password-file, token_count or secret.py. */
-static const char harmless_last_words[] =
-    " bits budget bytes c cc count cpp dir enabled env file go h index java js json len length "
-    "limit method mode name path policy py rb rs size stdin timeout ts ttl txt type width yaml ";
+static const char harmless_last_words[] = " bits budget bytes c cc config count cpp dir enabled "
+                                          "endpoint env file go h index java js json len length "
+                                          "limit method mode name path policy provider py rb rs "
+                                          "size stdin timeout ts ttl txt type width yaml ";
 static const char hash_words[] =
     " base baseline build checkout checksum commit container digest fingerprint git hash head id "
     "image md ref rev revision sha tag trace uuid version ";
@@ -88,23 +97,38 @@ static pw_suspicion judge_doubtful_word(pw_phrase word, pw_phrase previous, bool
     return is_pass && source == PW_FROM_USER ? PW_TOKEN : PW_MAYBE_KEY;
 }
 
+static bool ends_with(pw_phrase word, const char *ending)
+{
+    size_t size = strlen(ending);
+    return word.size >= size && strncasecmp(pw_phrase_end(word) - size, ending, size) == 0;
+}
+
+static pw_suspicion judge_vague_word(pw_phrase word)
+{
+    for (size_t i = 0; i < PW_COUNT_OF(vague_endings); i++)
+        if (ends_with(word, vague_endings[i]))
+            return is_in_capitals(word) && !ends_with(word, "bypass") ? PW_TOKEN
+                                                                      : PW_MAYBE_PASSWORD;
+    if (pw_phrase_is_in(word, " pin "))
+        return PW_PIN;
+    return pw_phrase_is_in(word, vague_words) ? PW_MAYBE_PASSWORD : PW_HARMLESS;
+}
+
 static pw_suspicion judge_word(pw_phrase word, pw_phrase previous, bool is_last,
                                pw_secret_source source)
 {
-    for (size_t i = 0; i < PW_COUNT_OF(endings); i++) {
-        size_t size = strlen(endings[i].text);
-        if (word.size >= size &&
-            strncasecmp(pw_phrase_end(word) - size, endings[i].text, size) == 0)
+    for (size_t i = 0; i < PW_COUNT_OF(endings); i++)
+        if (ends_with(word, endings[i].text))
             return endings[i].suspicion;
-    }
     if (pw_phrase_is_in(word, password_words))
         return PW_PASSWORD;
     if (pw_phrase_is_in(word, token_words))
         return is_in_capitals(word) ? PW_PASSWORD : PW_TOKEN;
     if (pw_phrase_is_in(word, doubtful_words))
         return judge_doubtful_word(word, previous, is_last, source);
-    bool is_session = pw_phrase_is_in(word, " id ") && pw_phrase_is_in(previous, " session ");
-    return is_session ? PW_MAYBE_KEY : PW_HARMLESS;
+    if (pw_phrase_is_in(word, " id ") && pw_phrase_is_in(previous, " session "))
+        return PW_MAYBE_KEY;
+    return is_last && source == PW_FROM_USER ? judge_vague_word(word) : PW_HARMLESS;
 }
 
 pw_suspicion pw_judge_name(pw_phrase name, pw_secret_source source)

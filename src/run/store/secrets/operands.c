@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text/strings.h"
 #include "run/store/secrets/parts.h"
 
 #define COMMAND_ENDS "|;&<>)]\n"
@@ -22,7 +23,7 @@ typedef struct syntax {
 
 static const syntax syntaxes[] = {
     {" mkpasswd sqlplus ", NULL, 0},
-    {" htpasswd smbclient wpa_passphrase ", NULL, 1},
+    {" htpasswd radtest smbclient wpa_passphrase ", NULL, 1},
     {" isql iusql mosquitto_passwd ", NULL, 2},
     {" openssl ", " passwd ", 0},
     {" cargo vault bao wandb ", " login unseal ", 0},
@@ -38,8 +39,8 @@ static const syntax syntaxes[] = {
 };
 
 /* What these programs and options read from a pipe is a password. */
-static const char password_readers[] =
-    " sudo chpasswd passwd smbpasswd kinit cryptsetup --password-stdin --with-token ";
+static const char password_readers[] = " sudo chpasswd passwd smbpasswd kinit cryptsetup vncpasswd "
+                                       "--password-stdin --with-token --passphrase-fd ";
 
 typedef struct arguments {
     pw_phrase items[MOST_ARGUMENTS];
@@ -100,9 +101,18 @@ static pw_phrase piped_password(const arguments *echoed)
     return (pw_phrase){0};
 }
 
+/* The last part of an RTMP address is the key to the stream. */
+static pw_phrase stream_key(pw_phrase address)
+{
+    const char *slash = memrchr(address.start, '/', address.size);
+    return slash ? pw_phrase_between(slash + 1, pw_phrase_end(address)) : (pw_phrase){0};
+}
+
 pw_phrase pw_find_secret_operands(const pw_secret_scan *scan, pw_phrase program)
 {
     const char *end = pw_phrase_end(program);
+    if (pw_starts_with(end, "://") && pw_phrase_is_in(program, " rtmp rtmps "))
+        return stream_key(pw_argument_at(scan, end + strlen("://")));
     if (!pw_next_argument(end))
         return (pw_phrase){0};
     if (pw_phrase_is_in(program, " echo printf ")) {

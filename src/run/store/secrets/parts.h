@@ -17,8 +17,10 @@ typedef struct pw_phrase {
 
 typedef enum pw_suspicion {
     PW_HARMLESS,
-    PW_MAYBE_KEY, /* "key" or "session": a secret only if the value looks the part */
-    PW_TOKEN,     /* a secret unless the value is a number, as in --token 5 */
+    PW_MAYBE_PASSWORD, /* "salt" or "rootpw": a secret only if the value has letters and digits */
+    PW_PIN,            /* the same, or a number too long for a CPU's */
+    PW_MAYBE_KEY,      /* "key" or "session": a secret only if the value looks the part */
+    PW_TOKEN,          /* a secret unless the value is a number, as in --token 5 */
     PW_PASSWORD,
 } pw_suspicion;
 
@@ -36,6 +38,10 @@ bool pw_is_condemned(pw_suspicion name, pw_phrase value, pw_secret_source source
 bool pw_looks_numeric(pw_phrase value);
 /* Letters mixed with digits, as in a password and unlike a word, a type or a line number. */
 bool pw_looks_made_up(pw_phrase value);
+/* Made up, and with both cases or a symbol, as rules for passwords demand. */
+bool pw_looks_like_password(pw_phrase value);
+bool pw_has_password_symbol(pw_phrase value);
+bool pw_looks_like_file(pw_phrase value);
 bool pw_has_token_form(pw_phrase word);
 bool pw_looks_random(pw_phrase word);
 bool pw_looks_like_hash(pw_phrase word);
@@ -49,7 +55,9 @@ typedef struct pw_secret_scan {
     bool is_command;    /* its arguments are parted by PW_ARGUMENT_BREAK */
     pw_phrase previous; /* the word before this one, or at first the text's own name */
     const char *url_end;
-    bool in_parameters; /* of a function, where a name is followed by its type */
+    const char *hint_end;  /* up to here a password is to be expected */
+    const char *login_end; /* up to here, that of a user who was just named */
+    bool in_parameters;    /* of a function, where a name is followed by its type */
     bool in_template;
     bool expects_hashes;
     bool *is_secret; /* for each byte; NULL while none is. The caller frees it. */
@@ -58,8 +66,10 @@ typedef struct pw_secret_scan {
 void pw_scan_for_secrets(pw_secret_scan *scan);
 
 /* Each gives the secret that `word` leads to, or one of size 0. */
-pw_phrase pw_find_login(pw_secret_scan *scan, pw_phrase word);       /* logins.c */
-pw_phrase pw_find_named_value(pw_secret_scan *scan, pw_phrase word); /* values.c */
+pw_phrase pw_find_login(pw_secret_scan *scan, pw_phrase word);        /* logins.c */
+pw_phrase pw_find_named_value(pw_secret_scan *scan, pw_phrase word);  /* values.c */
+pw_phrase pw_find_hinted(const pw_secret_scan *scan, pw_phrase word); /* hints.c */
+void pw_note_hint(pw_secret_scan *scan, pw_phrase word);
 /* operands.c. The words before this secret are still to be searched. */
 pw_phrase pw_find_secret_operands(const pw_secret_scan *scan, pw_phrase program);
 

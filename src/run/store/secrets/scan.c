@@ -64,7 +64,9 @@ static pw_phrase find_secret(pw_secret_scan *scan, pw_phrase word)
         secret = find_bare_secret(scan, word);
     if (!secret.size)
         secret = pw_find_login(scan, word);
-    return secret.size ? secret : pw_find_named_value(scan, word);
+    if (!secret.size)
+        secret = pw_find_named_value(scan, word);
+    return secret.size ? secret : pw_find_hinted(scan, word);
 }
 
 static void note_context(pw_secret_scan *scan, pw_phrase word)
@@ -100,6 +102,7 @@ void pw_scan_for_secrets(pw_secret_scan *scan)
         }
         pw_phrase word = pw_phrase_between(at, end);
         pw_phrase secret = find_secret(scan, word);
+        pw_note_hint(scan, word);
         note_context(scan, word);
         mark(scan, secret);
         mark(scan, pw_find_secret_operands(scan, word));

@@ -89,9 +89,10 @@ static joint find_joint(const pw_secret_scan *scan, pw_phrase name, const char *
 {
     const char *end = pw_phrase_end(name);
     const char *at = skip_spaces(end);
-    bool is_quoted = is_one_of(*at, QUOTES) && is_one_of(*skip_spaces(at + 1), ":=");
+    const char *after_key = is_one_of(*at, QUOTES) ? skip_spaces(at + 1 + (at[1] == ']')) : "";
+    bool is_quoted = is_one_of(*after_key, ":=");
     if (is_quoted)
-        at = skip_spaces(at + 1);
+        at = after_key;
     if (is_one_of(*at, ":=") && (at[1] != at[0] || is_quoted)) {
         *value = at + 1 + (at[0] == '=' && at[1] == '>');
         if (*at == ':' || at > end)
@@ -122,6 +123,8 @@ static pw_phrase value_at(const pw_secret_scan *scan, pw_phrase name, joint how,
         return (pw_phrase){start, strcspn(start, PW_ARGUMENT_BREAK)};
     if (is_one_of(*start, QUOTES) || starts_argument(scan, start))
         return pw_argument_at(scan, start);
+    if (how == BY_EQUALS && scan->source == PW_FROM_USER && is_one_of(before, QUOTES))
+        return pw_phrase_between(start, pw_phrase_end(quoted_at(name.start - 1)));
     if (how == BY_QUOTED_KEY)
         return is_one_of(*start, "[{") ? bracketed_at(start) : word_at(start, ",}]");
     if (is_one_of(before, "?&;"))
