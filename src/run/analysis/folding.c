@@ -69,30 +69,58 @@ static uint64_t call_into(const pw_tree_node *nodes, uint32_t node)
     return pw_map_pair(nodes[nodes[node].parent].function, nodes[node].function);
 }
 
-/* The calls that some stack makes more than once. A function that merely appears twice, like a
- * wrapper, has none. */
-static pw_map find_repeated_calls(const pw_tree_node *nodes)
+/* What is known of a node of the folded tree, to search the nodes above it without visiting each.
+ */
+typedef struct ancestry {
+    uint32_t height;
+    uint32_t jump;     /* a node above, placed so that any other is a logarithm of steps away */
+    uint32_t namesake; /* the nearest node above with the same function, or 0 */
+} ancestry;
+
+/* Returns the calls that some stack makes more than once. A function that merely appears twice,
+ * like a wrapper, has none. Gives each node the nearest one above it with the same function. */
+static pw_map find_repeated_calls(const pw_tree_node *nodes, uint32_t *namesakes)
 {
     pw_map on_stack = {0};
+    pw_map innermost = {0};
     pw_map repeated = {0};
     for (uint32_t at = nodes[0].first_child, next; at; at = next) {
         if (++*pw_map_slot(&on_stack, call_into(nodes, at), NULL) > 1)
             pw_map_put(&repeated, call_into(nodes, at), 1);
+        namesakes[at] = (uint32_t)*pw_map_slot(&innermost, nodes[at].function, NULL);
+        pw_map_put(&innermost, nodes[at].function, at);
         for (next = nodes[at].first_child; at && !next; at = nodes[at].parent) {
             --*pw_map_slot(&on_stack, call_into(nodes, at), NULL);
+            pw_map_put(&innermost, nodes[at].function, namesakes[at]);
             next = nodes[at].next_sibling;
         }
     }
+    pw_map_free(&innermost);
     pw_map_free(&on_stack);
     return repeated;
 }
 
-/* The node of `function` at or above `node`, or 0. */
-static uint32_t find_above(const pw_tree_node *nodes, uint32_t node, pw_id function)
+/* Two jumps of the same length merge into one, as in Myers's random-access stack. */
+static ancestry ancestry_below(const ancestry *known, uint32_t parent, uint32_t namesake)
 {
-    while (node && nodes[node].function != function)
-        node = nodes[node].parent;
-    return node;
+    const ancestry *near = &known[parent];
+    const ancestry *far = &known[near->jump];
+    bool merges = near->height - far->height == far->height - known[far->jump].height;
+    return (ancestry){near->height + 1, merges ? far->jump : parent, namesake};
+}
+
+/* The first of `candidate` and its namesakes that is at or above `node`, or 0. A node has a higher
+ * number than those above it. */
+static uint32_t find_above(const pw_tree_node *nodes, const ancestry *known, uint32_t node,
+                           uint32_t candidate)
+{
+    for (; candidate; candidate = known[candidate].namesake) {
+        while (node > candidate)
+            node = known[node].jump >= candidate ? known[node].jump : nodes[node].parent;
+        if (node == candidate)
+            break;
+    }
+    return candidate;
 }
 
 uint32_t *pw_fold_recursion(pw_tree_nodes *nodes, bool through_others)
@@ -101,21 +129,30 @@ uint32_t *pw_fold_recursion(pw_tree_nodes *nodes, bool through_others)
     *nodes = (pw_tree_nodes){0};
     pw_array_push(nodes, (pw_tree_node){0});
     pw_map children = {0};
-    pw_map repeated = through_others ? find_repeated_calls(whole.items) : (pw_map){0};
+    uint32_t *namesakes = PW_NEW(uint32_t, whole.count);
+    pw_map repeated = through_others ? find_repeated_calls(whole.items, namesakes) : (pw_map){0};
+    ancestry *known = PW_NEW(ancestry, whole.count);
     uint32_t *folded = PW_NEW(uint32_t, whole.count);
     uint32_t *depth = PW_NEW(uint32_t, whole.count);
     for (uint32_t id = 1; id < whole.count; id++) {
         const pw_tree_node *call = &whole.items[id];
         uint32_t caller = folded[call->parent];
-        bool is_repeated = pw_map_find(&repeated, call_into(whole.items, id)) != NULL;
-        bool may_fold = is_repeated || nodes->items[caller].function == call->function;
-        uint32_t outer = may_fold ? find_above(nodes->items, caller, call->function) : 0;
+        bool is_direct = nodes->items[caller].function == call->function;
+        bool may_fold = is_direct || pw_map_find(&repeated, call_into(whole.items, id));
+        uint32_t outer =
+            is_direct ? caller : find_above(nodes->items, known, caller, folded[namesakes[id]]);
         depth[id] = may_fold ? depth[call->parent] + (outer != 0) : 0;
-        folded[id] = outer ? outer : pw_tree_child(nodes, &children, caller, *call);
-        if (outer)
+        if (may_fold && outer) {
+            folded[id] = outer;
             nodes->items[outer].recursion = PW_MAX(nodes->items[outer].recursion, depth[id]);
+        } else {
+            folded[id] = pw_tree_child(nodes, &children, caller, *call);
+            known[folded[id]] = ancestry_below(known, caller, outer);
+        }
     }
     free(depth);
+    free(known);
+    free(namesakes);
     pw_map_free(&repeated);
     pw_map_free(&children);
     pw_array_free(&whole);

@@ -141,6 +141,13 @@ def test_callers_of_a_deep_stack_with_time_at_every_level_stay_linear(perfwright
     assert 64 * depth < lines.count("\n") < depth * depth // 10
 
 
+def test_a_long_cycle_folds_into_its_first_turn(perfwright, make):
+    turn = "".join(f"f{level};" for level in range(300))
+    run = make.stacks("a.pwr", {f"main;{turn}leaf": 1, f"main;{turn * 3}leaf": 2})
+    text = perfwright("report", run, "--all").stdout
+    assert text.count(" f150") == 1 and text.count(" leaf") == 1
+
+
 def test_callers_of_one_deep_stack_reach_its_root(perfwright, make):
     run = make.stacks("a.pwr", {";".join(f"f{level}" for level in range(20_000)): 1})
     assert perfwright.json("report", run, "--by=callers", "--json")["rows"][-1]["name"] == "f0"
