@@ -103,8 +103,7 @@ typedef struct pw_agent_api {
     void *(*try_reserve)(uint16_t type, uint32_t size);
 
     /* Sets a record that the recorder gets only when the recording or this thread has ended, even
-     * by SIGKILL. It replaces the one before, and a size of 0 withdraws it. The thread must have
-     * sent a record. */
+     * by SIGKILL. It replaces the one before. The thread must have written a record. */
     void (*set_last_record)(uint16_t type, const void *payload, uint32_t size);
 
     /* Call map_memory() and thread_memory(), and use what they gave, only between these. The first
@@ -113,6 +112,12 @@ typedef struct pw_agent_api {
     void (*release_memory)(void);
     /* Zeroed pages that are never taken back, so ask for few. NULL in a sandbox. */
     void *(*map_lasting_memory)(size_t size);
+
+    /* In place of commit(): gives the payload a size up to the reserved one, and keeps it as a
+     * draft. The recorder gets that with the thread's next record, or when it gets the last one. */
+    void (*save_draft)(const void *owner, void *payload, uint32_t size);
+    /* Acts as a reserve() of the owner's draft, unless another record has been written since. */
+    bool (*resume_draft)(const void *owner);
 } pw_agent_api;
 
 /* The table, or NULL if this process is not being recorded. Call it once and keep the result. */

@@ -18,6 +18,11 @@ static PW_AGENT_THREAD_LOCAL pw_ring_view events;
  * loses its record and spoils no other. */
 static PW_AGENT_THREAD_LOCAL volatile sig_atomic_t writing;
 
+static PW_AGENT_THREAD_LOCAL struct {
+    const void *owner;
+    uint64_t end;
+} draft;
+
 static __attribute__((noinline)) bool open_ring(void)
 {
     static PW_AGENT_THREAD_LOCAL uint32_t refusals;
@@ -122,14 +127,31 @@ static void *try_reserve(uint16_t type, uint32_t size)
     return payload;
 }
 
+static void save_draft(const void *owner, void *payload, uint32_t size)
+{
+    pw_ring_save_draft(&events, payload, size);
+    draft.owner = owner;
+    draft.end = events.position;
+    end_writing();
+}
+
+static bool resume_draft(const void *owner)
+{
+    if (draft.owner != owner || !begin_writing())
+        return false;
+    draft.owner = NULL;
+    if (draft.end == events.position)
+        return true;
+    end_writing();
+    return false;
+}
+
 static void set_last_record(uint16_t type, const void *payload, uint32_t size)
 {
     if (events.ring == NULL || size > sizeof events.ring->last.payload)
         return;
     pw_last_record *last = &events.ring->last;
     last->header.size = 0;
-    if (size == 0)
-        return;
     /* The thread may be killed between any two stores. */
     atomic_signal_fence(memory_order_seq_cst);
     memcpy(last->payload, payload, size);
@@ -299,11 +321,13 @@ static void *map_lasting_memory(size_t size)
 
 void pw_events_end_thread(void)
 {
+    draft.owner = NULL;
     pw_channel_close_ring(&events);
 }
 
 void pw_events_after_fork(void)
 {
+    draft.owner = NULL;
     events = (pw_ring_view){0};
 }
 
@@ -315,7 +339,8 @@ const pw_agent_api *pw_agent_get(uint32_t version)
             capture_stack, pause_sampling, resume_sampling, is_recording, warn, ignore_thread,     \
             on_immediate_exit, capture_stack_warily, hide_frames_of, pw_agent_clock_ns,            \
             map_memory, thread_memory, locate, begin_system_calls, pw_gate_leave, try_reserve,     \
-            set_last_record, hold_memory, release_memory, map_lasting_memory                       \
+            set_last_record, hold_memory, release_memory, map_lasting_memory, save_draft,          \
+            resume_draft                                                                           \
     }
     static const pw_agent_api tables[] = {TABLE(false), TABLE(true)};
     if (!pw_agent.attached || version != PW_AGENT_API_VERSION)

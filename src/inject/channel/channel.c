@@ -290,6 +290,7 @@ void pw_channel_free_slot(pw_slot *slot)
     atomic_store(&slot->sampled_until_ns, 0);
     atomic_store(&slot->ring.head, 0);
     atomic_store(&slot->ring.tail, 0);
+    atomic_store(&slot->ring.draft_end, 0);
     atomic_store(&slot->ring.dropped, 0);
     slot->ring.last.header.size = 0;
     atomic_store(&slot->state, PW_SLOT_FREE);

@@ -75,6 +75,17 @@ uint64_t pw_ring_head(const pw_ring_view *reader)
     return is_sane ? head : reader->position;
 }
 
+uint64_t pw_ring_draft(const pw_ring_view *reader, uint32_t *draft_size)
+{
+    /* Pairs with the release in pw_ring_save_draft(). */
+    uint64_t end = atomic_load_explicit(&reader->ring->draft_end, memory_order_acquire);
+    uint64_t head = pw_ring_head(reader);
+    uint64_t payload = head + sizeof(pw_record_header);
+    bool is_there = end > payload && end - reader->position <= reader->capacity;
+    *draft_size = is_there ? (uint32_t)(end - payload) : 0;
+    return head;
+}
+
 void pw_ring_take(pw_ring_view *reader, uint64_t head, uint8_t *destination)
 {
     uint64_t size = head - reader->position;

@@ -29,6 +29,7 @@ typedef struct pw_last_record {
 typedef struct pw_ring {
     _Alignas(64) _Atomic uint64_t head;
     _Atomic uint64_t dropped;
+    _Atomic uint64_t draft_end; /* beyond `head` while a draft lies there */
     _Alignas(64) _Atomic uint64_t tail;
     _Alignas(64) pw_last_record last;
 } pw_ring;
@@ -82,9 +83,25 @@ static inline void pw_ring_commit(pw_ring_view *writer)
     atomic_store_explicit(&writer->ring->head, writer->position, memory_order_release);
 }
 
+/* Gives the payload that was last reserved a size up to the reserved one, and commits only what is
+ * before it. Until it is committed itself, it is a draft and may be saved again. */
+static inline void pw_ring_save_draft(pw_ring_view *writer, void *payload, uint32_t size)
+{
+    pw_ring_shrink(writer, payload, size);
+    uint64_t start = writer->position - pw_record_bytes(size);
+    /* These pair with the acquires in pw_ring_draft(). */
+    atomic_store_explicit(&writer->ring->head, start, memory_order_release);
+    atomic_store_explicit(&writer->ring->draft_end, start + sizeof(pw_record_header) + size,
+                          memory_order_release);
+}
+
 /* The end of what is committed. It never claims more than the ring holds, even if the writer's
  * process has scribbled on it. */
 uint64_t pw_ring_head(const pw_ring_view *reader);
+
+/* pw_ring_head() for the last reading. `draft_size` receives the size of the payload of the draft
+ * that lies there, or 0. The draft's own header may be ahead of that. */
+uint64_t pw_ring_draft(const pw_ring_view *reader, uint32_t *draft_size);
 
 /* Copies the bytes from the reader's position up to `head`, and gives their room back. */
 void pw_ring_take(pw_ring_view *reader, uint64_t head, uint8_t *destination);

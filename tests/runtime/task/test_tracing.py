@@ -177,11 +177,16 @@ def test_taskgroups_and_awaited_clauses_give_dependences(perfwright, openmp_prog
     assert len(perfwright.json("query", sql, "i.pwr", "--json")["rows"]) == 4
 
 
-def test_a_killed_program_keeps_the_task_that_it_was_running(perfwright, openmp_program):
+def test_a_killed_program_keeps_every_task_that_began(perfwright, openmp_program):
     record(perfwright, "k.pwr", openmp_program, "killed", status=-signal.SIGKILL)
-    assert list(counts(summary(perfwright, "k.pwr")).values()) == [1]
+    assert sorted(counts(summary(perfwright, "k.pwr")).values()) == [1, 99]
     sql = "SELECT kind FROM slices WHERE attributes->>'unfinished'"
     assert perfwright.json("query", sql, "k.pwr", "--json")["rows"] == [{"kind": "task"}]
+
+
+def test_the_thread_that_forks_keeps_its_tasks_in_the_child(perfwright, openmp_program):
+    assert "warning" not in record(perfwright, "f.pwr", openmp_program, "forked").stderr
+    assert summary(perfwright, "f.pwr")["count"] == 4
 
 
 def test_a_program_that_binds_its_threads_keeps_its_cpus(perfwright, openmp_program):

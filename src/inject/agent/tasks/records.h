@@ -36,7 +36,7 @@ enum {
     PW_TRACE_HAS_NODE = 1 << 4,
 };
 
-/* The task that a thread was running when it ended, as in a crash. */
+/* The last task that a thread began. It may not have ended, as in a crash. */
 typedef struct pw_running_task {
     uint64_t start_ticks;
     uint64_t label;

@@ -1,5 +1,7 @@
-/* The tool behind `record --tasks`: encodes what each worker does and sends it to the recorder. */
+/* The tool behind `record --tasks`: encodes what each worker does and sends it to the recorder.
+ * A batch grows as a draft in the thread's ring, where the recorder finds it even after a kill. */
 #include <endian.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -8,27 +10,30 @@
 #include "runtime/task/tool.h"
 
 #define BATCH_BYTES 16384
-/* A killed program loses no more than this much of its work: 100 us, or less if they are cycles. */
+/* A live run is no further behind than this: 200 us, or less if they are cycles. */
 #define BATCH_TICKS 200000
 #define EVENT_BYTES ((size_t)12 * PW_TRACE_MOST_NUMBER_BYTES)
 #define TRANSFER_BYTES ((size_t)3 * PW_TRACE_MOST_NUMBER_BYTES)
 
 typedef struct tracer {
-    uint8_t *at;
     uint8_t *batch;
-    size_t capacity;
+    size_t batch_size;
+    bool is_oversized; /* the batch is one event that is too large for a draft, on the heap */
     uint64_t number;
     uint64_t sent_ticks;
     uint64_t last_ticks;
     uint64_t last_label;
-    uint64_t start_ticks; /* of the running task */
-    size_t type_slot;
+    uint64_t start_ticks;     /* of the running task */
+    pw_task_worker_info info; /* only its numbers stay valid */
+    unsigned fork_count;
+    bool is_openmp;
     bool is_roaming; /* not tied to a node */
     bool finds_pages;
     const char *types[PW_TRACE_TYPE_SLOTS];
 } tracer;
 
 static const pw_agent_api *_Atomic agent;
+static unsigned fork_count; /* it changes while there is only one thread */
 
 static inline uint8_t *put(uint8_t *at, uint64_t value)
 {
@@ -69,74 +74,100 @@ static inline uint8_t *put_label(tracer *own, uint8_t *at, uint64_t label)
     return at;
 }
 
-static void start_batch(tracer *own)
+/* Waits if the recorder is behind, since a graph with holes in it would mislead. */
+static uint8_t *start_batch(tracer *own, size_t size_bytes)
 {
-    own->at = put(own->batch, own->number);
+    size_bytes += PW_TRACE_MOST_NUMBER_BYTES;
+    own->is_oversized = size_bytes > BATCH_BYTES;
+    own->batch =
+        own->is_oversized ? malloc(size_bytes) : agent->reserve(PW_RECORD_TASK_BATCH, BATCH_BYTES);
+    if (!own->batch && own->is_oversized)
+        agent->warn("a task was left out of the trace for lack of memory");
+    own->batch_size = BATCH_BYTES; /* it cannot be resumed until it is saved */
     own->last_ticks = 0;
     own->last_label = 0;
-}
-
-/* Waits if the recorder is behind, since a graph with holes in it would mislead. */
-static void send_batch(tracer *own)
-{
-    agent->send(PW_RECORD_TASK_BATCH, own->batch, (size_t)(own->at - own->batch));
-    own->sent_ticks = own->last_ticks;
-    start_batch(own);
-}
-
-static bool make_room_slowly(tracer *own, size_t size_bytes)
-{
-    send_batch(own);
-    const size_t capacity = size_bytes + PW_TRACE_MOST_NUMBER_BYTES;
-    if (capacity <= own->capacity)
-        return true;
-    uint8_t *larger = realloc(own->batch, capacity);
-    if (!larger) {
-        agent->warn("a task was left out of the trace for lack of memory");
-        return false;
-    }
-    own->batch = larger;
-    own->capacity = capacity;
-    start_batch(own);
-    return true;
+    return own->batch ? put(own->batch, own->number) : NULL;
 }
 
 /* Where to write the rest of an event of at most this size, or NULL. */
 static inline uint8_t *open_event(tracer *own, pw_trace_event event, size_t size_bytes)
 {
-    if (!own || (size_bytes > own->capacity - (size_t)(own->at - own->batch) &&
-                 !make_room_slowly(own, size_bytes)))
+    if (!own)
         return NULL;
-    return put(own->at, event);
+    uint8_t *at = own->batch_size + size_bytes <= BATCH_BYTES && agent->resume_draft(own)
+                      ? own->batch + own->batch_size
+                      : start_batch(own, size_bytes);
+    return at ? put(at, event) : NULL;
+}
+
+static inline void close_event(tracer *own, const uint8_t *end)
+{
+    const size_t size_bytes = (size_t)(end - own->batch);
+    if (own->is_oversized) {
+        agent->send(PW_RECORD_TASK_BATCH, own->batch, size_bytes);
+        free(own->batch);
+    } else {
+        own->batch_size = size_bytes;
+        agent->save_draft(own, own->batch, (uint32_t)size_bytes);
+    }
+}
+
+static void send_batch(tracer *own)
+{
+    if (agent->resume_draft(own))
+        agent->commit();
+    own->sent_ticks = own->last_ticks;
 }
 
 static void put_numbers(tracer *own, pw_trace_event event, const int64_t *numbers, size_t count)
 {
-    own->at = open_event(own, event, EVENT_BYTES);
+    uint8_t *at = open_event(own, event, EVENT_BYTES);
+    if (!at)
+        return;
     for (size_t i = 0; i < count; i++)
-        own->at = put(own->at, (uint64_t)numbers[i]);
+        at = put(at, (uint64_t)numbers[i]);
+    close_event(own, at);
+}
+
+static void introduce(tracer *own)
+{
+    const pw_task_worker_info *info = &own->info;
+    const int64_t worker[] = {own->is_openmp, info->index, info->cpu + 1, info->node + 1,
+                              info->cache + 1};
+    put_numbers(own, PW_TRACE_WORKER, worker, 5);
+    memset(own->types, 0, sizeof own->types);
+    own->fork_count = fork_count;
+}
+
+/* A forked child is a new process to the recorder, and goes on with the worker that forked. */
+static inline tracer *tracer_of(void *worker)
+{
+    tracer *own = worker;
+    if (own && own->fork_count != fork_count)
+        introduce(own);
+    return own;
+}
+
+static void count_fork(void)
+{
+    fork_count++;
 }
 
 static void *begin_worker(const pw_task_worker_info *info)
 {
     static _Atomic uint64_t worker_count;
-    tracer *own = calloc(1, sizeof *own);
-    uint8_t *batch = malloc(BATCH_BYTES);
-    if (!own || !batch) {
+    tracer *own = malloc(sizeof *own);
+    if (!own) {
         agent->warn("a worker was left out of the trace for lack of memory");
-        free(own);
-        free(batch);
         return NULL;
     }
-    *own = (tracer){.batch = batch,
-                    .capacity = BATCH_BYTES,
-                    .number = atomic_fetch_add_explicit(&worker_count, 1, memory_order_relaxed),
+    *own = (tracer){.number = atomic_fetch_add_explicit(&worker_count, 1, memory_order_relaxed),
+                    .batch_size = BATCH_BYTES,
+                    .info = *info,
+                    .is_openmp = strcmp(info->runtime, "openmp") == 0,
                     .is_roaming = info->node == PW_TASK_NODE_UNKNOWN,
                     .finds_pages = pw_machine_has_several_nodes()};
-    start_batch(own);
-    const int64_t worker[] = {strcmp(info->runtime, "openmp") == 0, info->index, info->cpu + 1,
-                              info->node + 1, info->cache + 1};
-    put_numbers(own, PW_TRACE_WORKER, worker, 5);
+    introduce(own);
     for (uint32_t i = 0; info->index == 0 && i < info->node_count * info->node_count; i++) {
         const int64_t distance[] = {info->nodes[i / info->node_count],
                                     info->nodes[i % info->node_count], info->distances[i]};
@@ -148,10 +179,10 @@ static void *begin_worker(const pw_task_worker_info *info)
 /* A worker that stops working may stay so until the process ends, so it sends what it has. */
 static void change_state(void *worker, pw_task_state state)
 {
-    tracer *own = worker;
+    tracer *own = tracer_of(worker);
     uint8_t *at = open_event(own, PW_TRACE_STATE, EVENT_BYTES);
     if (at) {
-        own->at = put(put_time(own, at, read_ticks()), state);
+        close_event(own, put(put_time(own, at, read_ticks()), state));
         if (state != PW_TASK_STATE_WORKING)
             send_batch(own);
     }
@@ -159,43 +190,42 @@ static void change_state(void *worker, pw_task_state state)
 
 static void end_worker(void *worker)
 {
-    tracer *own = worker;
-    change_state(own, PW_TASK_STATE_COUNT);
-    if (own) {
-        free(own->batch);
-        free(own);
-    }
+    change_state(worker, PW_TASK_STATE_COUNT);
+    free(worker);
 }
 
 static void join(void *worker)
 {
-    tracer *own = worker;
+    tracer *own = tracer_of(worker);
     uint8_t *at = open_event(own, PW_TRACE_JOIN, EVENT_BYTES);
     if (at) {
-        own->at = put_time(own, at, read_ticks());
+        close_event(own, put_time(own, at, read_ticks()));
         send_batch(own);
     }
 }
 
 static void spawn_task(void *worker, uint64_t label)
 {
-    tracer *own = worker;
+    tracer *own = tracer_of(worker);
     uint8_t *at = open_event(own, PW_TRACE_SPAWN, EVENT_BYTES);
     if (at)
-        own->at = put_label(own, put_time(own, at, read_ticks()), label);
+        close_event(own, put_label(own, put_time(own, at, read_ticks()), label));
 }
 
 static void define_type(tracer *own, size_t slot, const char *type)
 {
     const size_t length = strnlen(type, PW_TRACE_MOST_NAME_BYTES);
-    uint8_t *at = put(put(open_event(own, PW_TRACE_TYPE, EVENT_BYTES + length), slot), length);
+    uint8_t *at = open_event(own, PW_TRACE_TYPE, EVENT_BYTES + length);
+    if (!at)
+        return;
+    at = put(put(at, slot), length);
     memcpy(at, type, length);
-    own->at = at + length;
+    close_event(own, at + length);
     own->types[slot] = type;
-    send_batch(own); /* a crash may leave nothing else to name the running task by */
+    send_batch(own); /* the recorder may need the living process to find the binary */
 }
 
-static size_t slot_of_type(tracer *own, const char *type)
+static inline size_t slot_of_type(tracer *own, const char *type)
 {
     const size_t slot =
         (size_t)(((uintptr_t)type * 0x9e3779b97f4a7c15u) >> 32) % PW_TRACE_TYPE_SLOTS;
@@ -204,12 +234,13 @@ static size_t slot_of_type(tracer *own, const char *type)
     return slot;
 }
 
+/* The record stays when the task ends, and the recorder sees that it has. */
 static void begin_task(void *worker, const pw_task_info *task)
 {
-    tracer *own = worker;
+    tracer *own = tracer_of(worker);
     if (!own)
         return;
-    own->type_slot = slot_of_type(own, task->type);
+    const size_t type_slot = slot_of_type(own, task->type);
     own->start_ticks = read_ticks();
     const pw_running_task running = {.start_ticks = own->start_ticks,
                                      .label = task->label,
@@ -217,7 +248,7 @@ static void begin_task(void *worker, const pw_task_info *task)
                                      .rank = task->rank,
                                      .piece = task->piece,
                                      .worker = (uint32_t)own->number,
-                                     .type_slot = (uint32_t)own->type_slot};
+                                     .type_slot = (uint32_t)type_slot};
     agent->set_last_record(PW_RECORD_RUNNING_TASK, &running, sizeof running);
 }
 
@@ -270,18 +301,17 @@ static uint8_t *put_transfers(const tracer *own, uint8_t *at, const pw_task_info
 static void end_task(void *worker, const pw_task_info *task)
 {
     const uint64_t end_ticks = read_ticks();
-    tracer *own = worker;
+    tracer *own = tracer_of(worker);
     if (!own)
         return;
-    agent->set_last_record(PW_RECORD_RUNNING_TASK, NULL, 0);
+    const size_t type_slot = slot_of_type(own, task->type);
     const size_t most_transfers =
         task->transfer_count * (own->finds_pages ? PW_MOST_SAMPLED_PAGES : 1);
     uint8_t *at = open_event(own, PW_TRACE_TASK, EVENT_BYTES + most_transfers * TRANSFER_BYTES);
     if (!at)
         return;
     const unsigned flags = flags_of(own, task);
-    at = put_three(at, own->type_slot, flags,
-                   pw_trace_difference(own->start_ticks, own->last_ticks));
+    at = put_three(at, type_slot, flags, pw_trace_difference(own->start_ticks, own->last_ticks));
     at = put(at, pw_trace_difference(end_ticks, own->start_ticks));
     own->last_ticks = end_ticks;
     at = put_label(own, at, task->label);
@@ -291,7 +321,7 @@ static void end_task(void *worker, const pw_task_info *task)
         at = put(at, task->piece);
     if (flags & PW_TRACE_HAS_NODE)
         at = put(at, pw_node_of_this_thread());
-    own->at = put_transfers(own, at, task);
+    close_event(own, put_transfers(own, at, task));
     if (end_ticks - own->sent_ticks > BATCH_TICKS)
         send_batch(own);
 }
@@ -308,5 +338,6 @@ const pw_task_tool *pw_task_tool_attach(unsigned version)
                                       .task_spawn = spawn_task,
                                       .join = join};
     agent = pw_agent_find();
+    pthread_atfork(NULL, NULL, count_fork);
     return agent && version >= PW_TASK_TOOL_VERSION ? &tool : NULL;
 }

@@ -51,10 +51,15 @@ static void drain(pw_ring_readers *readers, pw_ring_reader *reader, pw_batch *ba
                   bool is_last_round)
 {
     pw_segment segment = reader->segment;
-    uint64_t head = pw_ring_head(&reader->view);
+    bool is_final = is_last || is_last_round;
+    uint32_t draft_size = 0;
+    uint64_t head =
+        is_final ? pw_ring_draft(&reader->view, &draft_size) : pw_ring_head(&reader->view);
+    uint64_t draft_offset = head - reader->view.position;
+    head += draft_size ? pw_record_bytes(draft_size) : 0;
     reader->segment.dropped = atomic_load(&reader->slot->ring.dropped); /* a statistic */
     segment.dropped = reader->segment.dropped - segment.dropped;
-    pw_last_record last = is_last || is_last_round ? reader->slot->ring.last : (pw_last_record){0};
+    pw_last_record last = is_final ? reader->slot->ring.last : (pw_last_record){0};
     bool has_last = last.header.size > 0 && last.header.size <= sizeof last.payload;
     size_t last_bytes = has_last ? pw_record_bytes(last.header.size) : 0;
     segment.size = head - reader->view.position + last_bytes;
@@ -62,6 +67,8 @@ static void drain(pw_ring_readers *readers, pw_ring_reader *reader, pw_batch *ba
     if (segment.size > 0 || segment.dropped > 0 || is_last) {
         uint8_t *records = pw_batch_add_segment(batch, &segment);
         pw_ring_take(&reader->view, head, records);
+        if (draft_size)
+            ((pw_record_header *)(records + draft_offset))->size = draft_size;
         memcpy(records + segment.size - last_bytes, &last, last_bytes);
     }
     readers->is_busy |= segment.size > reader->view.capacity / BUSY_FRACTION;

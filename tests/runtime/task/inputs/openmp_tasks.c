@@ -70,6 +70,7 @@ static void some_undeferred(void)
 }
 
 #include <signal.h> /* here, since tests know the lines above by number */
+#include <sys/wait.h>
 
 /* The outer task follows a grandchild by a taskgroup, and a child by a taskwait's clause. */
 static void indirect(void)
@@ -86,6 +87,24 @@ static void indirect(void)
 #pragma omp taskwait depend(in : link)
     }
 #pragma omp taskwait
+}
+
+/* The worker goes from task to task without a rest, until the hundredth kills the program. */
+static void killed(void)
+{
+#pragma omp task
+    for (int i = 2; i <= 100; i++) {
+#pragma omp task if (0)
+        if (i == 100)
+            kill(getpid(), SIGKILL);
+    }
+}
+
+static void one_task_in_each_thread(void)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp task if (0)
+    usleep(1);
 }
 
 int main(int argc, char **argv)
@@ -106,10 +125,14 @@ int main(int argc, char **argv)
             indirect();
         else if (strcmp(shape, "cpus") == 0)
             printf("%d\n", omp_get_num_procs());
-        else if (strcmp(shape, "killed") == 0) {
-#pragma omp task
-            kill(getpid(), SIGKILL);
-        }
+        else if (strcmp(shape, "killed") == 0)
+            killed();
+    }
+    if (strcmp(shape, "forked") == 0) {
+        one_task_in_each_thread();
+        if (fork() == 0)
+            one_task_in_each_thread();
+        wait(NULL);
     }
     /* The other thread sleeps, so the opener runs these tasks in the region's last barrier. */
     if (strcmp(shape, "last-barrier") == 0) {

@@ -25,6 +25,7 @@ typedef struct pw_traced_worker {
     bool is_openmp;
     int index;
     int node;
+    uint64_t ended_start_ticks;       /* when the last task that it ended had begun */
     pw_id types[PW_TRACE_TYPE_SLOTS]; /* frames */
 } pw_traced_worker;
 

@@ -78,6 +78,7 @@ static void read_header(pw_task_batch *batch, piece *read)
     read->slice.frame = batch->worker->types[pw_batch_below(batch, PW_TRACE_TYPE_SLOTS)];
     read->flags = (unsigned)pw_batch_number(batch);
     const int64_t start_ns = pw_batch_time(batch);
+    batch->worker->ended_start_ticks = batch->last_ticks;
     set_times(batch, read, start_ns, pw_batch_time(batch));
     read->label = read_label(batch);
     read->parent = read->flags & PW_TRACE_HAS_PARENT ? pw_batch_number(batch) : 0;

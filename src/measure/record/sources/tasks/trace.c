@@ -159,9 +159,8 @@ void pw_task_trace_add_batch(pw_task_trace *trace, const pw_origin *origin, cons
         } else if (batch.worker) {
             read_event(&batch, event);
         } else {
-            pw_recording_warn(trace->recording, "tasks that a forked child ran on its parent's "
-                                                "workers are missing");
-            return;
+            batch.bytes.failed = true;
+            break;
         }
     }
     if (batch.bytes.failed)
@@ -173,7 +172,7 @@ void pw_task_trace_add_unfinished(pw_task_trace *trace, const pw_origin *origin,
 {
     const uint64_t *place =
         pw_map_find(&trace->worker_by_number, pw_map_pair(origin->process, task->worker));
-    if (!place)
+    if (!place || trace->workers.items[*place].ended_start_ticks == task->start_ticks)
         return;
     pw_task_batch batch = {trace, origin, &trace->workers.items[*place]};
     const int64_t start_ns = pw_recording_ticks_to_ns(trace->recording, task->start_ticks);
