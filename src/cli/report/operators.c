@@ -16,11 +16,12 @@ static pw_operator_cost cost_of(const char *name, pw_attributes arguments)
 {
     pw_work work;
     pw_operator_result result = pw_operator_work(name, arguments, &work);
-    if (result != PW_OPERATOR_WORK)
+    if (result == PW_OPERATOR_FREE || result == PW_OPERATOR_UNKNOWN)
         return (pw_operator_cost){result == PW_OPERATOR_FREE ? PW_OPERATOR_IS_VIEW
                                                              : PW_OPERATOR_IS_UNKNOWN};
     double flops = pw_equal(work.kernel, "copy") ? 0 : work.aios * work.operations_per_aio;
-    return (pw_operator_cost){PW_OPERATOR_IS_MODELLED, flops * work.calls, work.bytes * work.calls};
+    double bytes = result == PW_OPERATOR_UNTYPED ? 0 : work.bytes;
+    return (pw_operator_cost){PW_OPERATOR_IS_MODELLED, flops * work.calls, bytes * work.calls};
 }
 
 /* 0 if unknown. */

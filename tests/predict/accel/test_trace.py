@@ -184,6 +184,43 @@ def test_causal_attention_is_half_the_work(perfwright):
     assert aios("True") / aios("False") == pytest.approx(0.5, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    "name, kernel, size",
+    [
+        ("cat", "CatArrayBatchedCopy<long, unsigned int, 2, 128, 1>", 2 * 8),
+        ("cat", "CatArrayBatchedCopy_aligned16_contig<at::native::OpaqueType<2u>, int>", 2 * 2),
+        ("_foreach_add_", "multi_tensor_apply_kernel<List<2>, AlphaFunctor<c10::Half, 2>>", 3 * 2),
+    ],
+)
+def test_a_list_of_tensors_has_the_type_that_its_kernel_names(perfwright, name, kernel, size):
+    shapes = [[[4000, 1000], [2000, 1000]]]
+    imported(
+        perfwright, launched(0, f"aten::{name}", shapes, f"void {kernel}(int)", 9, "TensorList")
+    )
+    assert predict(perfwright, "a100")["kernels"][0]["bytes"] == 6e6 * size
+
+
+def test_operators_whose_work_the_trace_leaves_open_are_not_modelled(perfwright):
+    imported(
+        perfwright,
+        launched(0, "aten::mm", SQUARES, "sgemm", 100),
+        launched(1, "aten::convolution", [[4, 3, 224, 224], [64, 3, 7, 7]], "convolve", 100),
+        launched(2, "aten::scaled_dot_product_attention", [[1, 8, 2048, 64]] * 3, "fmha", 100),
+        launched(3, "aten::cat", [[[4000], [2000]]], "copy", 100, "TensorList"),
+    )
+    assert predict(perfwright, "a100")["modelled_share"] == pytest.approx(0.25)
+    rows = perfwright.json("report", "trace.pwr", "--by", "operator", "--json")["rows"]
+    assert [row["name"] for row in rows if row["bytes_per_second"]] == ["aten::mm"]
+
+
+@pytest.mark.parametrize("wanted, calls", [("[True, True, False]", 2), ("[False, True, True]", 1)])
+def test_a_convolution_computes_only_the_gradients_that_are_wanted(perfwright, wanted, calls):
+    shapes = [[4, 64, 112, 112], [4, 3, 224, 224], [64, 3, 7, 7]]
+    values = ["", "", "", "[0]", "[2, 2]", "[3, 3]", "[1, 1]", "False", "[0, 0]", "1", wanted]
+    imported(perfwright, launched(0, "aten::convolution_backward", shapes, "k", 9, concrete=values))
+    assert predict(perfwright, "a100")["kernels"][0]["calls"] == calls
+
+
 def test_the_footprint_holds_every_layers_weights_or_else_the_measured_peak(perfwright):
     shapes = [[8, 16384], [16384, 16384], []]
     layers = [launched(index, "aten::linear", shapes, "sgemm", 99) for index in range(20)]

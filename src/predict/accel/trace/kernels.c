@@ -1,8 +1,10 @@
 /* What a GPU kernel's name and launch say about it. */
 #include "predict/accel/trace/kernels.h"
 
+#include <stdio.h>
 #include <string.h>
 
+#include "base/text/strings.h"
 #include "run/analysis/gpu/sites.h"
 
 #define SHORTEST_BUSY_SECONDS 5e-6 /* a shorter kernel is mostly its start and its end */
@@ -41,4 +43,28 @@ pw_kernel_limit pw_kernel_limit_of(const char *name, pw_attributes launch, doubl
     bool is_narrow =
         blocks && blocks->type == PW_VALUE_REAL && blocks->real > 0 && blocks->real < 0.5;
     return is_narrow || seconds < SHORTEST_BUSY_SECONDS ? PW_LIMIT_LATENCY : PW_LIMIT_MEMORY;
+}
+
+/* It is the first argument of a template. A copy may name only its width. */
+bool pw_kernel_list_type(const char *name, pw_dtype *dtype)
+{
+    static const struct {
+        const char *name;
+        const char *type;
+    } widths[] = {{"OpaqueType<1u", "i8"},
+                  {"OpaqueType<2u", "f16"},
+                  {"OpaqueType<4u", "f32"},
+                  {"OpaqueType<8u", "i64"}};
+    const char *template = strstr(name, "CatArrayBatchedCopy");
+    if (!template && strstr(name, "multi_tensor_apply_kernel"))
+        template = strstr(name, "Functor<");
+    const char *argument = template ? strchr(template, '<') : NULL;
+    if (!argument++)
+        return false;
+    char type[96];
+    snprintf(type, sizeof type, "%.*s", (int)strcspn(argument, ",>"), argument);
+    for (size_t i = 0; i < PW_COUNT_OF(widths); i++)
+        if (pw_ends_with(type, widths[i].name))
+            return pw_dtype_parse(widths[i].type, dtype, NULL);
+    return pw_dtype_parse(type, dtype, NULL);
 }

@@ -50,12 +50,12 @@ static double elements(const call *from, size_t argument, size_t skipped)
     return count;
 }
 
-/* Fails on a type that is not known. Leaves `dtype` alone where the trace names none. */
+/* Fails if the trace names no type that is known, as for a list of tensors. */
 static bool type_of(const call *from, size_t argument, pw_dtype *dtype)
 {
     pw_json_span span = pw_json_element(&from->types, argument);
-    if (span.kind != PW_JSON_STRING || pw_json_is(&span, "TensorList"))
-        return true;
+    if (span.kind != PW_JSON_STRING)
+        return false;
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)span.length, span.text);
     return pw_dtype_parse(name, dtype, NULL);
@@ -119,8 +119,8 @@ static bool linear(const rule *self, const call *from, pw_work *work)
     return are_own_shapes && sized(self->kernel, from, sizes, 3, work);
 }
 
-/* The arguments are the input, the filters, the bias, stride, padding and dilation. Where a trace
- * lacks their values, the output is taken to be as large as the input. */
+/* The arguments are the input, the filters, the bias, stride, padding and dilation. Older traces
+ * lack their values, without which the size of the output is unknown. */
 static bool convolution(const rule *self, const call *from, pw_work *work)
 {
     size_t input = self->first;
@@ -128,15 +128,14 @@ static bool convolution(const rule *self, const call *from, pw_work *work)
     size_t rank = rank_of(from, filter);
     pw_json_span transposed = pw_json_element(&from->concrete, input + 6);
     bool is_transposed = pw_json_is(&transposed, "True");
-    if (rank < 3 || rank != rank_of(from, input))
+    if (rank < 3 || rank != rank_of(from, input) || scalar(from, input + 3, 0, 0) < 1)
         return false;
     double outputs[2] = {1, 1};
     double taps[2] = {1, 1};
     for (size_t axis = 0; axis + 2 < rank; axis++) {
         double width = side(from, filter, (int)axis + 2);
         double reach = scalar(from, input + 5, axis, 1) * (width - 1);
-        double padded =
-            side(from, input, (int)axis + 2) + 2 * scalar(from, input + 4, axis, reach / 2);
+        double padded = side(from, input, (int)axis + 2) + 2 * scalar(from, input + 4, axis, 0);
         size_t slot = axis + 3 == rank;
         double steps = floor((padded - reach - 1) / scalar(from, input + 3, axis, 1)) + 1;
         outputs[slot] *= is_transposed ? side(from, input, (int)axis + 2) : steps;
@@ -158,15 +157,28 @@ static bool convolution(const rule *self, const call *from, pw_work *work)
     return sized(self->kernel, from, sizes, PW_COUNT_OF(sizes), work);
 }
 
-/* In every variant, `is_causal` is the first boolean after the dropout's probability. */
-static bool is_causal(const call *from)
+/* The last argument says which gradients are wanted: of the input, the filters and the bias. */
+static bool convolution_backward(const rule *self, const call *from, pw_work *work)
+{
+    pw_json_span wanted = pw_json_element(&from->concrete, 10);
+    char text[32];
+    snprintf(text, sizeof text, "%.*s", (int)wanted.length, wanted.length ? wanted.text : "");
+    if (!convolution(self, from, work))
+        return false;
+    work->calls = !pw_starts_with(text, "[False") + !strstr(text, ", False,");
+    return work->calls > 0;
+}
+
+/* In every variant, `is_causal` is the first boolean after the dropout's probability. Fails if the
+ * trace lacks it. */
+static bool find_causality(const call *from, bool *is_causal)
 {
     bool follows_number = false;
     for (size_t i = 0; i < pw_json_element_count(&from->concrete); i++) {
         pw_json_span text = pw_json_element(&from->concrete, i);
-        bool is_true = pw_json_is(&text, "True");
-        if (follows_number && (is_true || pw_json_is(&text, "False")))
-            return is_true;
+        *is_causal = pw_json_is(&text, "True");
+        if (follows_number && (*is_causal || pw_json_is(&text, "False")))
+            return true;
         follows_number |= text.length > 0 && isdigit((unsigned char)*text.text);
     }
     return false;
@@ -179,8 +191,9 @@ static bool attention(const rule *self, const call *from, pw_work *work)
                        {"m", side(from, query, -2)},
                        {"n", side(from, query + 1, -2)},
                        {"k", side(from, query, -1)}};
-    return sized(is_causal(from) ? "causal_attention" : self->kernel, from, sizes,
-                 PW_COUNT_OF(sizes), work);
+    bool is_causal = false;
+    return find_causality(from, &is_causal) && sized(is_causal ? "causal_attention" : self->kernel,
+                                                     from, sizes, PW_COUNT_OF(sizes), work);
 }
 
 static bool rows(const rule *self, const call *from, pw_work *work)
@@ -258,7 +271,7 @@ static const rule rules[] = {
     {" addmm _addmm_activation baddbmm addmv ", product, "linear", 1, 1},
     {" linear ", linear, "linear", 0, 1},
     {" convolution _convolution ", convolution, "conv", 0, 1},
-    {" convolution_backward ", convolution, "conv", 1, 2},
+    {" convolution_backward ", convolution_backward, "conv", 1, 1},
     {" scaled_dot_product_attention _scaled_dot_product_flash_attention"
      " _scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention ",
      attention, "attention", 0, 1},
@@ -349,14 +362,23 @@ double pw_operator_input_bytes(pw_attributes arguments, double *largest_bytes)
     return total;
 }
 
-static bool apply_rule(const rule *found, pw_attributes arguments, pw_work *work)
+static pw_operator_result apply_rule(const rule *found, pw_attributes arguments, pw_work *work)
 {
     call from = call_of(arguments);
-    if (from.shapes.kind != PW_JSON_ARRAY || !type_of(&from, found->first, &from.dtype) ||
+    bool has_type = type_of(&from, found->first, &from.dtype);
+    bool may_lack_type = found->model == tensor_list || from.types.kind != PW_JSON_ARRAY;
+    if (from.shapes.kind != PW_JSON_ARRAY || (!has_type && !may_lack_type) ||
         !found->model(found, &from, work))
-        return false;
+        return PW_OPERATOR_UNKNOWN;
     work->calls *= found->passes;
-    return true;
+    return has_type ? PW_OPERATOR_WORK : PW_OPERATOR_UNTYPED;
+}
+
+bool pw_operator_set_type(pw_work *work, pw_dtype dtype)
+{
+    const pw_work untyped = *work;
+    return untyped.pattern == PW_PATTERN_STREAM &&
+           pw_work_of(untyped.kernel, dtype, &(pw_size){"m", untyped.aios}, 1, work, NULL);
 }
 
 pw_operator_result pw_operator_work(const char *name, pw_attributes arguments, pw_work *work)
@@ -369,6 +391,6 @@ pw_operator_result pw_operator_work(const char *name, pw_attributes arguments, p
     snprintf(word, sizeof word, " %.*s ", (int)(strlen(name) - pw_ends_with(name, "_")), name);
     for (size_t i = 0; i < PW_COUNT_OF(rules); i++)
         if (strstr(rules[i].names, word))
-            return apply_rule(&rules[i], arguments, work) ? PW_OPERATOR_WORK : PW_OPERATOR_UNKNOWN;
+            return apply_rule(&rules[i], arguments, work);
     return strstr(free_operators, word) ? PW_OPERATOR_FREE : PW_OPERATOR_UNKNOWN;
 }

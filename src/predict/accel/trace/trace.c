@@ -23,6 +23,7 @@ typedef struct operator_call {
     double kernels;
     double crowded_kernels;
     double kernel_seconds[PW_LIMIT_COUNT];
+    uint32_t untyped; /* from 1: a signature that has its work, but awaits a kernel's type */
 } operator_call;
 
 typedef struct reader {
@@ -88,11 +89,22 @@ static uint32_t add_call(reader *self, const char *name, const pw_event *event)
     bool is_modelled = result == PW_OPERATOR_WORK;
     if (is_modelled && event->start_ns >= self->backward_until_ns)
         pw_footprint_add_forward(self->footprint, &work);
-    const char *shapes = is_modelled ? pw_operator_shapes(event->attributes) : "";
-    pw_array_push(&self->calls,
-                  (operator_call){signature_of(self, name, shapes, is_modelled ? &work : NULL),
-                                  result == PW_OPERATOR_FREE ? 0 : event->value / 1e9});
+    const char *shapes = pw_operator_shapes(event->attributes);
+    operator_call call = {is_modelled ? signature_of(self, name, shapes, &work)
+                                      : signature_of(self, name, "", NULL),
+                          result == PW_OPERATOR_FREE ? 0 : event->value / 1e9};
+    if (result == PW_OPERATOR_UNTYPED)
+        call.untyped = signature_of(self, name, shapes, &work) + 1;
+    pw_array_push(&self->calls, call);
     return (uint32_t)self->calls.count;
+}
+
+static void take_type_from_kernel(reader *self, operator_call *call, const char *kernel)
+{
+    pw_traced_operator typed = self->signatures.items[call->untyped - 1];
+    pw_dtype dtype;
+    if (pw_kernel_list_type(kernel, &dtype) && pw_operator_set_type(&typed.work, dtype))
+        call->signature = signature_of(self, typed.name, typed.shapes, &typed.work);
 }
 
 static bool visit_operator(const pw_event *event, void *data)
@@ -173,6 +185,8 @@ static void visit_kernel(const pw_event *event, bool has_launch, uint32_t number
     double seconds = (double)event->duration_ns / 1e9;
     const char *name = function->full_name ? function->full_name : function->name;
     call->kernel_seconds[pw_kernel_limit_of(name, event->attributes, seconds)] += seconds;
+    if (call->untyped)
+        take_type_from_kernel(self, call, name);
 }
 
 static bool read_operators(reader *self, pw_error *error)

@@ -26,9 +26,7 @@ static pw_operator_cost cost_of(const pw_operator_reader *reader, const pw_opera
     if (!*pw_attributes_text(event->attributes, PW_RANGE_DETAILS))
         return reader->model(group->name, event->attributes);
     const pw_attribute shapes = {"Input Dims", pw_json_value(group->shapes)};
-    pw_operator_cost cost = reader->model(group->name, (pw_attributes){&shapes, 1});
-    cost.bytes = 0;
-    return cost;
+    return reader->model(group->name, (pw_attributes){&shapes, 1});
 }
 
 static uint32_t group_of(pw_operator_reader *reader, const char *name, const pw_event *event)
