@@ -171,7 +171,7 @@ typedef struct pw_block_report {
     size_t instruction_count;
     size_t unseen_count;
     bool is_loop;         /* it ends by jumping back, which takes a cycle at the least */
-    bool has_branches;    /* inside the body; the instructions of every path are counted */
+    bool has_branches;    /* inside the body; the report is of its longest path */
     bool has_calls;       /* whose time is not counted */
     bool is_vectorized;   /* most of its work in vector registers is on several elements at once */
     unsigned vector_bits; /* the widest such work: 128, 256 or 512; 0 if there is none */
@@ -183,7 +183,10 @@ typedef struct pw_block_report {
      * They name no resource where the first is too low to explain `cycles`. */
     pw_block_bound bottleneck;
     pw_block_bound next_bottleneck;
+    /* With calls or inner loops, `cycles` is only part of an iteration. The interval is then NaN,
+     * and no bottleneck is named. */
     pw_block_interval interval;
+    bool has_inner_loops; /* of which one trip at most is counted */
 } pw_block_report;
 
 typedef struct pw_block_explain_options {

@@ -20,6 +20,15 @@ static const char *note_for(const pw_block_instruction *instruction)
     return instruction->is_on_chain ? "chain" : "";
 }
 
+static const char *extent_of(const pw_block_report *report)
+{
+    if (report->has_inner_loops)
+        return "for one pass over its own instructions";
+    if (report->has_calls)
+        return "an iteration, without its calls,";
+    return report->has_branches ? "along its longest path" : "an iteration";
+}
+
 static void print_heading(const pw_block_report *report, const char *cpu, FILE *file)
 {
     pw_buffer line = {0};
@@ -31,7 +40,7 @@ static void print_heading(const pw_block_report *report, const char *cpu, FILE *
         pw_buffer_printf(&line, "loop at 0x%" PRIx64, report->address);
     else
         pw_buffer_add_text(&line, report->is_marked ? "marked region" : "block");
-    pw_buffer_printf(&line, ": %.2f cycles an iteration on ", report->cycles);
+    pw_buffer_printf(&line, ": %.2f cycles %s on ", report->cycles, extent_of(report));
     pw_escape_terminal(&line, cpu);
     pw_buffer_printf(&line, ", %zu instruction%s", report->instruction_count,
                      report->instruction_count == 1 ? "" : "s");
@@ -39,8 +48,10 @@ static void print_heading(const pw_block_report *report, const char *cpu, FILE *
         pw_buffer_printf(&line, ", vectorised (%u bits)", report->vector_bits);
     else if (report->is_loop)
         pw_buffer_add_text(&line, ", not vectorised");
-    fprintf(file, "%s\nIt very probably takes between %.2f and %.2f cycles.\n\n",
-            pw_buffer_text(&line), report->interval.low, report->interval.high);
+    if (!isnan(report->interval.low))
+        pw_buffer_printf(&line, "\nIt very probably takes between %.2f and %.2f cycles.",
+                         report->interval.low, report->interval.high);
+    fprintf(file, "%s\n\n", pw_buffer_text(&line));
     pw_buffer_free(&line);
 }
 
@@ -94,9 +105,10 @@ static void print_report(const pw_block_report *report, const char *cpu, FILE *f
     pw_table_free(&table);
     print_bottleneck(report, file);
     if (report->has_branches)
-        fputs("\nThe code branches. The instructions of every path are counted.\n", file);
-    if (report->has_calls)
-        fputs("\nThe time spent in the functions that it calls is not counted.\n", file);
+        fputs("\nThe code branches. This is the path with the most instructions.\n", file);
+    if (report->has_calls || report->has_inner_loops)
+        fprintf(file, "\nIts whole time depends on %s, and is not predicted.\n",
+                report->has_calls ? "the functions that it calls" : "the trips of its inner loops");
     if (report->is_marked && !report->is_vectorized && report->scalar_float_count > 0)
         fputs("\nMarkers inside a loop stop compilers from vectorising it. To see the loop as it\n"
               "would be, remove them and use --function.\n",
@@ -156,6 +168,7 @@ static void write_report(pw_json *json, const pw_block_report *report)
     pw_json_boolean(json, "marked", report->is_marked);
     pw_json_boolean(json, "branches", report->has_branches);
     pw_json_boolean(json, "calls", report->has_calls);
+    pw_json_boolean(json, "inner_loops", report->has_inner_loops);
     pw_json_boolean(json, "vectorized", report->is_vectorized);
     pw_json_integer(json, "vector_bits", report->vector_bits);
     write_bottleneck(json, report);

@@ -130,6 +130,7 @@ def test_binary_without_markers_or_symbols(perfwright, predict, compiled):
     assert hex_of(predict(compiled / "stripped", "--address", inside)[0]) == hex_of(inner)
     (outer,) = predict(compiled / "stripped", "--address", f"{inner['address'] - 1:#x}")
     assert hex_of(inner) in hex_of(outer) and outer["branches"]
+    assert outer["inner_loops"] and outer["high_cycles"] is None and not inner["inner_loops"]
     (straight,) = predict(compiled / "program", "straight")
     assert not straight["loop"]
     arguments = [compiled / "program", "--address", f"{straight['address']:x}"]
@@ -141,6 +142,22 @@ def test_a_jump_back_from_cold_code_is_no_loop(predict):
     assert not predict("-", input=listing)[0]["loop"]
     (loop,) = predict("-", input="1: decq %rcx\njnz 1b\n", cpu="zen5")
     assert loop["loop"] and loop["predicted_cycles"] >= 1
+
+
+@pytest.mark.parametrize("end", ["decq %rcx; jnz 1b", "ret"])
+def test_the_two_sides_of_a_branch_are_not_added_up(predict, end):
+    sides = "divsd %xmm1, %xmm0; jmp 3f\n2: mulsd %xmm1, %xmm0; addsd %xmm1, %xmm0; incq %rdx"
+    (code,) = predict("-", input=f"1: testl %eax, %eax; jz 2f\n{sides}\n3: {end}\n")
+    assert mnemonics(code)[:5] == ["test", "jz", "mulsd", "addsd", "inc"] and code["branches"]
+    assert code["low_cycles"] < 8 < code["high_cycles"] < 12
+
+
+def test_a_loop_with_a_call_has_no_interval_and_no_bottleneck(perfwright, predict):
+    listing = "1: call work; addsd %xmm1, %xmm0; decq %rbx; jnz 1b\n"
+    (loop,) = predict("-", input=listing)
+    assert [loop[key] for key in ("low_cycles", "high_cycles", "bottleneck")] == [None] * 3
+    text = perfwright("block", "predict", "--cpu", "skylake", "-", input=listing).stdout
+    assert "without its calls" in text and "very probably" not in text
 
 
 def test_a_function_in_cpp(predict, tmp_path):

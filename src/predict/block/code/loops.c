@@ -16,9 +16,12 @@ typedef struct {
     int32_t successors[2]; /* the next instruction and the jump's target, or NONE */
     int32_t first_jumper;  /* a list of the instructions that jump here */
     int32_t next_jumper;
-    int32_t entered; /* when the search came, from 1 */
-    int32_t left;    /* the last `entered` below it */
-    int32_t body_of; /* the header whose body it was last put in */
+    int32_t entered;     /* when the search came, from 1 */
+    int32_t left;        /* the last `entered` below it */
+    int32_t body_of;     /* the header whose body it was last put in */
+    int32_t finish;      /* its place in `finished` */
+    int32_t path_length; /* of the longest path from it, in instructions */
+    int32_t path_next;
     uint8_t successors_tried;
     bool is_header;
     bool is_switch;
@@ -130,6 +133,7 @@ static void search_from(flow_graph *graph, int32_t root, int32_t *clock, index_l
         node *at = &nodes[pw_array_last(path)];
         if (at->successors_tried == 2) {
             at->left = *clock;
+            at->finish = (int32_t)graph->finished.count;
             pw_array_push(&graph->finished, pw_array_pop(path));
             continue;
         }
@@ -191,19 +195,69 @@ static int compare_indices(const void *left, const void *right)
     return PW_COMPARE(*(const int32_t *)left, *(const int32_t *)right);
 }
 
-static void append_loop(const flow_graph *graph, index_list *body, pw_region_list *loops)
+/* The search leaves a node after all its successors, except those that it jumps back to. */
+static void measure_paths(flow_graph *graph, int32_t header)
 {
+    node *nodes = graph->nodes.items;
+    PW_EACH (index, &graph->body)
+        *index = nodes[*index].finish;
+    pw_array_sort(&graph->body, compare_indices);
+    PW_EACH (finish, &graph->body) {
+        node *at = &nodes[graph->finished.items[*finish]];
+        int32_t longest = 0;
+        at->path_next = NONE;
+        for (size_t i = 0; i < PW_COUNT_OF(at->successors); i++) {
+            int32_t next = at->successors[i];
+            if (next != NONE && nodes[next].body_of == header && nodes[next].finish < *finish &&
+                nodes[next].path_length > longest) {
+                longest = nodes[next].path_length;
+                at->path_next = next;
+            }
+        }
+        at->path_length = longest + (at->size > 0);
+    }
+}
+
+/* No iteration runs both sides of a branch, so their sum would be the time of nothing. */
+static void keep_longest_path(flow_graph *graph, int32_t header)
+{
+    measure_paths(graph, header);
+    graph->body.count = 0;
+    for (int32_t at = header; at != NONE; at = graph->nodes.items[at].path_next)
+        pw_array_push(&graph->body, at);
+}
+
+static size_t count_headers(const flow_graph *graph)
+{
+    size_t count = 0;
+    PW_EACH (index, &graph->body)
+        count += graph->nodes.items[*index].is_header;
+    return count;
+}
+
+static void add_parts(flow_graph *graph, pw_region *region)
+{
+    index_list *body = &graph->body;
     pw_array_sort(body, compare_indices);
-    pw_region loop = {.name = graph->function->name, .is_loop = true};
     for (size_t i = 0; i < body->count; i++) {
         const node *at = &graph->nodes.items[body->items[i]];
         if (at->size == 0)
             break;
         if (i == 0 || body->items[i] != body->items[i - 1] + 1)
-            pw_array_push(&loop.parts, (pw_span){.bytes = graph->function->bytes + at->offset,
-                                                 .address = graph->function->address + at->offset});
-        pw_array_last(&loop.parts).size += at->size;
+            pw_array_push(&region->parts,
+                          (pw_span){.bytes = graph->function->bytes + at->offset,
+                                    .address = graph->function->address + at->offset});
+        pw_array_last(&region->parts).size += at->size;
     }
+}
+
+static void append_loop(flow_graph *graph, int32_t header, pw_region_list *loops)
+{
+    pw_region loop = {.name = graph->function->name,
+                      .is_loop = true,
+                      .has_inner_loops = count_headers(graph) > 1};
+    keep_longest_path(graph, header);
+    add_parts(graph, &loop);
     pw_array_push(loops, loop);
 }
 
@@ -220,7 +274,31 @@ void pw_find_innermost_loops(const pw_span *function, pw_region_list *loops)
     build(&graph, function);
     for (int32_t i = 0; i < (int32_t)graph.nodes.count; i++)
         if (graph.nodes.items[i].is_header && collect_body(&graph, i, true))
-            append_loop(&graph, &graph.body, loops);
+            append_loop(&graph, i, loops);
+    free_graph(&graph);
+}
+
+void pw_keep_longest_path(pw_region *region)
+{
+    if (region->is_loop || region->parts.count != 1)
+        return;
+    const pw_span code = region->parts.items[0];
+    flow_graph graph;
+    build(&graph, &code);
+    bool has_jumps = false;
+    bool ends_loop = false;
+    for (int32_t i = 0; i < (int32_t)graph.nodes.count; i++) {
+        const node *at = &graph.nodes.items[i];
+        add_to_body(&graph, 0, i);
+        has_jumps |= at->successors[1] != NONE;
+        ends_loop = at->successors[1] != NONE && at->successors[1] <= i;
+    }
+    if (has_jumps) {
+        region->has_inner_loops = count_headers(&graph) > ends_loop;
+        region->parts.count = 0;
+        keep_longest_path(&graph, 0);
+        add_parts(&graph, region);
+    }
     free_graph(&graph);
 }
 
@@ -273,9 +351,9 @@ bool pw_find_loop_at(const pw_span *function, uint64_t address, pw_region_list *
         int32_t header = graph.finished.items[i];
         is_found = graph.nodes.items[header].is_header && collect_body(&graph, header, false) &&
                    graph.nodes.items[wanted].body_of == header;
+        if (is_found)
+            append_loop(&graph, header, loops);
     }
-    if (is_found)
-        append_loop(&graph, &graph.body, loops);
     free_graph(&graph);
     return is_found;
 }

@@ -3,11 +3,15 @@
 
 #include "predict/block/x86/binary/region.h"
 
-/* Appends the loops that hold no other loop, in order of address. */
+/* Appends the loops that hold no other loop, in order of address. Here and below, a loop that
+ * branches is its longest path. */
 void pw_find_innermost_loops(const pw_span *function, pw_region_list *loops);
 
 /* Appends the smallest loop that holds `address`, or returns false if none does. */
 bool pw_find_loop_at(const pw_span *function, uint64_t address, pw_region_list *loops);
+
+/* Cuts other code that branches down to its longest path too. */
+void pw_keep_longest_path(pw_region *region);
 
 enum {
     PW_FLOW_NONE = -1

@@ -227,12 +227,12 @@ bool pw_select_code(pw_code_selection *selection, const char *function, pw_error
             : pw_assemble(selection->path, &selection->image, &selection->markers, error);
     if (!selection->is_open)
         return false;
-    if (function)
-        return select_function(selection, function, error);
-    if (!select_marked(selection, error))
+    if (function ? !select_function(selection, function, error) : !select_marked(selection, error))
         return false;
     if (selection->regions.count == 0)
         select_everything(selection);
+    PW_EACH (region, &selection->regions)
+        pw_keep_longest_path(region);
     return true;
 }
 

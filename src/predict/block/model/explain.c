@@ -5,6 +5,7 @@
 #include "base/containers/buffer.h"
 #include "base/ledger.h"
 #include "predict/block/code/bounds.h"
+#include "predict/block/code/loops.h"
 #include "predict/block/code/selection.h"
 #include "predict/block/model/catalog.h"
 #include "predict/block/model/model.h"
@@ -129,7 +130,11 @@ static void report_region(explainer *self, const pw_region *region)
     report->is_loop = region->is_loop || self->corpus.blocks.items[0].is_loop;
     attribute_cycles(self, report,
                      pw_disassemble(region, self->options.intel_syntax, &owned->storage, report));
-    name_bottleneck(self, region, report);
+    report->has_inner_loops = region->has_inner_loops;
+    if (report->has_calls || report->has_inner_loops)
+        report->interval = (pw_block_interval){NAN, NAN};
+    else
+        name_bottleneck(self, region, report);
 }
 
 static bool select_regions(explainer *self, pw_error *error)
@@ -145,8 +150,9 @@ static bool select_regions(explainer *self, pw_error *error)
             pw_array_push(&copy->parts, *part);
         return true;
     }
-    pw_add_region(&self->selection.regions, NULL,
-                  (pw_span){.bytes = self->code.bytes, .size = self->code.size});
+    pw_keep_longest_path(
+        pw_add_region(&self->selection.regions, NULL,
+                      (pw_span){.bytes = self->code.bytes, .size = self->code.size}));
     return true;
 }
 

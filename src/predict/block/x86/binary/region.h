@@ -9,6 +9,7 @@ typedef struct {
     pw_span_list parts;
     bool is_loop;
     bool is_marked;
+    bool has_inner_loops;
 } pw_region;
 
 typedef PW_ARRAY(pw_region) pw_region_list;
