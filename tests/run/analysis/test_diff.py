@@ -107,9 +107,9 @@ def test_the_repeats_that_an_inconclusive_gate_asks_for_settle_it(perfwright, ma
         return folder
 
     unsettled = gate(perfwright, group("a", 1000, 2), group("b", 1150, 2), status=0)
-    assert (unsettled["verdict"], unsettled["repeats_needed"]) == ("inconclusive", 8)
-    assert "about 8 repeats" in perfwright("diff", "a", "b", "--threshold=5").stderr
-    settled = gate(perfwright, group("c", 1000, 8), group("d", 1150, 8), status=1)
+    assert (unsettled["verdict"], unsettled["repeats_needed"]) == ("inconclusive", 11)
+    assert "about 11 repeats" in perfwright("diff", "a", "b", "--threshold=5").stderr
+    settled = gate(perfwright, group("c", 1000, 11), group("d", 1150, 11), status=1)
     assert settled["verdict"] == "exceeded"
 
 

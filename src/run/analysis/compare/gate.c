@@ -4,16 +4,20 @@
 const char *const pw_gate_verdict_names[] = {"passed", "inconclusive", "exceeded",
                                              "not_comparable"};
 
-/* A real change is found four times in five if it is this many standard errors: 2.24 for a test
- * at the 2.5% level, and 0.84 for the power. Student's t needs a little more than the normal. */
-static const double DETECTABLE_ERRORS = 3.08;
+/* A real change is found 19 times in 20 if it is this many standard errors: 2.24 for a test at
+ * the 2.5% level, and 1.64 for the power. Student's t needs a little more than the normal. */
+static const double DETECTABLE_ERRORS = 3.88;
+/* A growth close to the threshold needs less: once the threshold itself is this many standard
+ * errors, whatever exceeds it also exceeds the noise, even if that was a little underestimated. */
+static const double THRESHOLD_ERRORS = 2.6;
 static const double REPEATS_FOR_STUDENT = 1.3;
 static const double FEWEST_REPEATS = 3;
 
-static double repeats_to_settle(const pw_change *change)
+static double repeats_to_settle(const pw_change *change, double threshold)
 {
-    double growth = change->after - change->before;
-    double needed = change->run_variance * pow(DETECTABLE_ERRORS / growth, 2) + REPEATS_FOR_STUDENT;
+    double standard_error = fmax((change->after - change->before) / DETECTABLE_ERRORS,
+                                 threshold * fabs(change->before) / THRESHOLD_ERRORS);
+    double needed = change->run_variance / pow(standard_error, 2) + REPEATS_FOR_STUDENT;
     return fmax(ceil(needed), fmax(floor(change->repeats) + 1, FEWEST_REPEATS));
 }
 
@@ -26,7 +30,7 @@ static pw_gate judge_change(const char *name, const pw_change *change, double th
         return (pw_gate){PW_GATE_EXCEEDED,
                          pw_format("%s grew by %.1f%%, more than the threshold of %g%%", name,
                                    100 * growth, 100 * threshold)};
-    double repeats = repeats_to_settle(change);
+    double repeats = repeats_to_settle(change, threshold);
     return (pw_gate){PW_GATE_INCONCLUSIVE,
                      pw_format("inconclusive: %s grew by %.1f%%, which is over the threshold of "
                                "%g%% but within the noise; about %.0f repeats on each side would "
