@@ -6,6 +6,8 @@
 #include <zlib.h>
 
 #include "base/files/protected_files.h"
+#include "base/files/same_file.h"
+#include "base/system/clock.h"
 #include "base/system/process.h"
 #include "base/text/patterns.h"
 #include "base/text/strings.h"
@@ -21,12 +23,15 @@ static const char CODE_NAMES[] =
     "zig|java|kt|scala|cs|swift|py|pyx|js|mjs|ts|rb|pl|lua|jl|r|php|sh|bash|mk|cmake)|makefile|"
     "gnumakefile|cmakelists.txt|meson.build|cargo.toml|go.mod)";
 static const char LIBRARY_NAMES[] = "*.@(so|so.*|jar)";
+static const char RESULT_NAMES[] = "*.@(pwr|best.yaml)";
 static const char OTHER_PEOPLES_FOLDERS[] = "@(node_modules|site-packages|CMakeFiles)";
 
 /* What a survey has yet to look through. */
 typedef struct survey {
     pw_program_files *program;
     pw_intern_table folders; /* by name, in the order of the visits */
+    pw_path_list watched;    /* the folders in which trials may read */
+    bool is_in_run_command;
 } survey;
 
 static bool has_name(const char *path, const char *pattern)
@@ -37,7 +42,7 @@ static bool has_name(const char *path, const char *pattern)
 /* For the caller to free; NULL for a program that is not on PATH. */
 static char *locate(const pw_program_files *program, const char *name)
 {
-    if (!strchr(name, '/'))
+    if (!strchr(name, '/') && !pw_equal(name, "."))
         return pw_find_program(name);
     return name[0] == '/' ? pw_strdup(name) : pw_format("%s/%s", program->spec->folder, name);
 }
@@ -53,9 +58,25 @@ static struct stat status_of(const pw_program_files *program, const char *name)
     return status;
 }
 
+/* Of the names in it. */
+static const char *digest_of_folder(pw_program_files *program, const char *name)
+{
+    char *path = locate(program, name);
+    pw_path_list entries = {0};
+    pw_list_folder(path, "", &entries, NULL);
+    uint64_t mark = 0;
+    PW_EACH (entry, &entries)
+        mark = crc32_z(mark, (const Bytef *)pw_base_name(*entry), strlen(pw_base_name(*entry)) + 1);
+    pw_path_list_free(&entries);
+    free(path);
+    return pw_arena_format(&program->storage, "folder-%" PRIx64, mark);
+}
+
 static const char *digest_of(pw_program_files *program, const char *name)
 {
     struct stat status = status_of(program, name);
+    if (S_ISDIR(status.st_mode))
+        return digest_of_folder(program, name);
     if (!S_ISREG(status.st_mode))
         return "absent";
     char *path = locate(program, name);
@@ -82,6 +103,31 @@ static pw_program_file *add_file(pw_program_files *program, const char *name)
     return &program->files.items[number];
 }
 
+/* Whether the folder is mostly about other things than the program, as /tmp and the home are. */
+static bool is_shared(const pw_program_files *program, const char *folder)
+{
+    char *path = locate(program, folder);
+    const char *home = getenv("HOME");
+    bool is_shared = (status_of(program, folder).st_mode & S_ISVTX) || pw_is_same_file(path, "/") ||
+                     (home && pw_is_same_file(path, home));
+    free(path);
+    return is_shared;
+}
+
+/* The run may read all that is in a folder that it is given, so a new file there is a change. */
+static void add_named_folder(survey *state, const char *name)
+{
+    if (name[0] != '/')
+        pw_intern(&state->folders, name);
+    char *path = locate(state->program, name);
+    if (!pw_is_same_file(path, state->program->spec->folder) && !is_shared(state->program, name)) {
+        pw_array_push(&state->watched, pw_strdup(name));
+        if (state->is_in_run_command)
+            add_file(state->program, name);
+    }
+    free(path);
+}
+
 static void add_named_file(survey *state, const char *word)
 {
     bool is_placed = word[0] == '/' || pw_starts_with(word, "./");
@@ -96,9 +142,11 @@ static void add_named_file(survey *state, const char *word)
         char *folder = pw_folder_of(name);
         if (add_file(state->program, name)->is_code)
             pw_intern(&state->folders, folder);
+        if (!is_shared(state->program, folder))
+            pw_array_push(&state->watched, pw_strdup(folder));
         free(folder);
-    } else if (S_ISDIR(mode) && name[0] != '/') {
-        pw_intern(&state->folders, name);
+    } else if (S_ISDIR(mode) && !is_system) {
+        add_named_folder(state, name);
     }
     free(name);
 }
@@ -122,6 +170,7 @@ static void add_command(survey *state, const pw_template *command, const pw_leve
     const char *first = words.items[0];
     if (first && S_ISREG(status_of(state->program, first).st_mode) && !strchr(first, '/'))
         add_file(state->program, first);
+    state->is_in_run_command = command == &state->program->spec->run;
     for (char **word = words.items; *word; word++)
         add_word(state, *word);
     pw_path_list_free(&words);
@@ -165,10 +214,36 @@ static size_t add_folder(survey *state, const char *folder)
     return count;
 }
 
+/* Programs, libraries and modules are found through PATH, LD_LIBRARY_PATH, PYTHONPATH and others.
+ */
+static void add_search_paths(survey *state)
+{
+    for (char **variable = environ; *variable; variable++) {
+        char *copy = pw_strdup(*variable);
+        char *rest = copy;
+        bool is_search_path = pw_ends_with(strsep(&rest, "="), "PATH");
+        for (const char *folder; is_search_path && (folder = strsep(&rest, ":"));)
+            if (folder[0] == '/' && !is_shared(state->program, folder))
+                pw_array_push(&state->watched, pw_strdup(folder));
+        free(copy);
+    }
+}
+
+static void start_watching(survey *state)
+{
+    pw_program_files *program = state->program;
+    if (!is_shared(program, "./.."))
+        pw_array_push(&state->watched, pw_strdup(".."));
+    add_search_paths(state);
+    program->watch = pw_read_watch_create(program->spec->folder, &state->watched);
+}
+
 void pw_program_files_survey(pw_program_files *program)
 {
     survey state = {program};
+    program->start_ns = pw_clock_ns(CLOCK_REALTIME);
     pw_intern(&state.folders, ".");
+    pw_array_push(&state.watched, pw_strdup("."));
     const pw_space *space = &program->spec->space;
     pw_level levels[PW_PARAMETER_LIMIT];
     pw_space_baseline(space, levels);
@@ -184,6 +259,8 @@ void pw_program_files_survey(pw_program_files *program)
     size_t seen = 0;
     for (uint32_t i = 0; i < pw_intern_count(&state.folders) && seen < MOST_ENTRIES_SEEN; i++)
         seen += add_folder(&state, pw_intern_text(&state.folders, i));
+    start_watching(&state);
+    pw_path_list_free(&state.watched);
     pw_intern_free(&state.folders);
 }
 
@@ -241,9 +318,52 @@ static bool was_written(const pw_program_files *program, const pw_program_file *
     return now.tv_sec != file->changed.tv_sec || now.tv_nsec != file->changed.tv_nsec;
 }
 
+/* Python reads a module's cached form, and only looks at the date of its source. For the caller to
+ * free. */
+static char *source_of(const char *name)
+{
+    const char *cache = strstr(name, "/__pycache__/");
+    if (!cache)
+        return pw_strdup(name);
+    const char *module = pw_base_name(name);
+    return pw_format("%.*s/%.*s.py", (int)(cache - name), name, (int)strcspn(module, "."), module);
+}
+
+static void add_read_file(pw_program_files *program, const char *name)
+{
+    char *path = locate(program, name);
+    bool is_spec = program->spec->path && pw_is_same_file(path, program->spec->path);
+    if (!is_spec && !has_name(name, RESULT_NAMES) && pw_is_regular_file(path)) {
+        pw_program_file *file = add_file(program, name);
+        if (file->changed.tv_sec * INT64_C(1000000000) + file->changed.tv_nsec > program->start_ns)
+            file->digest = NULL;
+        else
+            pw_protect_file(path);
+    }
+    free(path);
+}
+
+/* The user's other programs read files too. So after the first trial, a file counts only once it
+ * has been read during two. */
+static void add_read_files(pw_program_files *program)
+{
+    pw_path_list names = {0};
+    pw_read_watch_take(program->watch, &names);
+    uint32_t earlier_count = pw_intern_count(&program->read_once);
+    PW_EACH (each, &names) {
+        char *name = source_of(*each);
+        bool is_new = pw_intern_find(&program->names, name) == PW_NOT_INTERNED;
+        if (is_new && (!program->has_run || pw_intern(&program->read_once, name) < earlier_count))
+            add_read_file(program, name);
+        free(name);
+    }
+    pw_path_list_free(&names);
+}
+
 /* A later row for a file overrides an earlier one. */
 void pw_program_files_save(pw_program_files *program, pw_writer *writer)
 {
+    add_read_files(program);
     PW_EACH (file, &program->files) {
         bool may_be_output = !program->has_run || !file->is_code;
         if (file->digest && may_be_output && was_written(program, file)) {
@@ -262,6 +382,8 @@ void pw_program_files_save(pw_program_files *program, pw_writer *writer)
 
 void pw_program_files_free(pw_program_files *program)
 {
+    pw_read_watch_destroy(program->watch);
+    pw_intern_free(&program->read_once);
     pw_intern_free(&program->names);
     pw_array_free(&program->files);
     pw_arena_free(&program->storage);

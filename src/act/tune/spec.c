@@ -229,6 +229,7 @@ bool pw_spec_load(pw_spec *spec, const char *path, pw_error *error)
         return false;
     bool read = pw_spec_read(spec, root, error);
     pw_yaml_destroy(root);
+    spec->path = pw_arena_strdup(&spec->space.storage, path);
     char *folder = pw_folder_of(path);
     spec->folder = pw_arena_strdup(&spec->space.storage, folder);
     free(folder);

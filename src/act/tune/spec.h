@@ -22,6 +22,7 @@ typedef struct pw_objective {
 } pw_objective;
 
 typedef struct pw_spec {
+    const char *path;   /* of the file, or NULL */
     const char *folder; /* of the file: commands run there */
     pw_space space;     /* whose storage holds all the strings here */
     PW_ARRAY(pw_template) build;

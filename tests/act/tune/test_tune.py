@@ -234,6 +234,29 @@ def test_a_changed_program_gets_new_trials_and_the_old_are_kept_aside(perfwright
     assert tune(SPEC, moved + "# A comment.", "--keep-trials")["resumed_trials"] == second["trials"]
 
 
+@pytest.mark.parametrize("name", ["project/best.txt", "best.txt", "project/data/new.txt"])
+def test_an_input_that_no_command_names_counts(perfwright, tmp_path, name):
+    project = tmp_path / "project"
+    (project / "data").mkdir(parents=True)
+    for folder in (project, tmp_path):
+        (folder / "best.txt").write_text("+1")
+    (project / "app.sh").write_text(
+        "off=$(($1 - ($(cat best.txt ../best.txt; ls $2 | wc -l | sed s/^/+/))))\n"
+        "echo cost $((9 + off * off))"
+    )
+    (project / "t.yaml").write_text(
+        "parameters: {x: [1, 2, 3]}\nrun: sh app.sh {x} data\nobjective: {printed: cost}"
+    )
+
+    def search():
+        result = perfwright.json("tune", "project/t.yaml", "--json")
+        return result["best"]["parameters"]["x"], result["resumed_trials"] > 0
+
+    assert [search(), search()] == [(2, False), (2, True)]
+    (tmp_path / name).write_text("+2")
+    assert search() == (3, False)
+
+
 def test_make_rebuilds_and_a_header_counts_but_what_trials_write_does_not(perfwright, tmp_path):
     (tmp_path / "include").mkdir()
     header = tmp_path / "include/best.h"
