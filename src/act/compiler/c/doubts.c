@@ -232,7 +232,7 @@ void pw_c_mark_doubts(pw_c_source *source)
     static const char *const set_by_flags[] = {
         "__BIGGEST_ALIGNMENT__", "__STDC_VERSION__", "_OPENMP",
         "__OPTIMIZE__",          "CHAR_MIN",         "CHAR_MAX"};
-    pw_word_list *names = &source->flags.command_macros;
+    pw_words *names = &source->flags.command_macros;
     for (size_t at = 0; at < PW_COUNT_OF(set_by_flags); at++)
         pw_array_push(names, set_by_flags[at]);
     if (!source->flags.knows_flags)

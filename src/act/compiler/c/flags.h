@@ -6,24 +6,23 @@
 #include "act/compiler/raise/raise.h"
 #include "base/containers/intern.h"
 #include "base/containers/map.h"
-
-typedef PW_ARRAY(const char *) pw_word_list;
+#include "base/containers/words.h"
 
 typedef struct pw_c_flags {
     /* pw_c_flags_find fills these. */
     pw_source_language language; /* never that of a header */
     const char *compiler;
-    pw_word_list given;       /* those of the compiler's flags that bear on what the text means */
-    const char *folder;       /* that relative paths start from, or NULL */
-    bool knows_compiler;      /* otherwise `compiler` is only the system's default */
-    bool knows_flags;         /* otherwise the real build may have others */
-    const char *unused_flag;  /* one that may matter, and was not understood or not trusted */
-    bool wraps;               /* signed overflow is defined */
-    pw_word_list other_files; /* the rest of the compilation database */
+    pw_words given;          /* those of the compiler's flags that bear on what the text means */
+    const char *folder;      /* that relative paths start from, or NULL */
+    bool knows_compiler;     /* otherwise `compiler` is only the system's default */
+    bool knows_flags;        /* otherwise the real build may have others */
+    const char *unused_flag; /* one that may matter, and was not understood or not trusted */
+    bool wraps;              /* signed overflow is defined */
+    pw_words other_files;    /* the rest of the compilation database */
 
     /* pw_c_preprocess fills these. */
-    pw_word_list words;          /* for libclang */
-    pw_word_list command_macros; /* the names that -D defines */
+    pw_words words;          /* for libclang */
+    pw_words command_macros; /* the names that -D defines */
     bool is_c89;
     long cxx_standard; /* __cplusplus */
     bool is_clang;
@@ -53,9 +52,9 @@ bool pw_is_installed_compiler(pw_arena *arena, const char *program);
 bool pw_is_harmless_flag(const char *flag, const char *value);
 
 /* project.c: adds the real paths of the sources, in C and its kin, of the project around a file. */
-void pw_c_list_project(pw_arena *arena, const char *path, pw_word_list *sources);
+void pw_c_list_project(pw_arena *arena, const char *path, pw_words *sources);
 /* The same for its objects, archives and shared libraries. */
-void pw_c_list_binaries(pw_arena *arena, const char *path, pw_word_list *binaries);
+void pw_c_list_binaries(pw_arena *arena, const char *path, pw_words *binaries);
 /* A C++ file of the project that includes a header, itself or through other headers; or NULL. */
 const char *pw_c_find_includer(pw_arena *arena, const char *header);
 

@@ -2,9 +2,9 @@
 #include "act/compiler/c/source.h"
 #include "base/text/strings.h"
 
-pw_word_list pw_c_macro_words(pw_c_source *source, const pw_c_macro *macro)
+pw_words pw_c_macro_words(pw_c_source *source, const pw_c_macro *macro)
 {
-    pw_word_list words = {0};
+    pw_words words = {0};
     CXToken *tokens;
     unsigned count;
     clang_tokenize(source->unit, clang_getCursorExtent(macro->cursor), &tokens, &count);
@@ -16,10 +16,10 @@ pw_word_list pw_c_macro_words(pw_c_source *source, const pw_c_macro *macro)
     return words;
 }
 
-pw_word_list pw_c_macro_body(pw_c_source *source, const pw_c_macro *macro)
+pw_words pw_c_macro_body(pw_c_source *source, const pw_c_macro *macro)
 {
-    pw_word_list words = pw_c_macro_words(source, macro);
-    pw_word_list body = {0};
+    pw_words words = pw_c_macro_words(source, macro);
+    pw_words body = {0};
     size_t start = 1;
     if (clang_Cursor_isMacroFunctionLike(macro->cursor))
         while (start < words.count && !pw_equal(words.items[start - 1], ")"))
@@ -58,7 +58,7 @@ const char *pw_c_macro_of_literal(pw_c_source *source, CXSourceLocation location
     PW_EACH (macro, &source->macros) {
         if (offset < macro->start || offset >= macro->end || !clang_File_isEqual(macro->file, file))
             continue;
-        pw_word_list words = pw_c_macro_words(source, macro);
+        pw_words words = pw_c_macro_words(source, macro);
         /* In `F(x) 1`, the third word is not the literal and the fourth not the last. */
         bool is_literal = words.count == 2 || (words.count == 4 && pw_equal(words.items[1], "(") &&
                                                pw_equal(words.items[3], ")"));
@@ -80,7 +80,7 @@ static bool holds(pw_c_source *source, const char *name, const char *word, pw_ma
         pw_map_slot(seen, macro, &is_new);
         if (!is_new)
             break;
-        pw_word_list words = pw_c_macro_words(source, &source->macros.items[macro - 1]);
+        pw_words words = pw_c_macro_words(source, &source->macros.items[macro - 1]);
         for (size_t at = 1; at < words.count && !is_found; at++)
             is_found = holds(source, words.items[at], word, seen);
         pw_array_free(&words);

@@ -27,7 +27,7 @@ static void note_node(search *state, const pw_c_node *node)
 }
 
 /* Whether a word is a member, the operand of `sizeof`, or in a clause that reads nothing. */
-static bool reads_nothing(const pw_word_list *words, size_t at)
+static bool reads_nothing(const pw_words *words, size_t at)
 {
     if (at && pw_matches_any(words->items[at - 1], LIST(".", "->", "::")))
         return true;
@@ -48,7 +48,7 @@ static void mention(pw_c_variable *variable, unsigned offset)
 }
 
 /* Takes one word of the text at `offset`, or of a macro that is used there. */
-static void check_word(search *state, const pw_word_list *words, size_t at, unsigned offset)
+static void check_word(search *state, const pw_words *words, size_t at, unsigned offset)
 {
     const char *word = words->items[at];
     /* The operand of _Pragma is a string, which a macro may make from any text. */
@@ -66,7 +66,7 @@ static void check_word(search *state, const pw_word_list *words, size_t at, unsi
         pw_map_slot(&state->expanded, pw_map_pair(offset, macro), &is_new);
         if (!is_new)
             return;
-        pw_word_list body = pw_c_macro_body(source, &source->macros.items[macro - 1]);
+        pw_words body = pw_c_macro_body(source, &source->macros.items[macro - 1]);
         for (size_t inner = 0; inner < body.count; inner++)
             check_word(state, &body, inner, offset);
         pw_array_free(&body);
@@ -90,7 +90,7 @@ void pw_c_find_mentions(pw_c_source *source, pw_c_function *function)
             note_node(&state, function->nodes[at]);
     const pw_c_token_list *tokens = &source->tokens;
     CXSourceRangeList *skipped = clang_getSkippedRanges(source->unit, source->file);
-    pw_word_list words = {0};
+    pw_words words = {0};
     for (size_t at = pw_c_token_at(tokens, function->body->start),
                 end = pw_c_token_at(tokens, function->body->end);
          at < end; at++) {

@@ -206,12 +206,11 @@ const char *pw_c_language_flag(const pw_c_flags *flags)
 int pw_run_compiler(const pw_c_flags *flags, const char *const *request, const char *folder,
                     pw_buffer *output, pw_buffer *errors, pw_error *error)
 {
-    pw_word_list command = {0};
+    pw_words command = {0};
     pw_array_push(&command, flags->compiler);
     PW_EACH (word, &flags->given)
         pw_array_push(&command, *word);
-    for (; *request; request++)
-        pw_array_push(&command, *request);
+    pw_add_words(&command, request);
     pw_array_push(&command, NULL);
     static const char *const environment[] = {"LC_ALL=C", "DEPENDENCIES_OUTPUT", NULL};
     pw_process_options options = {.arguments = command.items,

@@ -60,7 +60,7 @@ static bool is_c_family(const char *name)
 }
 
 static void list_files(pw_arena *arena, const char *path, bool (*is_wanted)(const char *name),
-                       pw_word_list *sources)
+                       pw_words *sources)
 {
     const char *root = project_root(arena, path);
     char *start = root ? pw_strdup(root) : pw_folder_of(path);
@@ -75,12 +75,12 @@ static void list_files(pw_arena *arena, const char *path, bool (*is_wanted)(cons
     free(start);
 }
 
-void pw_c_list_project(pw_arena *arena, const char *path, pw_word_list *sources)
+void pw_c_list_project(pw_arena *arena, const char *path, pw_words *sources)
 {
     list_files(arena, path, is_linked, sources);
 }
 
-void pw_c_list_binaries(pw_arena *arena, const char *path, pw_word_list *binaries)
+void pw_c_list_binaries(pw_arena *arena, const char *path, pw_words *binaries)
 {
     list_files(arena, path, is_binary, binaries);
 }
@@ -105,8 +105,8 @@ static int by_name(const void *a, const void *b)
 
 const char *pw_c_find_includer(pw_arena *arena, const char *header)
 {
-    pw_word_list files = {0};
-    pw_word_list headers = {0};
+    pw_words files = {0};
+    pw_words headers = {0};
     const char *found = NULL;
     list_files(arena, header, is_c_family, &files);
     pw_array_sort(&files, by_name);

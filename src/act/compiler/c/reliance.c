@@ -44,7 +44,7 @@ static void follow_word(search *state, const char *word)
         if (is_in_doubt(state, open->doubt))
             *(open->is_size ? &state->size_cause : &state->cause) = open->doubt->cause;
     for (int macro = name.macro; macro; macro = source->macros.items[macro - 1].previous) {
-        pw_word_list words = pw_c_macro_words(source, &source->macros.items[macro - 1]);
+        pw_words words = pw_c_macro_words(source, &source->macros.items[macro - 1]);
         PW_EACH (inner, &words)
             follow_word(state, *inner);
         pw_array_free(&words);

@@ -48,7 +48,7 @@ static CXTranslationUnit parse(pw_c_source *source, const char *path, const pw_b
                                          "-Wno-enum-constexpr-conversion",
                                          "-idirafter",
                                          STAND_IN_FOLDER};
-    pw_word_list words = {0};
+    pw_words words = {0};
     if (path == source->unit_path)
         pw_array_push(&words, pw_c_language_flag(&source->flags));
     for (size_t at = 0; at < PW_COUNT_OF(always); at++)

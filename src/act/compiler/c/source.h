@@ -117,9 +117,9 @@ bool pw_c_is_object_macro(const pw_c_source *source, const char *name);
 /* The macro whose whole definition is the literal that starts here, or NULL. */
 const char *pw_c_macro_of_literal(pw_c_source *source, CXSourceLocation location);
 /* The tokens of a definition, its name first. The caller frees the list. */
-pw_word_list pw_c_macro_words(pw_c_source *source, const pw_c_macro *macro);
+pw_words pw_c_macro_words(pw_c_source *source, const pw_c_macro *macro);
 /* Those that replace its name, with "" for each of its parameters. */
-pw_word_list pw_c_macro_body(pw_c_source *source, const pw_c_macro *macro);
+pw_words pw_c_macro_body(pw_c_source *source, const pw_c_macro *macro);
 /* Whether `name` is `word`, or a macro whose expansion holds it or could paste it together. */
 bool pw_c_macro_holds(pw_c_source *source, const char *name, const char *word);
 /* The value of __LINE__ at `start`, if the text from there to `end` may use it; otherwise 0. */

@@ -29,7 +29,7 @@ static void move_flags(pw_c_source *source)
     static const char *const options[] = {"-I", "-J", "-isystem", "-iquote", "-idirafter"};
     pw_arena *arena = &source->arena;
     pw_c_flags *flags = &source->flags;
-    pw_word_list moved = {0};
+    pw_words moved = {0};
     const char *path = source->full_path;
     pw_array_push(&moved, pw_arena_format(arena, "-I%.*s", (int)(pw_base_name(path) - path), path));
     pw_array_push(&moved,

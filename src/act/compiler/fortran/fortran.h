@@ -81,8 +81,8 @@ typedef struct pw_fortran_file {
     pw_type default_integer;
     bool has_wide_doubles;
     PW_ARRAY(pw_fortran_statement) statements;
-    pw_map marks;        /* to positions among the statements */
-    pw_word_list macros; /* each is "NAME VALUE" */
+    pw_map marks;    /* to positions among the statements */
+    pw_words macros; /* each is "NAME VALUE" */
     PW_ARRAY(pw_tree_line) lines;
     pw_fortran_scope *scopes;
 } pw_fortran_file;

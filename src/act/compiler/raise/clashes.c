@@ -200,13 +200,13 @@ static const char *check_binaries(search *state, const char *const *paths)
 static const char *check_project(search *state)
 {
     pw_c_source *source = state->source;
-    pw_word_list *paths = &source->flags.other_files;
+    pw_words *paths = &source->flags.other_files;
     if (!paths->count)
         pw_c_list_project(&source->arena, source->full_path, paths);
     PW_EACH (path, paths)
         if (check_other_file(state, *path))
             return *path;
-    pw_word_list binaries = {0};
+    pw_words binaries = {0};
     pw_c_list_binaries(&source->arena, source->full_path, &binaries);
     pw_array_push(&binaries, NULL);
     const char *found = check_binaries(state, binaries.items);

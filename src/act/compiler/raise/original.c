@@ -148,7 +148,7 @@ bool pw_raising_build_original(pw_raising *raising, const pw_nest *nest, const c
                                path,
                                "-lm",
                                NULL};
-    pw_word_list command = {0};
+    pw_words command = {0};
     pw_array_push(&command, source->flags.compiler);
     pw_array_push(&command, pw_arena_format(&source->arena, "-iquote%s", folder));
     PW_EACH (word, &source->flags.given)

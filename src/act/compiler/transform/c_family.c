@@ -119,7 +119,7 @@ bool pw_may_read_errno(pw_c_source *source)
                 return true;
     if (source->fortran || source->knows_errno_users)
         return source->has_errno_users;
-    pw_word_list *paths = &source->flags.other_files;
+    pw_words *paths = &source->flags.other_files;
     if (!paths->count)
         pw_c_list_project(&source->arena, source->full_path, paths);
     source->knows_errno_users = true;

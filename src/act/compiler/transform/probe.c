@@ -136,7 +136,7 @@ static bool compile(probe *state, bool as_it_was, const char *more_flags)
     char *home = pw_folder_of(source->full_path);
     const char *path =
         pw_arena_format(arena, "%s/probe-%s", scratch, pw_base_name(source->full_path));
-    pw_word_list command = {0};
+    pw_words command = {0};
     pw_array_push(&command, flags->compiler);
     pw_array_push(&command, pw_arena_format(arena, "-iquote%s", home));
     for (const pw_c_file *file = own_file(source); file && (file = file->includer);)
@@ -146,8 +146,7 @@ static bool compile(probe *state, bool as_it_was, const char *more_flags)
     pw_array_push(&command, "-O2");
     PW_EACH (word, &flags->given)
         pw_array_push(&command, *word);
-    for (const char **word = pw_split_shell_words(arena, more_flags); *word; word++)
-        pw_array_push(&command, *word);
+    pw_add_words(&command, pw_split_shell_words(arena, more_flags));
     const char *const request[] = {flags->is_clang ? "-Rpass=loop-vectorize"
                                                    : "-fopt-info-vec-optimized",
                                    "-fno-lto",
