@@ -211,9 +211,11 @@ static void gather(pw_advice *advice, const double *values)
     const pw_run *run = advice->run;
     const pw_run_info *info = pw_run_about(run);
     double *of_function = PW_NEW(double, (size_t)info->function_count + 1);
+    pw_id *outside = PW_NEW(pw_id, (size_t)info->context_count + 1);
     pw_id *emitted = PW_NEW(pw_id, (size_t)info->context_count + 1);
     for (pw_id id = 1; id <= info->context_count; id++) {
-        emitted[id] = frame_of(run, emitted_context(run, outside_libm(run, id)))->function;
+        outside[id] = outside_libm(run, id);
+        emitted[id] = frame_of(run, emitted_context(run, outside[id]))->function;
         of_function[emitted[id]] += values[id];
     }
     gathering state = {advice};
@@ -223,8 +225,8 @@ static void gather(pw_advice *advice, const double *values)
         if (values[id] <= 0 || !pw_is_hot(advice, of_function[emitted[id]]) ||
             function->kind != PW_FUNCTION_NATIVE || !pw_is_own_code(function))
             continue;
-        if (outside_libm(run, id) != id)
-            add_maths_call(&state, outside_libm(run, id), values[id]);
+        if (outside[id] != id)
+            add_maths_call(&state, outside[id], values[id]);
         else if (frame_of(run, id)->line)
             add_sample(&state, id, values[id]);
         else
@@ -237,6 +239,7 @@ static void gather(pw_advice *advice, const double *values)
     pw_intern_free(&state.keys);
     pw_map_free(&state.source_of_file);
     free(emitted);
+    free(outside);
     free(of_function);
 }
 
