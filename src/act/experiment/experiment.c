@@ -215,8 +215,7 @@ bool pw_variant_start_build(pw_variant *variant, const pw_build_settings *settin
         .time_limit_ns = settings->time_limit_ns,
         .compilers = &compilers,
     };
-    build->started.visit =
-        (pw_visit){sandbox, variant->layer, .runs_program = settings->runs_program};
+    build->started.visit = (pw_visit){sandbox, variant->layer};
     bool started = start_confined(&step, &build->started, error);
     pw_arena_free(&storage);
     return started;

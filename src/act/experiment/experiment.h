@@ -25,7 +25,7 @@ typedef struct pw_experiment_options {
     const char *const *command; /* ends with NULL */
     const char *run_folder;     /* NULL for the project */
     const char *input_path;     /* every run's standard input: "-" for all of ours, NULL for none */
-    bool allows_network; /* lets runs reach other programs, whose work cannot be taken back */
+    bool allows_network; /* lets commands reach other programs, whose work cannot be undone */
 } pw_experiment_options;
 
 /* Fails, returning NULL, where the kernel offers no way to protect the user's files. */
@@ -57,7 +57,6 @@ typedef struct pw_build_settings {
     const char *const *environment; /* "NAME=VALUE" to set or "NAME" to unset; ends with NULL */
     int64_t time_limit_ns;          /* 0 for none */
     const char *command;            /* NULL for the experiment's */
-    bool runs_program;              /* so it has only a run's access to the network */
 } pw_build_settings;
 
 /* A command that has been started in the sandbox. */

@@ -144,7 +144,6 @@ static bool start_recipe(pw_optimizer *optimizer, pw_variant *variant, pw_remedy
         .environment = BUILD_ENVIRONMENT,
         .time_limit_ns =
             pw_time_limit_ns(fmin(HANG_FACTOR * usual_s + GRACE_S, pw_seconds_left(optimizer))),
-        .runs_program = pw_set_trains(&optimizer->remedies, set),
     };
     return pw_variant_start_build(variant, &settings, build, error);
 }

@@ -129,7 +129,7 @@ const pw_command pw_command_advise = {
             {"build", 0, "COMMAND", "the shell command that builds the program, in its folder"},
             {"command", 0, "COMMAND", "run this, in that folder [the recorded command]"},
             {"input", 0, "FILE", "give it this standard input, or with - all of ours [none]"},
-            {"network", 0, NULL, "let every run of it reach other programs, such as a database"},
+            {"network", 0, NULL, "let builds and runs reach the network and other programs"},
             {"folder", 0, "FOLDER", "the project's [where the program was built]"},
             {"tolerance", 0, "RATIO", "by which printed reals may differ [0.0001]"},
             {"no-save", 0, NULL, "do not save the advice in the run, where the viewer shows it"},

@@ -103,7 +103,7 @@ const pw_command pw_command_optimize = {
             {"output", 'o', "RUN", "the run that holds the trials [optimize.pwr]"},
             {"input", 0, "FILE",
              "give it this standard input, or with - all of ours [the file after <]"},
-            {"network", 0, NULL, "let every run of it reach other programs, such as a database"},
+            {"network", 0, NULL, "let builds and runs reach the network and other programs"},
             {"check", 0, "COMMAND",
              "a shell command that reads the program's output, and fails if the results are wrong "
              "[compare them with the original's]"},

@@ -158,7 +158,7 @@ static int listen_at(void *address, socklen_t size)
     return server;
 }
 
-TEST(a_run_reaches_other_programs_only_if_allowed)
+TEST(a_command_reaches_other_programs_only_if_allowed)
 {
     struct sockaddr_in port = {AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     struct sockaddr_un path = {AF_UNIX};
@@ -180,12 +180,11 @@ TEST(a_run_reaches_other_programs_only_if_allowed)
                       "python3 -c 'from socket import *; s = create_server((\"127.0.0.1\", 0));"
                       "print(socket().connect_ex(s.getsockname()))'"),
             "0\n");
-    pw_build training;
-    require(pw_variant_build(new_variant(),
-                             &(pw_build_settings){.command = client, .runs_program = true},
-                             &training, &error));
-    assert_string_equal(training.log, "False\nFalse\n");
-    pw_build_free(&training);
+    pw_build build;
+    require(
+        pw_variant_build(new_variant(), &(pw_build_settings){.command = client}, &build, &error));
+    assert_string_equal(build.log, "False\nFalse\n");
+    pw_build_free(&build);
     close_experiment();
     experiment = pw_experiment_open(
         &(pw_experiment_options){project, .command = WORDS("./app"), .allows_network = true}, NULL);
@@ -431,7 +430,7 @@ static int test_sandbox(const char *name)
         WITH_FILES(variants_differ_in_flags_sources_and_settings),
         WITH_FILES(builds_side_by_side_stay_apart_and_equal_code_is_recognised),
         WITH_FILES(compiler_calls_are_observed_and_can_go_to_another_compiler),
-        WITH_FILES(a_run_reaches_other_programs_only_if_allowed),
+        WITH_FILES(a_command_reaches_other_programs_only_if_allowed),
         WITH_FILES(hangs_are_stopped_and_daemons_do_not_stay),
     };
     return can_isolate(name) ? cmocka_run_group_tests_name(name, tests, NULL, NULL) : 0;

@@ -192,7 +192,8 @@ void pw_ask_compiler(pw_advice *advice)
         return;
     pw_error error;
     pw_experiment_options options = {advice->folder, advice->options->build_command,
-                                     (const char *const[]){"true", NULL}};
+                                     (const char *const[]){"true", NULL},
+                                     .allows_network = advice->options->allows_network};
     pw_experiment *experiment = pw_experiment_open(&options, &error);
     asking state = {advice, experiment ? pw_variant_create(experiment, &error) : NULL};
     if (!state.variant || !build_and_ask(&state, &error))

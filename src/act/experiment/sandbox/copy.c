@@ -23,7 +23,7 @@ static bool confine(const void *state, pw_buffer *reply, pw_error *error)
     const pw_visit *visit = state;
     const char *scratch = visit->sandbox->scratch;
     return pw_confine_writes(scratch, error) &&
-           pw_confine_calls(scratch, pw_visit_is_offline(visit), error);
+           pw_confine_calls(scratch, !visit->sandbox->allows_network, error);
 }
 
 static bool prepare(pw_sandbox *sandbox, pw_error *error)

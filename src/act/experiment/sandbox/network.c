@@ -1,5 +1,5 @@
-/* Keeps a run from other programs, such as a database, which would carry out its requests again in
- * every trial. */
+/* Keeps a command from other programs. A database would carry out a run's requests again in every
+ * trial, and a build server would write to the user's files. */
 #include <errno.h>
 #include <glob.h>
 #include <net/if.h>

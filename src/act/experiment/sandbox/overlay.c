@@ -122,7 +122,7 @@ static bool enter(const pw_visit *visit, pw_error *error)
     bool entered = (is_mounted[last] ||
                     pw_fail_errno(error, "cannot cover %s with an overlay kept in %s (see TMPDIR)",
                                   sandbox->places.items[last].path, pw_temporary_folder())) &&
-                   (!pw_visit_is_offline(visit) || pw_leave_network(error)) &&
+                   (sandbox->allows_network || pw_leave_network(error)) &&
                    forbid_other_writes(sandbox, is_mounted, error);
     free(is_mounted);
     return entered;
@@ -249,7 +249,7 @@ const pw_isolation pw_overlay_isolation = {
     leave,
     list_changes,
     .limits = "It ran in a sandbox, where the system's folders are read-only and some that belong "
-              "to other users cannot be written. Only with --network can it reach other programs, "
-              "such as a database.",
+              "to other users cannot be written. Only with --network can it reach the network or "
+              "other programs, such as a database.",
     .allows_concurrent_visits = true,
 };

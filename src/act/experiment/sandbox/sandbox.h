@@ -40,7 +40,7 @@ typedef struct pw_sandbox {
     const char *project; /* with no link in its path */
     const char *root;    /* where commands find the project */
     const char *setting; /* a variable that commands need, or NULL */
-    bool allows_network; /* to the program; builds have it anyway, to fetch what they need */
+    bool allows_network; /* without it, no command can have another program write for it */
     char *scratch;
     pw_arena storage;
     PW_ARRAY(const char *) wanted; /* other folders in which commands are likely to write */
@@ -55,13 +55,7 @@ typedef struct pw_visit {
     const char *variant; /* the layers' names */
     const char *run;     /* NULL to write to the variant's */
     bool keeps_flushes;  /* fsync must take its true time */
-    bool runs_program;   /* though it is a build */
 } pw_visit;
-
-static inline bool pw_visit_is_offline(const pw_visit *visit)
-{
-    return (visit->run || visit->runs_program) && !visit->sandbox->allows_network;
-}
 
 /* A way to isolate commands. */
 typedef struct pw_isolation {
