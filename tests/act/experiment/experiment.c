@@ -297,9 +297,10 @@ TEST(builds_side_by_side_stay_apart_and_equal_code_is_recognised)
 TEST(compiler_calls_are_observed_and_can_go_to_another_compiler)
 {
     shell("printf '#!/bin/sh\\necho \"$@\" >> said' > data/other && chmod +x data/other");
-    open_experiment("mkdir sub && cd sub && echo '-DN=5\n-c' > flags && cc @flags ../app.c && cc "
-                    "-v && cc app.o; rm flags",
-                    NULL);
+    open_experiment(
+        "mkdir sub && cd sub && echo '-DN=5\n-c' > flags && CPATH=a: cc @flags ../app.c && cc "
+        "-v && cc app.o; rm flags",
+        NULL);
     pw_variant *variant = new_variant();
     pw_build build;
     pw_build_settings settings = {{WORDS("-O3"), WORDS("-lm"), {TEXT("%s/data/other", top)}}};
@@ -307,6 +308,8 @@ TEST(compiler_calls_are_observed_and_can_go_to_another_compiler)
     const pw_observed_call *call = build.calls.list.items;
     assert_string_equal(call->folder, TEXT("%s/sub", project));
     assert_string_equal(call->arguments[1], "-DN=5");
+    assert_string_equal(call->arguments[4], "-Ia");
+    assert_string_equal(call->arguments[5], "-I.");
     assert_string_equal(output_of(variant, "cat sub/said"),
                         "@flags ../app.c -O3\n-v\napp.o -O3 -lm\n");
     shell("mkdir project/sub");

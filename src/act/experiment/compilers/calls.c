@@ -19,12 +19,12 @@ bool pw_is_compiler(const char *program)
 }
 
 /* Clang is one program, which takes its language from the name that it is called by. */
-static pw_compiler_language language_of(const pw_observed_call *call)
+static pw_compiler_language language_of(const char *program, const char *name)
 {
-    if (pw_matches(DRIVER(FORTRAN_NAMES), pw_base_name(call->program)))
+    if (pw_matches(DRIVER(FORTRAN_NAMES), pw_base_name(program)))
         return PW_COMPILES_FORTRAN;
-    bool is_cxx = pw_matches(DRIVER(CXX_NAMES), pw_base_name(call->program)) ||
-                  pw_matches(DRIVER(CXX_NAMES), pw_base_name(call->arguments[0]));
+    bool is_cxx = pw_matches(DRIVER(CXX_NAMES), pw_base_name(program)) ||
+                  pw_matches(DRIVER(CXX_NAMES), pw_base_name(name));
     return is_cxx ? PW_COMPILES_CXX : PW_COMPILES_C;
 }
 
@@ -63,13 +63,31 @@ static bool add_response_file(pw_words *list, const char *folder, const char *na
     return is_read;
 }
 
-void pw_observed_call_set_arguments(pw_observed_call *call, const char *const *words,
-                                    pw_arena *storage)
+/* The compiler searches these folders as if the flag named each, after those that flags do name. */
+static void add_search_path(pw_words *list, const char *const *environment, const char *variable,
+                            const char *flag, pw_arena *storage)
 {
+    const char *start = pw_arena_format(storage, "%s=", variable);
+    while (*environment && !pw_starts_with(*environment, start))
+        environment++;
+    if (!*environment || pw_equal(*environment, start))
+        return;
+    char *rest = pw_arena_strdup(storage, *environment + strlen(start));
+    for (const char *folder; (folder = strsep(&rest, ":"));)
+        pw_array_push(list, pw_arena_format(storage, "%s%s", flag, *folder ? folder : "."));
+}
+
+void pw_observed_call_set_arguments(pw_observed_call *call, const char *const *words,
+                                    const char *const *environment, pw_arena *storage)
+{
+    bool is_cxx = language_of(call->program, words[0]) == PW_COMPILES_CXX;
     pw_words list = {0};
     for (; *words; words++)
         if (**words != '@' || !add_response_file(&list, call->folder, *words + 1, storage))
             pw_array_push(&list, *words);
+    add_search_path(&list, environment, "CPATH", "-I", storage);
+    add_search_path(&list, environment, is_cxx ? "CPLUS_INCLUDE_PATH" : "C_INCLUDE_PATH",
+                    "-isystem", storage);
     call->arguments = finish(&list, storage);
 }
 
@@ -77,7 +95,7 @@ const char **pw_change_compiler_call(const pw_observed_call *call, const char *c
                                      const pw_compiler_changes *changes, const char **program,
                                      pw_arena *storage)
 {
-    const char *replacement = changes->compilers[language_of(call)];
+    const char *replacement = changes->compilers[language_of(call->program, words[0])];
     /* A library added to `cc -v` would make it link. Clang's -cc1 takes other flags. */
     bool takes_flags = has_argument(call, "@(-|[!-]*)") && !has_argument(call, "-cc1*");
     bool links = takes_flags && !has_argument(call, "-@(c|S|E|M|MM|r|fsyntax-only)");

@@ -39,9 +39,10 @@ void pw_compiler_calls_free(pw_compiler_calls *calls);
 /* Whether the executable is a compiler's driver. Wrappers such as ccache and mpicc are not: the
  * driver that they start is. */
 bool pw_is_compiler(const char *program);
-/* Fills in the arguments from the words that the compiler got, reading each @FILE among them. */
+/* Fills in the arguments from the words that the compiler got, reading each @FILE among them.
+ * The folders of headers that its environment names become flags. */
 void pw_observed_call_set_arguments(pw_observed_call *call, const char *const *words,
-                                    pw_arena *storage);
+                                    const char *const *environment, pw_arena *storage);
 /* `words` with the changes made; NULL if they stay as they are. May replace `*program`. */
 const char **pw_change_compiler_call(const pw_observed_call *call, const char *const *words,
                                      const pw_compiler_changes *changes, const char **program,

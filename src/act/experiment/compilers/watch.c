@@ -33,10 +33,10 @@ static const char *read_process_link(pid_t process, const char *name, pw_arena *
     return readlink(link, target, PATH_MAX - 1) > 0 ? target : "";
 }
 
-static const char **read_command_line(pid_t process, pw_arena *storage)
+static const char **read_process_words(pid_t process, const char *name, pw_arena *storage)
 {
     pw_buffer bytes = {0};
-    pw_read_file(pw_arena_format(storage, "/proc/%d/cmdline", process), &bytes, NULL);
+    pw_read_file(pw_arena_format(storage, "/proc/%d/%s", process, name), &bytes, NULL);
     const char *text = pw_buffer_text(&bytes);
     const char **words = PW_ARENA_NEW(storage, const char *, bytes.size + 1);
     for (size_t at = 0, count = 0; at < bytes.size; at += strlen(text + at) + 1)
@@ -48,11 +48,12 @@ static const char **read_command_line(pid_t process, pw_arena *storage)
 static bool take_compiler_call(const watcher *watch, pid_t process, const char *program,
                                pw_arena *storage)
 {
-    const char **words = read_command_line(process, storage);
+    const char **words = read_process_words(process, "cmdline", storage);
     if (!words[0]) /* It has just been killed. */
         return true;
     pw_observed_call call = {program, read_process_link(process, "cwd", storage)};
-    pw_observed_call_set_arguments(&call, words, storage);
+    pw_observed_call_set_arguments(&call, words, read_process_words(process, "environ", storage),
+                                   storage);
     pw_observed_call_pack(&call, watch->packed);
     const char **changed = pw_change_compiler_call(&call, words, watch->changes, &program, storage);
     return !changed || pw_redirect_exec(process, program, changed) ||
