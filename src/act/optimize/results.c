@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "act/optimize/optimizer.h"
+#include "act/optimize/recipe/recipe.h"
 #include "base/files/files.h"
 #include "base/text/strings.h"
 
@@ -72,31 +72,39 @@ static bool require_success(pw_optimizer *optimizer, const char *what, pw_execut
     return false;
 }
 
-/* Whether a run in a copy of the project would write this very file. Temporary files and the
- * hidden ones in the home folder, such as caches, are left out. */
-static bool is_beyond_copy(const pw_optimizer *optimizer, const char *const *command,
-                           const char *path)
+/* Temporary files and the hidden ones in the home folder, such as caches, do not count. */
+static bool is_users_file(const pw_optimizer *optimizer, const char *path)
 {
-    if (!pw_is_within(optimizer->project, path)) {
-        const char *home = getenv("HOME");
-        bool is_hidden = home && pw_is_within(home, path) && strstr(path + strlen(home), "/.");
-        return !is_hidden && !pw_is_within(pw_temporary_folder(), path);
-    }
-    /* The recipe makes a word relative only if the project's path begins it. */
-    for (; *command; command++)
-        if (**command && strstr(*command + 1, optimizer->project))
-            return true;
-    return false;
+    const char *home = getenv("HOME");
+    bool is_hidden = home && pw_is_within(home, path) && strstr(path + strlen(home), "/.");
+    return pw_is_within(optimizer->project, path) ||
+           (!is_hidden && !pw_is_within(pw_temporary_folder(), path));
 }
 
 static void note_written_files(pw_optimizer *optimizer, pw_reference *reference,
-                               const pw_execution *run)
+                               const pw_execution *run, bool ran_in_copy)
 {
     reference->writes_files |= run->files.list.count > 0;
     PW_EACH (file, &run->files.list)
-        if (!reference->file_beyond_copy &&
-            is_beyond_copy(optimizer, reference->command, file->path))
+        if (!reference->file_beyond_copy && is_users_file(optimizer, file->path) &&
+            (ran_in_copy || !pw_is_within(optimizer->project, file->path)))
             reference->file_beyond_copy = pw_optimizer_text(optimizer, "%s", file->path);
+}
+
+/* A recipe trains the compiler in a copy of the project. Only such a run shows whether a link or a
+ * compiled-in path leads from there back to the user's files. */
+static bool rehearse_training(pw_optimizer *optimizer, pw_reference *reference, pw_error *error)
+{
+    if (reference != optimizer->references.items || !optimizer->options->build_command ||
+        !reference->writes_files || reference->file_beyond_copy)
+        return true;
+    const char *const script[] = {"sh", "-c", pw_recipe_training_run(optimizer), NULL};
+    pw_execution *run = pw_run_version(optimizer, (pw_launch){0, reference, script}, error);
+    if (!run)
+        return false;
+    note_written_files(optimizer, reference, run, true);
+    pw_execution_destroy(run);
+    return true;
 }
 
 static bool run_plainly(pw_optimizer *optimizer, pw_reference *reference, repeats *plain,
@@ -110,10 +118,10 @@ static bool run_plainly(pw_optimizer *optimizer, pw_reference *reference, repeat
         reference->seconds = (double)run->outcome.elapsed_ns / 1e9;
         reference->peak_bytes = run->outcome.peak_bytes;
         reference->seldom_sleeps |= run->outcome.sleep_count <= FEW_SLEEPS;
-        note_written_files(optimizer, reference, run);
+        note_written_files(optimizer, reference, run, false);
     }
     plain->are_usable = true;
-    return true;
+    return rehearse_training(optimizer, reference, error);
 }
 
 static pw_comparison compare(pw_execution *original, const pw_execution *other, double tolerance)

@@ -104,10 +104,12 @@ def test_cargo_trains_only_with_the_profile_tool_of_its_own_llvm(project, tmp_pa
     assert not is_ruled_out("llvm-profdata-99")
 
 
-@pytest.mark.parametrize("target", ["../result.txt", "{project}/result.txt"])
+@pytest.mark.parametrize("target", ["../result.txt", "{project}/result.txt", "link"])
 def test_no_training_where_it_would_overwrite_a_result(project, tmp_path, monkeypatch, target):
     (tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
+    project.write("result.txt", "precious\n")
+    (project.folder / "link").symlink_to(project.folder / "result.txt")
     command = f"./app > '{target.format(project=project.folder)}'"
     result = project.optimize_until(r"trying", "--build", "cc app.c -o app", "sh", "-c", command)
     assert any("would overwrite" in note and "result.txt" in note for note in result["notes"])

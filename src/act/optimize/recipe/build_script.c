@@ -225,6 +225,14 @@ static void add_training_run(script_writer *writer)
     pw_buffer_add_text(text, " > /dev/null\ncd \"$project\"\n");
 }
 
+const char *pw_recipe_training_run(pw_optimizer *optimizer)
+{
+    script_writer writer = {optimizer};
+    pw_buffer_printf(&writer.text, "set -e\n%s", WORK_FOLDER);
+    add_training_run(&writer);
+    return pw_keep_text(optimizer, &writer.text);
+}
+
 static void add_training(script_writer *writer)
 {
     pw_buffer *text = &writer->text;

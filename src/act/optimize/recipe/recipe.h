@@ -13,6 +13,8 @@
 const char *pw_recipe_patch(pw_optimizer *optimizer, pw_remedy_set set);
 const char *pw_recipe_build_script(pw_optimizer *optimizer, pw_remedy_set set);
 const char *pw_recipe_run_script(pw_optimizer *optimizer, pw_remedy_set set);
+/* A script that runs the program as the script `build` does to train the compiler. */
+const char *pw_recipe_training_run(pw_optimizer *optimizer);
 
 /* A member's flags for the compiler that the set uses; NULL if it has none. */
 const char *pw_recipe_flags(const pw_optimizer *optimizer, pw_remedy_set set,
