@@ -177,6 +177,25 @@ def test_flags_macros_and_constants_are_followed(perfwright, flag, call):
         assert output_of(folder, "b.F90", flag) == output_of(folder, "a.F90", flag)
 
 
+def test_unknown_flags_may_change_the_kinds_of_reals(perfwright):
+    folder, flag = perfwright.folder, "-freal-4-real-8"
+    (folder / "a.f90").write_text(PROGRAM.replace("260", "40").replace("LINE", "0"))
+    assert perfwright.json("raise", "a.f90", "-o", "b.f90", "--json")["raised"]
+    assert output_of(folder, "b.f90", flag) == output_of(folder, "a.f90", flag)
+
+
+def test_no_flag_is_asked_for_that_would_turn_comments_into_code(perfwright):
+    loops = "do i = 1, n\ndo j = 1, n\na(i, j) = 2 * b(i, j)\nend do\nend do\n"
+    (perfwright.folder / "a.f90").write_text(
+        f"subroutine scale(n, a, b)\nreal a(n, n), b(n, n)\n{loops}end\n"
+    )
+    arguments = ["raise", "a.f90", "--target", "loops", "--min-work", 1, "--", "gfortran", "-O2"]
+    assert "-fopenmp-simd" in perfwright(*arguments).stdout
+    (perfwright.folder / "other.f90").write_text("module m\n  !$ use omp_lib\nend module\n")
+    patched = perfwright(*arguments).stdout
+    assert "Interchanged" in patched and "omp" not in patched
+
+
 def test_loops_are_left_where_the_build_is_not_known_or_clashes(perfwright):
     assert "flags are not known" in reasons(perfwright, "#define LINE 1\n" + PROGRAM, name="a.F90")
     clash = PROGRAM.replace("LINE", "0") + "subroutine dgemm_nn() bind(c)\nend\n"

@@ -129,6 +129,10 @@ static bool lift(pw_attempt *attempt, pw_affine *affine, unsigned decisions)
         return false;
     if (attempt->extent.premise)
         pw_program_require_text(affine->program, attempt->extent.premise);
+    /* Under a flag such as -freal-4-real-8, the BLAS would be handed reals of another size. */
+    const pw_c_source *source = &attempt->raising->source;
+    if (source->fortran && !source->flags.knows_flags)
+        pw_program_require_text(affine->program, "kind(1.0_4) == 4 .and. kind(1.0_8) == 8");
     for (size_t at = 0; at < PW_COUNT_OF(affine_passes); at++)
         if (!affine_passes[at].run(affine) || !passed(attempt, affine, affine_passes[at].name))
             return false;

@@ -3,6 +3,7 @@
 
 #include "act/compiler/fortran/fortran.h"
 #include "act/compiler/transform/proposal.h"
+#include "base/files/files.h"
 #include "base/text/strings.h"
 
 static const char *locate(void *state, const pw_c_function *function, const pw_c_node *statement,
@@ -88,6 +89,30 @@ const char *pw_check_fortran_text(pw_proposal *proposal)
                                 variable->name);
     }
     return NULL;
+}
+
+static bool has_conditional_lines(const char *path)
+{
+    static const char *const sentinels[] = {"*([ \t])!$[ \t]*", "[cC*!]$[ \t0-9]*", NULL};
+    pw_buffer text = {0};
+    bool is_found = false;
+    pw_read_file(path, &text, NULL);
+    for (char *rest = pw_buffer_text(&text), *line; !is_found && (line = strsep(&rest, "\n"));)
+        is_found = strchr(line, '$') && pw_matches_any(line, sentinels);
+    pw_buffer_free(&text);
+    return is_found;
+}
+
+bool pw_fortran_has_openmp_code(pw_c_source *source)
+{
+    pw_words paths = {0};
+    pw_c_list_project(&source->arena, source->full_path, &paths);
+    bool is_found = false;
+    PW_EACH (path, &paths)
+        if (!is_found && pw_source_language_of(*path) == PW_SOURCE_FORTRAN)
+            is_found = has_conditional_lines(*path);
+    pw_array_free(&paths);
+    return is_found;
 }
 
 const char *pw_check_fortran_plan(pw_proposal *proposal)

@@ -259,7 +259,7 @@ static bool is_unconfirmed(const pw_proposal *proposal)
 
 /* A directive can itself be the obstacle, as it is to GCC around std::min. So the next plan relies
  * on the compiler's own vectoriser, and the last does without vectors. */
-static pw_proposal *retreat(const pw_proposal *failed)
+static pw_proposal *retreat(const pw_proposal *failed, const char *cause)
 {
     pw_compiler_habits habits = pw_habits_of(&failed->raising->source.flags);
     bool needs_vectoriser = !habits.vectorises;
@@ -275,13 +275,22 @@ static pw_proposal *retreat(const pw_proposal *failed)
     habits.cannot_vectorise = true;
     next = pw_proposal_create(failed->raising, &failed->region, &failed->options, &habits);
     if (next->reason)
-        next->reason = "the compiler would not vectorise it, even when told that it may";
+        next->reason = cause;
     return next;
 }
 
 static void confirm_or_retreat(pw_proposal **place, const verdict *said)
 {
     pw_proposal *proposal = *place;
+    pw_c_source *source = &proposal->raising->source;
+    if (source->fortran && strstr(pw_proposal_flags(proposal), "-fopenmp-simd") &&
+        pw_fortran_has_openmp_code(source)) {
+        *place =
+            retreat(proposal,
+                    "it needs -fopenmp-simd, which would turn the project's `!$` lines into code");
+        pw_proposal_destroy(proposal);
+        return;
+    }
     proposal->is_confirmed = proposal->options.takes_any_gain ||
                              !pw_counts_on_vectors(&proposal->plan) ||
                              (said->is_vectorised && !said->is_refused);
@@ -293,7 +302,7 @@ static void confirm_or_retreat(pw_proposal **place, const verdict *said)
         proposal->needs_this_cpu = true;
         return;
     }
-    *place = retreat(proposal);
+    *place = retreat(proposal, "the compiler would not vectorise it, even when told that it may");
     pw_proposal_destroy(proposal);
 }
 

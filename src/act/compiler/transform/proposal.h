@@ -57,6 +57,9 @@ const char *pw_check_c_text(pw_proposal *proposal);
 pw_text_reader pw_fortran_text_reader(pw_c_source *source);
 const char *pw_check_fortran_text(pw_proposal *proposal);
 const char *pw_check_fortran_plan(pw_proposal *proposal);
+/* Whether the project has lines such as `!$ use omp_lib`. They are comments in a serial build, but
+ * -fopenmp-simd turns them into code. */
+bool pw_fortran_has_openmp_code(pw_c_source *source);
 /* Makes whole lines in the file's form from what a plan's writer gave. */
 const char *pw_finish_fortran_text(pw_proposal *proposal, const pw_layout *layout,
                                    const char *text);
