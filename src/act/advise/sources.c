@@ -82,8 +82,7 @@ static bool includes(pw_advice *advice, Dwarf_Die *unit, const char *header)
 {
     Dwarf_Files *files;
     size_t count;
-    if (pw_source_language_of(text_of(unit, DW_AT_name)) != PW_SOURCE_CXX ||
-        dwarf_getsrcfiles(unit, &files, &count) != 0)
+    if (dwarf_getsrcfiles(unit, &files, &count) != 0)
         return false;
     for (size_t i = 0; i < count; i++) {
         const char *name = dwarf_filesrc(files, i, NULL, NULL);
@@ -137,12 +136,16 @@ static void find_unit(pw_advice *advice, pw_binary *binary, pw_hot_source *sourc
     Dwarf_CU *next = NULL;
     Dwarf_Die unit;
     while (debug && dwarf_get_units(debug, next, &next, NULL, NULL, &unit, NULL) == 0) {
+        bool is_own = is_unit_of(advice, &unit, source->path);
+        if (!is_own && !includes(advice, &unit, source->path))
+            continue;
+        const char *folder = text_of(&unit, DW_AT_comp_dir);
+        const char *name = text_of(&unit, DW_AT_name);
+        source->build_folder = resolved(advice, ".", folder);
         if (pw_source_language_of(source->path) == PW_SOURCE_HEADER &&
-            includes(advice, &unit, source->path))
-            source->includer =
-                resolved(advice, text_of(&unit, DW_AT_comp_dir), text_of(&unit, DW_AT_name));
-        if (source->includer || is_unit_of(advice, &unit, source->path)) {
-            source->build_folder = resolved(advice, ".", text_of(&unit, DW_AT_comp_dir));
+            pw_source_language_of(name) == PW_SOURCE_CXX)
+            source->includer = resolved(advice, folder, name);
+        if (is_own || source->includer) {
             add_unit_flags(advice, debug, &unit, flags);
             break;
         }
@@ -193,6 +196,18 @@ static pw_c_call as_observed(pw_advice *advice, const pw_observed_call *observed
     return (pw_c_call){arguments, observed->folder};
 }
 
+static bool find_observed_call(void *state, const char *path, int position, pw_c_call *call)
+{
+    pw_advice *advice = state;
+    PW_EACH (observed, &advice->build.calls.list) {
+        if (pw_observed_call_reads(observed, path) && position-- == 0) {
+            *call = as_observed(advice, observed);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* `flags` are what the debug data tells of the compiler's call, for a file that no build was seen
  * to compile. */
 static void raise_source(pw_advice *advice, pw_hot_source *source, const char *module,
@@ -205,15 +220,13 @@ static void raise_source(pw_advice *advice, pw_hot_source *source, const char *m
     pw_raise_options options = {
         .path = source->path,
         .includer = source->includer,
-        .call = {has_debug_data ? flags->items : NULL, source->build_folder, .is_partial = true},
+        .observed_call = find_observed_call,
+        .state = advice,
+        .partial_call = {has_debug_data ? flags->items : NULL, source->build_folder},
         .flags = advice->options->compiler_flags,
         .binaries = binaries.items,
         .diagnostics = &diagnostics,
         .writes_checks = advice->options->verify};
-    const pw_observed_call *observed =
-        pw_observed_call_for(advice, source->includer ? source->includer : source->path);
-    if (observed)
-        options.call = as_observed(advice, observed);
     source->was_read = true;
     pw_error error;
     source->raising = advice->raiser->pw_raise_file(&options, &error);

@@ -33,8 +33,6 @@ double pw_time_multiply_add_ns(const pw_machine_loop *machine, double rows, doub
 
 /* verify/rebuild.c: opens the experiment on the advice's folder, and builds the program in it. */
 bool pw_observe_build(pw_advice *advice, pw_error *error);
-/* NULL if no build was seen to compile the file, or one did so with several sets of macros. */
-const pw_observed_call *pw_observed_call_for(pw_advice *advice, const char *path);
 
 /* blas/sizes.c and verify/probes.c: fill the `work` of the loops that were raised. */
 bool pw_estimate_sizes(pw_advice *advice, pw_hot_loop *loop, pw_error *error);

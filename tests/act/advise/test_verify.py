@@ -82,6 +82,25 @@ def test_the_patch_follows_the_real_build_and_files_are_compared(project):
     assert float((project.folder / "results/out.txt").read_text()) == pytest.approx(right)
 
 
+def test_a_file_that_the_build_compiles_in_two_ways_gets_no_patch_for_one(project):
+    project.record("plain")
+    build = "cc -c -Wp,-DCOLUMN_MAJOR layout.c && cc -c layout.c"
+    advice = project.perfwright.json("advise", project.run, "--build", build, "--json")
+    assert not any(finding["patched"] for finding in advice["findings"])
+    assert "also compiled with other flags" in str(advice["findings"])
+
+
+def test_a_file_that_is_only_included_is_placed_by_its_includer(project):
+    (project.folder / "parts").mkdir()
+    (project.folder / "layout.c").rename(project.folder / "parts/layout.c")
+    (project.folder / "whole.c").write_text('#include "parts/layout.c"\n')
+    build = "cc -O2 -g whole.c -o build/app"
+    subprocess.run(build, shell=True, cwd=project.folder, check=True)
+    project.record("plain")
+    advice = project.perfwright.json("advise", project.run, "--build", "test -f whole.c", "--json")
+    assert advice["findings"][0]["file"].endswith("parts/layout.c")
+
+
 def test_results_that_vary_are_compared_in_the_process(project):
     project.record("random")
     assert "the results of the loop at layout.c:16 change" in project.verify(*MISREAD, status=1)

@@ -183,11 +183,12 @@ def test_unknown_flags_do_not_stop_other_loops(perfwright, kind):
     "entries, is_raised",
     [
         ([("a.c", "-DOTHER")], True),
+        ([("a.c", "-DOTHER"), ("a.c", "-DOTHER -DPIC")], True),
         ([("a.c", ""), ("a.c", "-DOTHER")], False),
         ([("similar.c", "")], False),
     ],
 )
-def test_a_database_must_have_one_command_for_the_file(perfwright, entries, is_raised):
+def test_the_commands_of_a_database_must_agree_on_the_loop(perfwright, entries, is_raised):
     folder = perfwright.folder
     commands = [
         {"directory": str(folder), "file": file, "command": f"gcc {flag} -MD -c {file} -o a.o"}
@@ -197,6 +198,37 @@ def test_a_database_must_have_one_command_for_the_file(perfwright, entries, is_r
     report, output = raise_and_run(perfwright, DEPENDENT["macro"], "gcc -DOTHER", told=None)
     assert bool(report["raised"]) == is_raised and output == BY_COLUMNS
     assert not (folder / "a.o").exists() and not (folder / "a.d").exists()
+
+
+@pytest.mark.parametrize("layout, is_raised", [(ROW_MAJOR, True), (COLUMN_MAJOR, False)])
+def test_a_file_that_another_includes_must_suit_both(perfwright, layout, is_raised):
+    (perfwright.folder / "variant.c").write_text(f'{layout}#include "a.c"\n')
+    report, _ = raise_and_run(perfwright, program(f"#ifndef AT\n{ROW_MAJOR}#endif\n"))
+    assert bool(report["raised"]) == is_raised
+    assert is_raised or "also compiled as part of variant.c" in reason_of(report)
+
+
+def test_a_header_must_suit_every_place_that_includes_it(perfwright):
+    folder = perfwright.folder
+    (folder / "multiply.hpp").write_text(
+        f"void multiply(int n, double *A, double *B, double *C)\n{{\n    int i, j, k;\n{LOOPS}}}\n"
+    )
+    include = '#include "multiply.hpp"\n'
+    arguments = ["raise", "multiply.hpp", "--json", "--", "g++"]
+    (folder / "a.cpp").write_text(ROW_MAJOR + include)
+    assert perfwright.json(*arguments)["raised"]
+    (folder / "b.cpp").write_text(COLUMN_MAJOR + include)
+    assert "also compiled as part of b.cpp" in reason_of(perfwright.json(*arguments))
+    (folder / "b.cpp").unlink()
+    again = f"#undef AT\n{COLUMN_MAJOR}namespace columns {{\n{include}}}\n"
+    (folder / "a.cpp").write_text(ROW_MAJOR + include + again)
+    assert "a second #include" in reason_of(perfwright.json(*arguments))
+
+
+def test_unknown_flags_may_make_a_character_unsigned(perfwright):
+    text = program(loops=LOOPS.replace("+=", r"+= '\xf0' *"))
+    report, _ = raise_and_run(perfwright, text, "gcc -funsigned-char", told=None)
+    assert "__CHAR_UNSIGNED__" in reason_of(report)
 
 
 @pytest.mark.parametrize(

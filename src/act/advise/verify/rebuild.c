@@ -102,30 +102,3 @@ bool pw_observe_build(pw_advice *advice, pw_error *error)
     return build_well(advice, advice->original, (pw_compiler_changes){0}, "the program as it is",
                       &advice->build, error);
 }
-
-/* The call's -D and -U flags, but for those by which a shared library's objects differ. */
-static const char *macros_of(pw_advice *advice, const pw_observed_call *call)
-{
-    const char *macros = "";
-    for (const char **word = call->arguments + 1; *word; word++) {
-        if (!pw_starts_with(*word, "-D") && !pw_starts_with(*word, "-U"))
-            continue;
-        const char *name = (*word)[2] || !word[1] ? *word + 2 : word[1];
-        if (!pw_equal(name, "PIC") && !pw_ends_with(name, "_EXPORTS"))
-            macros = pw_advice_text(advice, "%s %.2s%s", macros, *word, name);
-    }
-    return macros;
-}
-
-const pw_observed_call *pw_observed_call_for(pw_advice *advice, const char *path)
-{
-    const pw_observed_call *found = NULL;
-    PW_EACH (call, &advice->build.calls.list) {
-        if (!pw_observed_call_reads(call, path))
-            continue;
-        if (found && !pw_equal(macros_of(advice, found), macros_of(advice, call)))
-            return NULL;
-        found = call;
-    }
-    return found;
-}

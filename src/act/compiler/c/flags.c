@@ -211,23 +211,11 @@ static void add_entry(pw_c_flags *flags, pw_arena *arena, CXCompileCommand comma
     add_command(flags, arena, words, false);
 }
 
-static bool is_same_call(const pw_c_flags *flags, pw_arena *arena, CXCompileCommand command)
-{
-    pw_c_flags other = {0};
-    add_entry(&other, arena, command);
-    bool is_same =
-        pw_equal(other.compiler, flags->compiler) && other.given.count == flags->given.count;
-    for (size_t at = 0; is_same && at < other.given.count; at++)
-        is_same = pw_equal(other.given.items[at], flags->given.items[at]);
-    pw_c_flags_free(&other);
-    return is_same;
-}
-
-/* A file that is compiled in several ways has no one set of flags. */
 static void read_entries(pw_c_flags *flags, pw_arena *arena, CXCompilationDatabase database,
                          const char *path)
 {
     CXCompileCommands all = clang_CompilationDatabase_getAllCompileCommands(database);
+    int call_count = 0;
     for (unsigned at = 0; at < clang_CompileCommands_getSize(all); at++) {
         CXCompileCommand command = clang_CompileCommands_getCommand(all, at);
         const char *file =
@@ -235,13 +223,12 @@ static void read_entries(pw_c_flags *flags, pw_arena *arena, CXCompilationDataba
                             keep(arena, clang_CompileCommand_getFilename(command)));
         if (!pw_equal(file, path)) {
             pw_array_push(&flags->other_files, file);
-        } else if (flags->compiler) {
-            flags->knows_flags &= is_same_call(flags, arena, command);
-        } else {
+        } else if (call_count++ == flags->call_number) {
             flags->knows_flags = true;
             add_entry(flags, arena, command);
         }
     }
+    flags->has_next_call = call_count > flags->call_number + 1;
     clang_CompileCommands_dispose(all);
 }
 
@@ -290,8 +277,8 @@ static bool find_database(pw_arena *arena, const char *path, const pw_raise_opti
 {
     *folder = options->database;
     if (!options->database) {
-        const char *built_in = options->call.folder;
-        if (!options->flags && (!options->call.arguments || options->call.is_partial))
+        const char *built_in = options->partial_call.folder;
+        if (!options->flags)
             *folder =
                 built_in && has_database(arena, built_in) ? built_in : search_upwards(arena, path);
         return true;
@@ -340,20 +327,52 @@ static pw_source_language language_by_name(const char *path)
     return language ? language : PW_SOURCE_C;
 }
 
-bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path,
-                     const pw_raise_options *options, pw_error *error)
+static void take_call(pw_c_flags *flags, pw_arena *arena, const pw_c_call *call, bool is_whole)
 {
+    flags->given.count = 0;
+    flags->folder = call->folder ? pw_arena_strdup(arena, call->folder) : NULL;
+    flags->knows_flags = is_whole;
+    add_command(flags, arena, call->arguments, is_whole);
+}
+
+static bool find_call(pw_c_flags *flags, pw_arena *arena, const char *path,
+                      const pw_raise_options *options, pw_error *error)
+{
+    pw_c_call call;
+    if (options->observed_call &&
+        options->observed_call(options->state, path, flags->call_number, &call)) {
+        take_call(flags, arena, &call, true);
+        flags->has_next_call =
+            options->observed_call(options->state, path, flags->call_number + 1, &call);
+        return true;
+    }
     const char *folder;
-    flags->language = language_by_name(path);
     if (!find_database(arena, path, options, &folder, error) ||
         (folder && !read_database(flags, arena, folder, path, error)))
         return false;
-    if (options->call.arguments && !flags->knows_flags) {
-        flags->given.count = 0;
-        flags->folder = options->call.folder ? pw_arena_strdup(arena, options->call.folder) : NULL;
-        flags->knows_flags = !options->call.is_partial;
-        add_command(flags, arena, options->call.arguments, !options->call.is_partial);
-    }
+    if (options->partial_call.arguments && !flags->knows_flags)
+        take_call(flags, arena, &options->partial_call, false);
+    return true;
+}
+
+static const char *identity_of(const pw_c_flags *flags, pw_arena *arena)
+{
+    pw_buffer text = {0};
+    pw_buffer_printf(&text, "%s\n%s\n%d", flags->compiler, flags->folder ? flags->folder : "",
+                     flags->knows_flags);
+    PW_EACH (word, &flags->given)
+        pw_buffer_printf(&text, "\n%s", *word);
+    const char *identity = pw_arena_strdup(arena, pw_buffer_text(&text));
+    pw_buffer_free(&text);
+    return identity;
+}
+
+bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path,
+                     const pw_raise_options *options, pw_error *error)
+{
+    flags->language = language_by_name(path);
+    if (!find_call(flags, arena, path, options, error))
+        return false;
     const char *from_environment = getenv(compilers[flags->language].variable);
     if (!flags->compiler && from_environment)
         add_command(flags, arena, pw_split_shell_words(arena, from_environment), true);
@@ -373,6 +392,7 @@ bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path,
     if (flags->language == PW_SOURCE_C &&
         pw_matches_any(pw_base_name(flags->compiler), cxx_drivers))
         flags->language = PW_SOURCE_CXX;
+    flags->identity = identity_of(flags, arena);
     return true;
 }
 

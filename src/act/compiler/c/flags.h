@@ -9,6 +9,8 @@
 #include "base/containers/words.h"
 
 typedef struct pw_c_flags {
+    int call_number; /* the caller says which of the calls that compile the file it wants, from 0 */
+
     /* pw_c_flags_find fills these. */
     pw_source_language language; /* never that of a header */
     const char *compiler;
@@ -18,7 +20,9 @@ typedef struct pw_c_flags {
     bool knows_flags;        /* otherwise the real build may have others */
     const char *unused_flag; /* one that may matter, and was not understood or not trusted */
     bool wraps;              /* signed overflow is defined */
-    pw_words other_files;    /* the rest of the compilation database */
+    bool has_next_call;
+    const char *identity; /* the same for calls that read a file alike */
+    pw_words other_files; /* the rest of the compilation database */
 
     /* pw_c_preprocess fills these. */
     pw_words words;          /* for libclang */
@@ -55,7 +59,9 @@ bool pw_is_harmless_flag(const char *flag, const char *value);
 void pw_c_list_project(pw_arena *arena, const char *path, pw_words *sources);
 /* The same for its objects, archives and shared libraries. */
 void pw_c_list_binaries(pw_arena *arena, const char *path, pw_words *binaries);
-/* A C++ file of the project that includes a header, itself or through other headers; or NULL. */
+/* Those of its sources and headers that include a file, themselves or through other headers. */
+void pw_c_list_includers(pw_arena *arena, const char *path, pw_words *includers);
+/* The first C++ file among those, or NULL. */
 const char *pw_c_find_includer(pw_arena *arena, const char *header);
 
 /* Whether a word matches one of a list of fnmatch patterns, which ends with NULL. */

@@ -1,5 +1,6 @@
 /* Lists the files of the project around a source file. */
 #include <fts.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "act/compiler/c/flags.h"
@@ -56,7 +57,7 @@ static bool is_binary(const char *name)
 static bool is_c_family(const char *name)
 {
     pw_source_language language = pw_source_language_of(name);
-    return language == PW_SOURCE_CXX || language == PW_SOURCE_HEADER;
+    return language && language != PW_SOURCE_FORTRAN;
 }
 
 static void list_files(pw_arena *arena, const char *path, bool (*is_wanted)(const char *name),
@@ -87,13 +88,15 @@ void pw_c_list_binaries(pw_arena *arena, const char *path, pw_words *binaries)
 
 static bool includes(const char *path, const char *header)
 {
-    const char *name = pw_base_name(header);
     pw_buffer text = {0};
     bool is_found = false;
     pw_read_file(path, &text, NULL);
-    for (const char *at = pw_buffer_text(&text); !is_found && (at = strstr(at, name)); at++)
-        is_found = at > text.bytes && strchr("\"</", at[-1]) && at[strlen(name)] &&
-                   strchr("\">", at[strlen(name)]);
+    for (char *rest = pw_buffer_text(&text), *line; !is_found && (line = strsep(&rest, "\n"));) {
+        char name[1024];
+        is_found = strstr(line, pw_base_name(header)) &&
+                   sscanf(line, "%*[^\"<]%*c%1023[^\">]", name) == 1 && strchr(line, '#') &&
+                   pw_equal(pw_base_name(name), pw_base_name(header));
+    }
     pw_buffer_free(&text);
     return is_found;
 }
@@ -103,25 +106,35 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-const char *pw_c_find_includer(pw_arena *arena, const char *header)
+void pw_c_list_includers(pw_arena *arena, const char *path, pw_words *includers)
 {
     pw_words files = {0};
-    pw_words headers = {0};
-    const char *found = NULL;
-    list_files(arena, header, is_c_family, &files);
+    pw_words included = {0};
+    list_files(arena, path, is_c_family, &files);
     pw_array_sort(&files, by_name);
-    pw_array_push(&headers, header);
-    for (size_t next = 0; !found && next < PW_MIN(headers.count, MOST_HEADERS_BETWEEN); next++) {
+    pw_array_push(&included, path);
+    for (size_t next = 0; next < PW_MIN(included.count, MOST_HEADERS_BETWEEN); next++) {
         PW_EACH (file, &files) {
-            if (found || !*file || !includes(*file, headers.items[next]))
+            if (!*file || pw_equal(*file, path) || !includes(*file, included.items[next]))
                 continue;
-            if (pw_source_language_of(*file) == PW_SOURCE_CXX)
-                found = *file;
-            pw_array_push(&headers, *file);
+            pw_array_push(includers, *file);
+            if (pw_source_language_of(*file) == PW_SOURCE_HEADER)
+                pw_array_push(&included, *file);
             *file = NULL;
         }
     }
-    pw_array_free(&headers);
+    pw_array_free(&included);
     pw_array_free(&files);
+}
+
+const char *pw_c_find_includer(pw_arena *arena, const char *header)
+{
+    pw_words includers = {0};
+    const char *found = NULL;
+    pw_c_list_includers(arena, header, &includers);
+    PW_EACH (file, &includers)
+        if (!found && pw_source_language_of(*file) == PW_SOURCE_CXX)
+            found = *file;
+    pw_array_free(&includers);
     return found;
 }

@@ -1,6 +1,7 @@
 /* Finds whether a region's meaning rests on text that is in doubt: directly, or through the macros,
  * variables, types and functions that it names. */
 #include "act/compiler/c/source.h"
+#include "base/text/patterns.h"
 #include "base/text/strings.h"
 
 typedef struct search {
@@ -38,6 +39,9 @@ static void follow_word(search *state, const char *word)
     if (state->cause || !is_new(state, name.text))
         return;
     state->folds_sizes |= pw_equal(word, "sizeof");
+    /* A character above 127 is negative, unless the build has -funsigned-char. */
+    if (!source->flags.knows_flags && pw_matches("'\\\\@(x[89a-fA-F]?|[23][0-7][0-7])'", word))
+        state->cause = "__CHAR_UNSIGNED__";
     if (!name.asks_compiler && pw_c_asks_compiler(source, word))
         state->cause = name.text;
     for (const pw_c_open_definition *open = name.open_definitions; open; open = open->next)

@@ -321,6 +321,16 @@ static bool refuse(pw_c_source *source, int errors, pw_buffer *diagnostics, pw_e
                    source->path);
 }
 
+/* One text cannot be replaced to suit two functions, unless a test tells them apart. */
+static void refuse_shared_texts(pw_c_source *source)
+{
+    for (pw_c_function *one = source->functions; one; one = one->next)
+        for (const pw_c_function *other = source->functions; other; other = other->next)
+            if (!one->obstacle && other != one && other->body->start == one->body->start &&
+                pw_equal(other->instance_test, one->instance_test))
+                one->obstacle = "a macro or a second #include makes several functions of its text";
+}
+
 bool pw_c_source_open(pw_c_source *source, pw_buffer *diagnostics, pw_error *error)
 {
     if (source->flags.language == PW_SOURCE_FORTRAN)
@@ -338,6 +348,7 @@ bool pw_c_source_open(pw_c_source *source, pw_buffer *diagnostics, pw_error *err
     if (errors && !errs_only_in_unused_templates(source))
         return refuse(source, errors, diagnostics, error);
     read_declarations(source);
+    refuse_shared_texts(source);
     pw_c_mark_doubts(source);
     for (pw_c_function *function = source->functions; function; function = function->next) {
         function->may_hide_code |= pw_c_may_hide_code(source, function);

@@ -96,7 +96,7 @@ static pw_nest *nest_to_blame(const pw_raising *raising, size_t offset)
     return found;
 }
 
-static void undo(pw_nest *nest, const char *reason)
+void pw_undo_nest(pw_nest *nest, const char *reason)
 {
     *nest = (pw_nest){nest->function, nest->line, nest->last_line, reason, PW_REASON_TEXT};
 }
@@ -111,7 +111,7 @@ static void undo_what_clashes(pw_raising *raising)
             continue;
         const char *reason = blas_clash ? blas_clash : pw_check_new_names(raising, nest);
         if (reason)
-            undo(nest, reason);
+            pw_undo_nest(nest, reason);
     }
 }
 
@@ -132,9 +132,9 @@ static void undo_what_does_not_compile(pw_raising *raising)
             return;
         if (raising->source.fortran && strstr(message, "'loc'"))
             message = "it needs the intrinsic LOC, which -std hides; add -fall-intrinsics";
-        undo(nest_to_blame(raising, offset),
-             pw_arena_format(&raising->source.arena, "the raised code would not compile here: %s",
-                             message));
+        pw_undo_nest(nest_to_blame(raising, offset),
+                     pw_arena_format(&raising->source.arena,
+                                     "the raised code would not compile here: %s", message));
     }
 }
 
@@ -150,17 +150,17 @@ static void transform(pw_raising *raising)
     raising->transformed.count = 0;
 }
 
-pw_raising *pw_raise_file(const pw_raise_options *options, pw_error *error)
+pw_raising *pw_read_raising(const pw_raise_options *options, int call_number, pw_error *error)
 {
     pw_raising *raising = PW_NEW(pw_raising, 1);
     raising->options = *options;
+    raising->source.flags.call_number = call_number;
     if (!options->tactics)
         raising->options.tactics = &raising->own_tactics;
-    if ((!options->tactics && !pw_tactics_add_shipped(&raising->own_tactics, error)) ||
-        !open_source(raising, error) || !search(raising, error)) {
-        pw_raising_destroy(raising);
-        return NULL;
-    }
+    raising->is_read = (options->tactics || pw_tactics_add_shipped(&raising->own_tactics, error)) &&
+                       open_source(raising, error) && search(raising, error);
+    if (!raising->is_read)
+        return raising;
     undo_what_clashes(raising);
     undo_what_does_not_compile(raising);
     if (options->target == PW_RAISE_LOOPS)
@@ -168,10 +168,26 @@ pw_raising *pw_raise_file(const pw_raise_options *options, pw_error *error)
     return raising;
 }
 
+pw_raising *pw_raise_file(const pw_raise_options *options, pw_error *error)
+{
+    pw_raising *raising = pw_read_raising(options, 0, error);
+    if (!raising->is_read) {
+        pw_raising_destroy(raising);
+        return NULL;
+    }
+    if (raising->nests.count && options->target != PW_RAISE_TENSORS)
+        pw_add_other_readings(raising);
+    pw_undo_disputed_nests(raising);
+    return raising;
+}
+
 void pw_raising_destroy(pw_raising *raising)
 {
     if (!raising)
         return;
+    PW_EACH (other, &raising->other_readings)
+        pw_raising_destroy(*other);
+    pw_array_free(&raising->other_readings);
     PW_EACH (attempt, &raising->attempts)
         pw_attempt_destroy(*attempt);
     pw_array_free(&raising->attempts);

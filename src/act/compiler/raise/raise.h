@@ -35,16 +35,18 @@ typedef struct pw_raise_backend {
 typedef struct pw_c_call {
     const char *const *arguments; /* the compiler and its arguments, ending with NULL */
     const char *folder;           /* that it ran in; NULL for ours */
-    bool is_partial;              /* flags may be missing, so a compilation database is preferred */
 } pw_c_call;
 
-/* The file is read as its compiler reads it. That compiler's call is `call`, or else the one in a
- * compilation database, and `flags` are added to it. With none of the three the flags are unknown,
- * and loops whose meaning could depend on them are left. */
+/* The file is read as its compiler reads it. That compiler's call is one that `observed_call`
+ * gives, or else one in a compilation database, and `flags` are added to it. With none of the three
+ * the flags are unknown, and loops whose meaning could depend on them are left. A file that is
+ * compiled in several ways is read in each, and only what suits them all is replaced. */
 typedef struct pw_raise_options {
     const char *path;
     const char *includer; /* of a C++ header; NULL to look for one in its project */
-    pw_c_call call;
+    /* Optional: of the calls that were seen to compile `path`, the one at a position, if any. */
+    bool (*observed_call)(void *state, const char *path, int position, pw_c_call *call);
+    pw_c_call partial_call;   /* optional: the last resort, since flags may be missing from it */
     const char *database;     /* compile_commands.json or its folder; NULL to look near the file */
     const char *const *flags; /* optional: the user's, perhaps after a compiler, ending with NULL */
     /* Optional: the built program and its own libraries, ending with NULL. Their symbols are

@@ -33,8 +33,20 @@ struct pw_raising {
     pw_tactic_set own_tactics;
     PW_ARRAY(pw_nest) nests;
     PW_ARRAY(pw_nest *) transformed;
-    PW_ARRAY(pw_attempt *) attempts; /* those that succeeded */
+    PW_ARRAY(pw_attempt *) attempts;       /* those that succeeded */
+    PW_ARRAY(pw_raising *) other_readings; /* of the same file, as other calls compile it */
+    bool is_read;
 };
+
+/* raise.c: reads the file as one call compiles it. Destroy the result even if it is not read. */
+pw_raising *pw_read_raising(const pw_raise_options *options, int call_number, pw_error *error);
+/* Makes a nest one that was left. */
+void pw_undo_nest(pw_nest *nest, const char *reason);
+
+/* readings.c: the first fills `other_readings`. The second undoes each nest, raised or transformed,
+ * for which one of them would write something else. */
+void pw_add_other_readings(pw_raising *raising);
+void pw_undo_disputed_nests(pw_raising *raising);
 
 /* attempt.c: takes a region through every level of the IR. */
 pw_attempt *pw_attempt_create(pw_raising *raising, const pw_c_region *region);

@@ -231,6 +231,10 @@ void pw_raising_transform(pw_raising *raising, int first_line, int last_line,
     pw_array_free(&state.chosen);
     pw_array_free(&state.confirmed);
     pw_array_free(&state.left);
+    PW_EACH (other, &raising->other_readings)
+        if ((*other)->is_read)
+            pw_raising_transform(*other, first_line, last_line, options);
+    pw_undo_disputed_nests(raising);
 }
 
 pw_nest *pw_raising_transformed(const pw_raising *raising, size_t position)
