@@ -1,5 +1,6 @@
 /* perfwright report --by rank, step, collective and path: the views of a GPU or training job. */
 #include "run/analysis/gpu/job.h"
+#include "base/text/escape.h"
 #include "cli/report/report.h"
 
 #define UNTRACED "(code that is not traced)"
@@ -270,6 +271,24 @@ static bool check_step(const pw_report *report, const pw_gpu_job *job, pw_error 
                    pw_run_about(report->run)->path, (long long)report->step);
 }
 
+static void explain_numbers(const pw_report *report, const pw_gpu_job *job)
+{
+    pw_buffer text = {0};
+    for (size_t i = 0; i < rows_shown(report, job->ranks.count); i++) {
+        const pw_job_rank *rank = &job->ranks.items[i];
+        if (!rank->process)
+            continue;
+        pw_buffer_printf(&text, "%s %lld is ", text.size ? "," : "The run gives no ranks. Here",
+                         (long long)rank->number);
+        pw_escape_terminal(&text, rank->process);
+    }
+    if (text.size) {
+        pw_buffer_add_text(&text, ".");
+        pw_print_wrapped(stdout, "", pw_buffer_text(&text));
+    }
+    pw_buffer_free(&text);
+}
+
 static bool show(const pw_report *report, job_view *view, pw_error *error)
 {
     const pw_event_filter *events = &report->selection.events;
@@ -281,6 +300,8 @@ static bool show(const pw_report *report, job_view *view, pw_error *error)
     keep_chosen_ranks(report, &job);
     if (is_read && job.ranks.count) {
         view(report, &job);
+        if (!report->json && job.ranks.count > 1 && view != show_collectives)
+            explain_numbers(report, &job);
     } else if (is_read) {
         if (report->json)
             pw_write_breakdowns(&job, report->json, "rows");

@@ -1,5 +1,6 @@
 """Ranks, steps, collectives, the critical path and operators, on traces whose answer is known."""
 
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -175,6 +176,24 @@ def test_extra_work_in_a_library_is_named_by_the_users_function(perfwright, make
             database.execute("INSERT INTO files VALUES (1, 'train.py')")
             database.execute("UPDATE functions SET file = 1 WHERE name IN ('main', 'augment')")
     assert findings(perfwright, "job")[0]["function"] == "augment"
+
+
+@pytest.mark.parametrize(
+    "names, late", [(("rank-2", "rank-5"), "for rank 5 "), (("b", "a"), " in a.json ")]
+)
+def test_traces_with_no_rank_go_by_their_files_names(perfwright, tmp_path, names, late):
+    (tmp_path / "traces").mkdir()
+    for name, ready in zip(names, (1000, 50_000), strict=True):
+        events = [
+            event("user_annotation", "ProfilerStep#0", 0, 51_200),
+            event("user_annotation", "load", 0, ready),
+            event("user_annotation", "gloo:all_reduce", ready, 51_000 - ready, tid=2),
+            event("cpu_op", "update", 51_100, 100),
+        ]
+        (tmp_path / f"traces/{name}.json").write_text(json.dumps({"traceEvents": events}))
+    assert late in findings(perfwright, "traces")[0]["summary"]
+    shown = perfwright("report", "traces", "--by", "rank").stdout
+    assert ("0 is process 1 in a.json" in " ".join(shown.split())) == ("a" in names)
 
 
 def test_a_folder_and_one_import_of_all_ranks_agree(perfwright, imported):

@@ -164,14 +164,20 @@ static const char *describe_place(pw_gpu_facts *gpu, const pw_job_step *step)
                           pw_site_name(gpu, step->detail));
 }
 
+static const char *name_rank(pw_gpu_facts *gpu, uint32_t index)
+{
+    if (index == PW_NO_RANK)
+        return "one rank or another";
+    const pw_job_rank *rank = &gpu->job.ranks.items[index];
+    return rank->process ? rank->process
+                         : pw_advice_text(gpu->advice, "rank %lld", (long long)rank->number);
+}
+
 static const char *summarise(pw_gpu_facts *gpu, const straggling *group)
 {
     const pw_gpu_job *job = &gpu->job;
     pw_advice *advice = gpu->advice;
-    const char *who =
-        group->rank == PW_NO_RANK
-            ? "one rank or another"
-            : pw_advice_text(advice, "rank %lld", (long long)job->ranks.items[group->rank].number);
+    const char *who = name_rank(gpu, group->rank);
     const char *when = job->has_step_marks ? pw_advice_text(advice, " in %zu of %zu steps",
                                                             group->step_count, job->steps.count)
                                            : "";

@@ -96,12 +96,25 @@ static bool visit_timeline(const pw_timeline *timeline, void *data, pw_error *er
     return is_read;
 }
 
+static const char *describe_process(const pw_trace_source *source)
+{
+    const pw_process *process = pw_run_process(source->timeline->run, source->tracks->process);
+    bool adds_pid = process->pid > 0 && !pw_starts_with(process->name, "process ");
+    char *text = adds_pid ? pw_format("%s (process %lld)", process->name, (long long)process->pid)
+                          : pw_strdup(process->name);
+    const char *kept = pw_intern_keep(&source->sites->texts, text);
+    free(text);
+    return kept;
+}
+
 /* Takes the trace's steps and collectives. */
-static void add_rank(analysis *state, int64_t number, pw_rank_trace *trace)
+static void add_rank(analysis *state, const pw_trace_source *source, pw_rank_trace *trace)
 {
     pw_gpu_job *job = state->job;
+    int64_t number = source->tracks->rank;
     pw_job_rank *rank = pw_array_add(&job->ranks);
     *rank = (pw_job_rank){.number = number >= 0 ? number : (int64_t)job->ranks.count - 1,
+                          .process = number >= 0 ? NULL : describe_process(source),
                           .source = state->source_count,
                           .start_ns = trace->start_ns,
                           .end_ns = trace->end_ns,
@@ -124,7 +137,7 @@ static bool summarise_rank(analysis *state, pw_trace_source *source, pw_error *e
         pw_rank_trace_free(&trace);
         return is_read;
     }
-    add_rank(state, source->tracks->rank, &trace);
+    add_rank(state, source, &trace);
     pw_array_last(&job->ranks).trace = trace;
     pw_add_breakdowns(job, &trace);
     pw_add_step_work(job, &trace);

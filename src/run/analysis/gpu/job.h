@@ -56,6 +56,7 @@ typedef struct pw_site_work {
 
 typedef struct pw_job_rank {
     int64_t number;
+    const char *process;     /* in words, if the run gives no rank and `number` only counts */
     size_t source;           /* its place among all that pw_find_rank_tracks gave */
     int64_t clock_offset_ns; /* added to its times, it makes them comparable with other ranks' */
     int64_t start_ns;

@@ -94,7 +94,7 @@ static pw_rank_tracks *tracks_for(const pw_timeline *timeline, pw_id owner, pw_m
     uint64_t *index = pw_map_slot(known, (uint64_t)(rank >= 0 ? rank : -(int64_t)owner), &added);
     if (added) {
         *index = ranks->count;
-        pw_array_push(ranks, (pw_rank_tracks){rank, process->pid});
+        pw_array_push(ranks, (pw_rank_tracks){rank, process->pid, owner});
     }
     return &ranks->items[*index];
 }
@@ -103,7 +103,9 @@ static int compare_ranks(const void *left, const void *right)
 {
     const pw_rank_tracks *a = left;
     const pw_rank_tracks *b = right;
-    return a->rank != b->rank ? PW_COMPARE(a->rank, b->rank) : PW_COMPARE(a->pid, b->pid);
+    if (a->rank != b->rank)
+        return PW_COMPARE(a->rank, b->rank);
+    return a->pid != b->pid ? PW_COMPARE(a->pid, b->pid) : PW_COMPARE(a->process, b->process);
 }
 
 /* Samples by the clock also say what a blocked thread was doing. */

@@ -100,6 +100,7 @@ typedef struct pw_rank_trace {
 typedef struct pw_rank_tracks {
     int64_t rank; /* -1 if the run does not say */
     int64_t pid;
+    pw_id process;
     PW_ARRAY(pw_id) devices; /* kernels and copies */
     PW_ARRAY(pw_id) threads; /* the slices and samples of CPU threads */
     PW_ARRAY(pw_id) waits;

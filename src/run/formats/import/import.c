@@ -191,8 +191,10 @@ static bool read_file(pw_import *import, import_plan *plan, pw_error *error)
         pw_warn("%s: the last line has no line end, so the file may be cut short; check its last "
                 "figure",
                 import->name);
-    if (succeeded && !plan->importer->shares_threads)
+    if (succeeded && !plan->importer->shares_threads) {
+        pw_import_rank_from_name(import, 0);
         pw_import_threads_finish(import);
+    }
     pw_stream_close(import->stream);
     return succeeded;
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "run/analysis/run_list.h"
+
 static pw_import_process *find_process(pw_import *import, int64_t pid)
 {
     pw_import_threads *known = &import->threads;
@@ -90,6 +92,15 @@ pw_id pw_import_role_track(pw_import *import, int64_t pid, int64_t tid, pw_slice
     if (role == PW_ROLE_CALL)
         pw_writer_default_metric(import->writer, track.metric);
     return pw_import_track(import, &track);
+}
+
+void pw_import_rank_from_name(pw_import *import, size_t first_process)
+{
+    for (size_t i = first_process; i < import->threads.processes.count; i++) {
+        pw_process *process = &import->threads.processes.items[i].process;
+        if (process->rank < 0)
+            process->rank = pw_rank_in_name(import->path);
+    }
 }
 
 void pw_import_threads_finish(pw_import *import)

@@ -40,5 +40,8 @@ typedef enum pw_slice_role {
 
 pw_id pw_import_role_track(pw_import *import, int64_t pid, int64_t tid, pw_slice_role role);
 
+/* Gives the processes from that index on the rank in the file's name, unless they have one. */
+void pw_import_rank_from_name(pw_import *import, size_t first_process);
+
 /* Writes the final descriptions, and forgets the source's numbers. */
 void pw_import_threads_finish(pw_import *import);

@@ -1,5 +1,7 @@
 /* Imports Chrome's JSON trace format, PyTorch's traces included: the file around the events. */
 #include "run/formats/import/chrome/chrome.h"
+#include "base/text/strings.h"
+#include "run/analysis/run_list.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -204,8 +206,15 @@ static void describe_processes(trace_file *file)
         process->name = pw_arena_format(&reader->import->storage, "%s (%s)", process->name,
                                         pw_intern_text(&reader->named_ids, (uint32_t)entry.value));
     }
-    PW_EACH (known, &reader->import->threads.processes)
+    pw_import *import = reader->import;
+    bool is_told_by_file =
+        import->file_count > 1 && file->rank < 0 && pw_rank_in_name(import->path) < 0;
+    PW_EACH (known, &import->threads.processes) {
         known->process.rank = file->rank;
+        if (is_told_by_file)
+            known->process.name = pw_arena_format(&import->storage, "%s in %s", known->process.name,
+                                                  pw_base_name(import->path));
+    }
 }
 
 static void report_oddities(const pw_chrome_reader *reader)

@@ -367,6 +367,7 @@ static bool read_rocprof(pw_import *import, pw_error *error)
         return false;
     bool has_totals = pw_table_find(&reader.table, "TotalDurationNs") != PW_CSV_NO_COLUMN;
     bool has_agents = pw_table_find(&reader.table, "Cu_Count") != PW_CSV_NO_COLUMN;
+    size_t known_processes = import->threads.processes.count;
     bool succeeded = (has_agents   ? read_agents
                       : has_totals ? read_statistics
                                    : read_trace)(&reader, error);
@@ -374,6 +375,7 @@ static bool read_rocprof(pw_import *import, pw_error *error)
         succeeded =
             pw_fail(error, PW_ERROR_INPUT,
                     "%s: has no rows; check that rocprof saw the GPU at work", import->name);
+    pw_import_rank_from_name(import, known_processes);
     free(reader.row_name);
     return pw_table_close(&reader.table, succeeded);
 }
