@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.gpu_traces import US, event, findings, rows, topics, trace_of
+from support.gpu_traces import US, event, findings, launched, rows, topics, trace_of
 
 MS = 1000
 STEPS = 4
@@ -75,6 +75,29 @@ def test_a_message_that_was_not_waited_for_holds_nothing_up(perfwright, make):
     write_job(make, 71, [lambda _, step=step: step for step in steps])
     [only] = findings(perfwright, "job")
     assert only["predicted_speedup"] == pytest.approx(71 / 21, 0.05)
+
+
+def test_a_message_goes_to_the_rank_that_the_trace_names(perfwright, make):
+    """Two messages end together. By their times alone, nobody would have waited."""
+    ends = [("send", 1, 5000, 5010), ("recv", 0, 10, 5030), ("send", 3, 10, 5040)]
+    for rank, (kind, peer, start, end) in enumerate([*ends, ("recv", 2, 4990, 5020)]):
+        events = launched(1, "ncclDevKernel_SendRecv", 0, start, end - start)
+        key = "Dst Rank" if kind == "send" else "Src Rank"
+        events[1]["args"] |= {"Collective name": kind, key: peer}
+        trace_of(make, events, f"job/{rank}.pwr", distributedInfo={"rank": rank})
+    waits = [row["communication_wait"] / US for row in rows(perfwright, "job", "rank")]
+    assert waits == [0, 4990, 4980, 0]
+
+
+def test_a_message_between_cpus_has_no_bandwidth(perfwright, make):
+    tensor = {"Input Dims": [[1000]], "Input type": ["float"]}
+    for rank, kind in enumerate(["gloo:send", "gloo:recv"]):
+        events = [event("user_annotation", kind, 0, 50 * MS, **tensor)]
+        trace_of(make, events, f"job/{rank}.pwr", distributedInfo={"rank": rank})
+    found = [
+        (row["bytes"], row["bytes_per_second"]) for row in rows(perfwright, "job", "collective")
+    ]
+    assert found == [(4000, None)] * 2
 
 
 def test_no_rank_leaves_a_collective_before_another_enters_it(perfwright, make):

@@ -94,6 +94,9 @@ static void read_arguments(pw_collective *collective, const pw_trace_source *sou
     double size = number_of(event, "Group size");
     if (size > 0)
         collective->group_size = (uint32_t)fmin(size, INT32_MAX);
+    double peer = fmax(pw_event_number(event, "Dst Rank"), pw_event_number(event, "Src Rank"));
+    if (peer >= 0)
+        collective->peer = (uint32_t)fmin(peer, INT32_MAX) + 1;
     double bytes = fmax(number_of(event, "In msg nelems"), number_of(event, "Out msg nelems")) *
                    bytes_of_type(pw_attributes_text(event->attributes, "dtype"));
     /* What an all-gather moves is its output, which the shapes of its inputs do not tell. */

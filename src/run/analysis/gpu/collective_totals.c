@@ -22,9 +22,10 @@ static double bus_factor(const char *kind, double ranks)
     return pw_starts_with(kind, "all") || pw_equal(kind, "reducescatter") ? (ranks - 1) / ranks : 1;
 }
 
-static void finish_total(pw_collective_total *total, const tally *seen)
+/* A message between CPUs lasts until its caller waits for it, however long ago it arrived. */
+static void finish_total(const pw_gpu_job *job, pw_collective_total *total, const tally *seen)
 {
-    if (total->transfer_ns > 0)
+    if (total->transfer_ns > 0 && (job->kernel_count || !pw_is_message(total->kind)))
         total->bytes_per_second = total->bytes * total->count / total->transfer_ns * 1e9;
     if (seen->group_size)
         total->bus_bytes_per_second =
@@ -68,7 +69,7 @@ void pw_total_collectives(pw_gpu_job *job)
         }
     }
     for (size_t i = 0; i < tallies.count; i++)
-        finish_total(&job->collective_totals.items[i], &tallies.items[i]);
+        finish_total(job, &job->collective_totals.items[i], &tallies.items[i]);
     pw_array_sort(&job->collective_totals, longest_first);
     pw_array_free(&tallies);
     pw_intern_free(&keys);

@@ -30,9 +30,10 @@ typedef struct member {
     int32_t step;
     uint32_t kind;
     direction direction;
+    uint64_t channel; /* the sender and the receiver of a message, or 0 if they are unknown */
 } member;
 
-/* One rank's collectives that have the same group, kind, direction and step. */
+/* One rank's collectives that have the same group, kind, channel, direction and step. */
 typedef struct queue {
     member *next;
     member *end;
@@ -85,6 +86,7 @@ static int compare_keys(const member *a, const member *b)
 {
     int order = PW_COMPARE(a->collective->group, b->collective->group);
     order = order ? order : PW_COMPARE(a->kind, b->kind);
+    order = order ? order : PW_COMPARE(a->channel, b->channel);
     return order ? order : PW_COMPARE(a->step, b->step);
 }
 
@@ -96,6 +98,15 @@ static int compare_members(const void *left, const void *right)
     order = order ? order : PW_COMPARE(a->rank, b->rank);
     order = order ? order : PW_COMPARE(a->direction, b->direction);
     return order ? order : PW_COMPARE(a->collective->start_ns, b->collective->start_ns);
+}
+
+static uint64_t channel_of(const pw_job_rank *rank, const member *one)
+{
+    uint32_t own = (uint32_t)rank->number + 1;
+    uint32_t peer = one->collective->peer;
+    if (!peer || rank->process)
+        return 0;
+    return one->direction == SENT ? pw_map_pair(own, peer) : pw_map_pair(peer, own);
 }
 
 /* Waits do not show a collective's kind on every rank, so there all kinds are matched as one.
@@ -115,6 +126,7 @@ static void list_members(matcher *state)
             if (pw_is_message(pw_intern_text(&state->job->sites.texts, collective->kind))) {
                 one.kind = send;
                 one.direction = collective->kind == send ? SENT : RECEIVED;
+                one.channel = channel_of(rank, &one);
             }
             if (one.direction && state->job->is_sampled)
                 collective->wait_ns = collective->end_ns - collective->start_ns;

@@ -68,6 +68,7 @@ typedef struct pw_collective {
     uint32_t group_size; /* 0 if unknown */
     uint32_t match;      /* from 1; the same in each rank that took part */
     int64_t wait_ns;     /* for the last of those */
+    uint32_t peer;       /* from 1: the rank at the other end of a send or a receive, if known */
 } pw_collective;
 
 typedef PW_ARRAY(pw_collective) pw_collectives;
