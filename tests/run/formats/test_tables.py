@@ -205,6 +205,7 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
         "memory_copy_stats": f"{stats}MEMORY_COPY_HOST_TO_DEVICE,1,5\n",
         "domain_stats": f"{stats}MEMORY_COPY,1,5\n",
         "scratch_memory_trace": f"Kind,Operation,{times}\nSCRATCH_MEMORY,ALLOC,4,11,12\n",
+        "memory_allocation_trace": f"Kind,Operation,Allocation_Size,{times}\nM,FREE,64,4,10,11\n",
         "marker_api_trace": "",
     }
     (tmp_path / "out").mkdir()
@@ -213,7 +214,10 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
     run = imported(perfwright, tmp_path / "out")
     assert run.stacks("gpu_time") == {"hipLaunchKernel;k": 9}
     assert run.stacks("gpu_transfer_time") == {"MEMORY_COPY_HOST_TO_DEVICE": 5}
-    left_out = "left out: 7_marker_api_trace.csv, 7_scratch_memory_trace.csv"
+    assert run.stacks("time") == {"hipLaunchKernel": 2}
+    assert {"ALLOC", "FREE"} <= {event["name"] for event in run.events()}
+    assert any(row["cells"].get("Allocation_Size") == 64 for row in run.whole()["results"])
+    left_out = "left out: 7_marker_api_trace.csv"
     assert left_out in run.warnings and left_out in str(run.whole()["notes"])
 
 

@@ -1,5 +1,6 @@
-/* Imports the CSV files of AMD's rocprof, rocprofv2 and rocprofv3: traces of kernels, copies and
- * calls, counters of kernels, and statistics. A folder may say the same thing in all three. */
+/* Imports the CSV files of AMD's rocprof, rocprofv2 and rocprofv3: traces of kernels, copies,
+ * calls and allocations, counters of kernels, and statistics. A folder may say the same thing in
+ * all three. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -32,6 +33,7 @@ static const char *const headers[] = {"Name,Calls,TotalDurationNs",
                                       "KernelName,BeginNs,EndNs",
                                       "Kind,Direction,Start_Timestamp,End_Timestamp",
                                       "Domain,Function,Start_Timestamp,End_Timestamp",
+                                      "Kind,Operation,Start_Timestamp,End_Timestamp",
                                       "Node_Id,Cu_Count",
                                       NULL};
 static const pw_table_layout layout = {headers, KERNEL_HEADINGS ",Name"};
@@ -45,6 +47,7 @@ static const struct {
     [PW_ROLE_KERNEL] = {PW_FUNCTION_GPU_KERNEL, PW_METRIC_GPU_TIME, PW_METRIC_GPU_LAUNCHES},
     [PW_ROLE_TRANSFER] = {PW_FUNCTION_GPU_TRANSFER, PW_METRIC_GPU_TRANSFER_TIME,
                           PW_METRIC_GPU_TRANSFERS},
+    [PW_ROLE_ASYNC] = {PW_FUNCTION_SLICE}, /* an allocation, whose time is within a call's */
 };
 
 typedef struct statistic {
@@ -206,8 +209,8 @@ static bool add_counters(rocprof_reader *reader, size_t row, pw_error *error)
 static pw_id track_of(rocprof_reader *reader, size_t row, int64_t pid)
 {
     pw_import *import = reader->table.import;
-    if (reader->role == PW_ROLE_CALL)
-        return pw_import_role_track(import, pid, id_in(reader, row, reader->tid, 0), PW_ROLE_CALL);
+    if (reader->role == PW_ROLE_CALL || reader->role == PW_ROLE_ASYNC)
+        return pw_import_role_track(import, pid, id_in(reader, row, reader->tid, 0), reader->role);
     /* The CPU is an agent too, and a copy belongs to the GPU. */
     bool is_to_host = reader->role == PW_ROLE_TRANSFER &&
                       pw_ends_with(pw_csv_cell(reader->table.csv, row, reader->name), "TO_HOST");
@@ -281,7 +284,9 @@ static bool add_slice(rocprof_reader *reader, size_t row, pw_error *error)
     if (reader->guid != PW_CSV_NO_COLUMN)
         process = pw_intern(&reader->state->guids, pw_csv_cell(csv, row, reader->guid));
     const int64_t launch[] = {process, id_in(reader, row, reader->correlation, 0)};
-    if (launch[1] != 0)
+    if (reader->role == PW_ROLE_ASYNC)
+        pw_table_save_row(&reader->table, row);
+    else if (launch[1] != 0)
         *(reader->role == PW_ROLE_CALL ? &slice.link : &slice.linked_from) =
             pw_hash_bytes(launch, sizeof launch);
     if (is_new)
@@ -313,6 +318,10 @@ static void find_columns(rocprof_reader *reader)
         pw_table_find(table, "Function") != PW_CSV_NO_COLUMN) {
         reader->role = PW_ROLE_CALL;
         reader->name = pw_table_find(table, "Function");
+    }
+    if (reader->name == PW_CSV_NO_COLUMN) {
+        reader->role = PW_ROLE_ASYNC;
+        reader->name = pw_table_find(table, "Operation");
     }
     reader->start = pw_table_find(table, "Start_Timestamp,BeginNs");
     reader->end = pw_table_find(table, "End_Timestamp,EndNs");
