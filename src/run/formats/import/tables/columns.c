@@ -286,11 +286,19 @@ static bool has_repeated_rows(const pw_columns *columns)
     return !is_new;
 }
 
+static bool has_rates(const pw_columns *columns)
+{
+    for (size_t index = 0; index < columns->count; index++)
+        if (columns->items[index].role == PW_COLUMN_FIGURE && names_rate(&columns->items[index]))
+            return true;
+    return false;
+}
+
 /* Some columns show only by their cells that they are a clock, or the number of the row. */
-static pw_column_role role_by_cells(const pw_columns *columns, size_t index)
+static pw_column_role role_by_cells(const pw_columns *columns, size_t index, bool adds_rates)
 {
     const pw_column *column = &columns->items[index];
-    if (names_rate(column) && has_repeated_rows(columns))
+    if (adds_rates && names_rate(column))
         return PW_COLUMN_STATISTIC;
     column_trend trend = trend_of(columns, index);
     bool is_plain_time = pw_is_listed(" time t ", column->words);
@@ -516,9 +524,10 @@ bool pw_columns_assign(pw_columns *columns, const pw_import_table *table, pw_err
     for (size_t index = 0; index < columns->count; index++)
         columns->items[index] = describe_column(columns, index);
     index_roles(columns);
+    bool adds_rates = has_rates(columns) && has_repeated_rows(columns);
     for (size_t index = 0; index < columns->count; index++)
         if (columns->items[index].role == PW_COLUMN_FIGURE)
-            columns->items[index].role = role_by_cells(columns, index);
+            columns->items[index].role = role_by_cells(columns, index, adds_rates);
     if (!check_header(columns, error) ||
         !obey_option(columns, options->name_column, PW_COLUMN_NAME, error) ||
         !obey_option(columns, options->value_column, PW_COLUMN_FIGURE, error))
