@@ -85,20 +85,27 @@ static uint32_t line_of_do(const pw_source_lines *lines, uint32_t line)
     return line;
 }
 
-/* `do` makes no code, so only the source tells its body from declarations before a `while`. */
-static void move_to_do(pw_loop *loop)
+typedef struct source {
+    const char *file;
+    char *text;
+    pw_source_lines lines; /* none if it cannot be read */
+} source;
+
+typedef PW_ARRAY(source) source_list;
+
+static const pw_source_lines *lines_of(source_list *sources, const char *file)
 {
-    char *text = loop->file ? pw_source_read(loop->file, NULL) : NULL;
-    if (!text)
-        return;
-    pw_source_lines lines = pw_source_split(text);
-    loop->line = line_of_do(&lines, loop->line);
-    pw_array_free(&lines);
-    free(text);
+    PW_EACH (known, sources)
+        if (pw_equal(known->file, file))
+            return &known->lines;
+    char *text = pw_source_read(file, NULL);
+    pw_array_push(sources, (source){file, text, pw_source_split(text)});
+    return &pw_array_last(sources).lines;
 }
 
 /* The loop's statement is the first line that steers it. Lines before that are declarations. */
-static void find_lines(const pw_listing *listing, pw_loop *loop, const instruction_list *body)
+static void find_lines(const pw_listing *listing, pw_loop *loop, const instruction_list *body,
+                       source_list *sources)
 {
     const pw_code_place *holder = holder_of(listing, loop, body);
     loop->function = holder->function;
@@ -114,8 +121,9 @@ static void find_lines(const pw_listing *listing, pw_loop *loop, const instructi
         earliest = PW_MIN(earliest, place->line);
         loop->last_line = PW_MAX(loop->last_line, place->line);
     }
-    if (earliest < loop->line)
-        move_to_do(loop);
+    /* `do` makes no code, so only the source tells its body from declarations before a `while`. */
+    if (earliest < loop->line && loop->file)
+        loop->line = line_of_do(lines_of(sources, loop->file), loop->line);
 }
 
 /* A loop that is steered from its end, by `do ... while` or a `goto`, starts no later than the
@@ -135,13 +143,19 @@ void pw_place_loops(pw_listing *listing)
     PW_EACH (each, &listing->instructions)
         for (const pw_loop *loop = each->loop; loop && each->place->line; loop = loop->parent)
             pw_array_push(&bodies[loop - listing->loops.items], each);
+    source_list sources = {0};
     PW_EACH (loop, &listing->loops) {
         instruction_list *body = &bodies[loop - listing->loops.items];
         loop->function = listing->code.places.items[0].function;
         if (body->count)
-            find_lines(listing, loop, body);
+            find_lines(listing, loop, body, &sources);
         pw_array_free(body);
     }
+    PW_EACH (each, &sources) {
+        pw_array_free(&each->lines);
+        free(each->text);
+    }
+    pw_array_free(&sources);
     free(bodies);
     widen_outer_loops(listing);
 }
