@@ -217,6 +217,7 @@ def test_a_folder_of_rocprofv3_counts_nothing_twice(perfwright, tmp_path):
     assert run.stacks("time") == {"hipLaunchKernel": 2}
     assert {"ALLOC", "FREE"} <= {event["name"] for event in run.events()}
     assert any(row["cells"].get("Allocation_Size") == 64 for row in run.whole()["results"])
+    assert imported(perfwright, files["scratch_memory_trace"]).stacks() == {"ALLOC": 1}
     left_out = "left out: 7_marker_api_trace.csv"
     assert left_out in run.warnings and left_out in str(run.whole()["notes"])
 

@@ -47,7 +47,7 @@ static const struct {
     [PW_ROLE_KERNEL] = {PW_FUNCTION_GPU_KERNEL, PW_METRIC_GPU_TIME, PW_METRIC_GPU_LAUNCHES},
     [PW_ROLE_TRANSFER] = {PW_FUNCTION_GPU_TRANSFER, PW_METRIC_GPU_TRANSFER_TIME,
                           PW_METRIC_GPU_TRANSFERS},
-    [PW_ROLE_ASYNC] = {PW_FUNCTION_SLICE}, /* an allocation, whose time is within a call's */
+    [PW_ROLE_ASYNC] = {PW_FUNCTION_SLICE},
 };
 
 typedef struct statistic {
@@ -72,6 +72,7 @@ typedef struct rocprof_reader {
     size_t name, start, end, agent, queue, pid, tid, correlation, counter, counter_value;
     size_t source_agent, domain, guid, grid[3], workgroup[3];
     size_t untimed_count;
+    bool has_allocations;
     char *row_name;
     int64_t file_pid; /* or whatever else numbers the process in the file's name */
 } rocprof_reader;
@@ -284,7 +285,7 @@ static bool add_slice(rocprof_reader *reader, size_t row, pw_error *error)
     if (reader->guid != PW_CSV_NO_COLUMN)
         process = pw_intern(&reader->state->guids, pw_csv_cell(csv, row, reader->guid));
     const int64_t launch[] = {process, id_in(reader, row, reader->correlation, 0)};
-    if (reader->role == PW_ROLE_ASYNC)
+    if (reader->has_allocations)
         pw_table_save_row(&reader->table, row);
     else if (launch[1] != 0)
         *(reader->role == PW_ROLE_CALL ? &slice.link : &slice.linked_from) =
@@ -319,8 +320,10 @@ static void find_columns(rocprof_reader *reader)
         reader->role = PW_ROLE_CALL;
         reader->name = pw_table_find(table, "Function");
     }
-    if (reader->name == PW_CSV_NO_COLUMN) {
-        reader->role = PW_ROLE_ASYNC;
+    /* The time of an allocation is within that of a call, which another file may have. */
+    reader->has_allocations = reader->name == PW_CSV_NO_COLUMN;
+    if (reader->has_allocations) {
+        reader->role = table->import->file_count > 1 ? PW_ROLE_ASYNC : PW_ROLE_CALL;
         reader->name = pw_table_find(table, "Operation");
     }
     reader->start = pw_table_find(table, "Start_Timestamp,BeginNs");
