@@ -80,6 +80,18 @@ def test_firefoxs_addresses_are_placed_in_their_libraries(perfwright):
     assert stacks == {"libx.so+0x110": 1, "libx.so+0x110;libx.so+0x120": 2}
 
 
+def test_what_an_import_skips_is_counted(perfwright):
+    profile = json.loads((SAMPLES / "firefox.processed.json").read_text())
+    profile["threads"][0]["markers"] = {"data": [None, None], "name": [0, 0], "length": 2}
+    run = imported(perfwright, json.dumps(profile).encode())
+    assert "markers, which are not read: 2" in run.warnings
+    message = binary_samples.message
+    nested = message((10, b"options"), (11, message((10, b"size"), (4, 3))))
+    packet = message((1, message((10, 2), (8, 9), (11, message((9, 3), (23, b"go"), (4, nested))))))
+    run = imported(perfwright, binary_samples.perfetto() + packet)
+    assert "nested arguments and pointers, which are not read: 1" in run.warnings
+
+
 def test_perfettos_tracks_and_arguments(perfwright):
     run = imported(perfwright, binary_samples.perfetto()[:-1])
     assert "truncated" in run.warnings and run.self_values("--thread", "worker")["big"] == 9000

@@ -47,6 +47,7 @@ typedef struct data_reader {
     pw_buffer compressed;
     PW_ARRAY(pw_whole_file) parts; /* hold the records that are not in the file as they stand */
     bool has_part_files;
+    bool has_hardware_trace;
     uint64_t lost_count;
     uint64_t lost_sample_count;
     bool truncated;
@@ -84,6 +85,7 @@ static void sort_record(data_reader *reader, pw_perf_record record, pw_bytes *fo
         pw_perf_read_build_id(file, record);
     } else if (record.type == RECORD_TRACING_DATA || record.type == RECORD_AUXTRACE) {
         pw_bytes_take(following, pw_bytes_unsigned(body, record.type == RECORD_AUXTRACE ? 8 : 4));
+        reader->has_hardware_trace |= record.type == RECORD_AUXTRACE;
     } else if (record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED_ALIGNED) {
         if (record.type == RECORD_COMPRESSED_ALIGNED)
             *body = pw_bytes_take(body, pw_bytes_unsigned(body, 8));
@@ -281,6 +283,11 @@ static bool read_contents(data_reader *reader, pw_bytes whole, pw_error *error)
     if (reader->file.malformed_count)
         pw_import_caveat(import, "malformed samples left out: %" PRIu64,
                          reader->file.malformed_count);
+    bool has_branches = reader->has_hardware_trace;
+    PW_EACH (event, &reader->file.events)
+        has_branches |= (event->sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
+    if (has_branches)
+        pw_import_caveat(import, "its branch stacks or hardware traces are not read");
     pw_perf_machine_report(reader->file.machine);
     return true;
 }

@@ -93,6 +93,8 @@ static void add_annotation(pw_perfetto_reader *reader, const pw_perfetto_sequenc
     }
     if (note.key && note.value.type != PW_VALUE_NULL)
         pw_array_push(&reader->attributes, note);
+    else
+        reader->unread_argument_count++;
 }
 
 static void read_legacy(const pw_perfetto_reader *reader, const pw_perfetto_sequence *sequence,

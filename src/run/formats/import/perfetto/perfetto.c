@@ -198,6 +198,9 @@ static bool read_trace(pw_perfetto_reader *reader, pw_bytes trace, pw_error *err
     if (reader->other_count)
         pw_import_caveat(import, "packets of other kinds, such as the kernel's, left out: %" PRIu64,
                          reader->other_count);
+    if (reader->unread_argument_count)
+        pw_import_caveat(import, "nested arguments and pointers, which are not read: %" PRIu64,
+                         reader->unread_argument_count);
     return pw_flows_write(reader->flow_points, import, error);
 }
 

@@ -66,6 +66,7 @@ typedef struct pw_perfetto_reader {
     uint64_t event_count;
     uint64_t lost_count;
     uint64_t other_count;
+    uint64_t unread_argument_count;
 } pw_perfetto_reader;
 
 /* ---- state.c */

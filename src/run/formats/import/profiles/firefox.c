@@ -14,6 +14,7 @@ typedef struct firefox_reader {
     pw_import *import;
     pw_symbolizer *symbolizer;
     int64_t thread_count;
+    size_t marker_count;
     bool has_samples;
     /* Of the current profile: */
     const char *cpu_unit;
@@ -105,6 +106,13 @@ static void read_samples(firefox_reader *reader, const pw_json_span *thread,
     pw_array_free(&cpu_times);
 }
 
+static size_t count_markers(const pw_json_span *thread)
+{
+    pw_json_span markers = pw_json_member(thread, "markers");
+    pw_json_span rows = pw_json_member(&markers, "data");
+    return pw_json_element_count(&rows);
+}
+
 /* Newer versions keep the strings, and the newest the stacks too, for all threads together. */
 static void read_threads(firefox_reader *reader, const pw_json_span *profile)
 {
@@ -117,6 +125,7 @@ static void read_threads(firefox_reader *reader, const pw_json_span *profile)
     PW_EACH (thread, &threads) {
         pw_firefox_contexts own = pw_firefox_stacks(&shared, thread);
         read_samples(reader, thread, own.count ? &own : &common_contexts);
+        reader->marker_count += count_markers(thread);
         pw_array_free(&own);
     }
     pw_array_free(&threads);
@@ -156,6 +165,8 @@ static bool read_firefox(pw_import *import, pw_error *error)
                                                : "this Firefox Profiler file holds no samples");
     if (succeeded && document.truncated)
         pw_import_truncated(import);
+    if (succeeded && reader.marker_count)
+        pw_import_caveat(import, "markers, which are not read: %zu", reader.marker_count);
     pw_symbolizer_destroy(reader.symbolizer);
     pw_json_document_free(&document);
     return succeeded;
