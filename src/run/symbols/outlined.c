@@ -11,6 +11,7 @@ enum {
     MOST_HOISTED_BYTES = 16384,
 
     CALL = 0xe8,
+    CALL_THROUGH_SLOT = 0x15, /* the second byte of the call that -fno-plt makes */
     MOVE_TO_EDI = 0xbf,
     MOVE_REGISTER = 0x89,
     LOAD_ADDRESS = 0x8d,
@@ -49,7 +50,8 @@ static uint64_t number_at(const reader *at, size_t offset)
 
 static uint64_t callee_at(const reader *at)
 {
-    return at->code[0] == CALL ? at->address + CALL_SIZE + number_at(at, 1) : 0;
+    const bool is_call = at->code[0] == CALL || at->code[0] == CALL_THROUGH_SLOT;
+    return is_call ? at->address + CALL_SIZE + number_at(at, 1) : 0;
 }
 
 /* The register of a 64-bit instruction with this opcode and this other operand. */

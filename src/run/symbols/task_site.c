@@ -39,6 +39,12 @@ static void describe(pw_task_site *site, uint64_t address, const char *symbol,
     free(creator);
 }
 
+static bool is_from_gcc(const pw_debug_info *info)
+{
+    const char *compiler = pw_debug_info_compiler(info);
+    return compiler && pw_starts_with(compiler, "GNU ");
+}
+
 static void look_up(pw_task_site *site, pw_binary *binary, uint64_t address,
                     const char *debug_folder)
 {
@@ -56,6 +62,8 @@ static void look_up(pw_task_site *site, pw_binary *binary, uint64_t address,
     const uint64_t body = places.count ? pw_outlined_body(binary, &symbols, address) : 0;
     if (body)
         pw_debug_info_opening_line(info, body, &pw_array_last(&places));
+    else if (places.count && is_from_gcc(info))
+        pw_array_last(&places).line = 0; /* the call has the line of some code nearby */
 
     describe(site, address, pw_symbol_table_find(&symbols, address),
              places.count ? &pw_array_last(&places) : NULL);

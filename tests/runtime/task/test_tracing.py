@@ -134,11 +134,18 @@ def test_openmp_dependences_give_the_critical_path(perfwright, openmp_program):
     assert "task_imbalance" in findings
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_openmp_tasks_are_named_by_their_pragmas(perfwright, compile_openmp, level):
-    record(perfwright, "s.pwr", compile_openmp("openmp_sites", level))
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O2 -fno-plt"])
+def test_openmp_tasks_are_named_by_their_pragmas(perfwright, compile_openmp, flags):
+    record(perfwright, "s.pwr", compile_openmp("openmp_sites", *flags.split()))
     by_place = {name.split()[1]: n for name, n in counts(summary(perfwright, "s.pwr")).items()}
     assert by_place == {"(openmp_sites.c:9)": 5, "(openmp_sites.c:11)": 5}
+
+
+def test_a_task_whose_line_is_unknown_gets_no_other(perfwright, compile_openmp):
+    record(perfwright, "s.pwr", compile_openmp("openmp_sites", "-O2", "-mcmodel=large"))
+    found = counts(summary(perfwright, "s.pwr"))
+    assert list(found.values()) == [5, 5]
+    assert all(re.search(r"(:9|:11|\+0x\w+)\)", name) for name in found), found
 
 
 def test_suspended_openmp_tasks_count_once_and_keep_their_labels(perfwright, openmp_program):
@@ -163,6 +170,14 @@ def test_other_openmp_constructs(perfwright, openmp_program):
 def test_tasks_made_in_the_last_barrier_keep_their_type(perfwright, openmp_program):
     record(perfwright, "l.pwr", openmp_program, "last-barrier")
     assert sorted(counts(summary(perfwright, "l.pwr")).values()) == [8, 16, 16]
+
+
+def test_undeferred_tasks_and_those_of_nested_regions_keep_their_type(perfwright, compile_openmp):
+    passive = {**os.environ, "OMP_WAIT_POLICY": "passive"}
+    record(perfwright, "c.pwr", compile_openmp("openmp_constructs"), env=passive)
+    found = counts(summary(perfwright, "c.pwr"))
+    by_line = {name.rsplit(":", 1)[-1].rstrip(")"): count for name, count in found.items()}
+    assert [by_line.get(line) for line in ("27", "29", "92", "94")] == [72, 72, None, 36]
 
 
 def test_undeferred_openmp_tasks_keep_their_dependences(perfwright, openmp_program):

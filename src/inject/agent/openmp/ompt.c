@@ -66,23 +66,14 @@ static void on_thread_end(ompt_data_t *data)
     if (this_thread.tool && tool->worker_end)
         tool->worker_end(this_thread.worker);
     pw_map_free(&this_thread.sites);
-    pw_map_free(&this_thread.region_sites);
+    pw_map_free(&this_thread.true_sites);
     this_thread = (pw_openmp_thread){0};
-}
-
-static bool note_region_site(void *argument, pw_error *error)
-{
-    (void)error;
-    pw_map_put(&this_thread.region_sites, (uintptr_t)((const event *)argument)->address, 1);
-    return true;
 }
 
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *region,
                               unsigned thread_count, int flags, const void *return_address)
 {
-    (void)task, (void)frame, (void)thread_count, (void)flags;
-    if (is_following())
-        guard(note_region_site, &(event){.address = return_address});
+    (void)task, (void)frame, (void)thread_count, (void)flags, (void)return_address;
     region->value = is_in_task() ? pw_openmp_next_label(&this_thread) : ROOT_LABEL;
 }
 
@@ -113,19 +104,31 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *region
     }
 }
 
+/* In the last barrier of a region of GCC's, the runtime may give the address of the region's call.
+ * So an address is believed only once the stack has borne it out. */
+static const char *check_site(const char *site)
+{
+    if (pw_map_find(&this_thread.true_sites, (uintptr_t)site))
+        return site;
+    const char *found = pw_openmp_calling_site(&this_thread.sites);
+    if (found != site && found != pw_openmp_unknown_site)
+        return found;
+    pw_map_put(&this_thread.true_sites, (uintptr_t)site, 1);
+    return site;
+}
+
 /* The runtime gives its own address for the tasks of a taskloop, some of which it creates from
- * inside others. In the last barrier of a region of GCC's, it may give the region's address. */
+ * inside others, and for an undeferred task that waited for its dependences. */
 static const char *type_of_new_task(const void *return_address)
 {
     const pw_openmp_task *parent = this_thread.current;
-    const char *site = parent->loop_site;
-    if (!site && pw_map_find(&this_thread.region_sites, (uintptr_t)return_address))
-        site = pw_openmp_calling_site(&this_thread.sites);
-    if (!site)
-        site = pw_openmp_site(&this_thread.sites, return_address);
-    if (!site && return_address && !parent->is_implicit)
-        site = parent->info.type;
-    return site ? site : pw_openmp_calling_site(&this_thread.sites);
+    if (parent->loop_site)
+        return parent->loop_site;
+    const char *site = pw_openmp_site(&this_thread.sites, return_address);
+    if (site)
+        return site == parent->info.type ? site : check_site(site);
+    bool is_of_loop = return_address && !parent->is_implicit && parent->awaited.count == 0;
+    return is_of_loop ? parent->info.type : pw_openmp_calling_site(&this_thread.sites);
 }
 
 static bool create_task(void *argument, pw_error *error)

@@ -11,6 +11,8 @@
 
 #define MOST_FRAMES 24
 
+const char pw_openmp_unknown_site[] = "OpenMP task";
+
 static const struct link_map *runtime_file;
 static const struct link_map *own_file;
 static char program_path[PATH_MAX];
@@ -28,6 +30,9 @@ void pw_openmp_sites_start(const void *runtime_address)
     own_file = file_of(program_path);
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
         program_path[0] = '\0';
+    /* The first call loads the unwinder, which the program may forbid later. */
+    void *frame;
+    backtrace(&frame, 1);
 }
 
 static char *name_site(const void *return_address)
@@ -62,5 +67,5 @@ const char *pw_openmp_calling_site(pw_map *cache)
         if (name)
             return name;
     }
-    return "OpenMP task";
+    return pw_openmp_unknown_site;
 }

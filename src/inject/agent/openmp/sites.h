@@ -9,6 +9,7 @@ const char *pw_openmp_site(pw_map *cache, const void *return_address);
 
 /* The same for the program's innermost call on this thread's stack. It takes microseconds. */
 const char *pw_openmp_calling_site(pw_map *cache);
+extern const char pw_openmp_unknown_site[]; /* what that gives if there is none */
 
 /* Says which file is the runtime, by any address in it. */
 void pw_openmp_sites_start(const void *runtime_address);

@@ -48,7 +48,7 @@ typedef struct pw_openmp_thread {
     pw_openmp_task *implicit; /* of the innermost region */
     bool is_in_piece;
     pw_map sites;
-    pw_map region_sites; /* return addresses of the calls with which it opened regions */
+    pw_map true_sites; /* those that were seen on its stack when they created a task */
 } pw_openmp_thread;
 
 typedef enum pw_openmp_wait {
