@@ -82,6 +82,15 @@ def test_a_header_is_read_through_a_file_that_includes_it(perfwright):
     assert "-std=c++17" in report["left"][0]["reason"]
 
 
+def test_other_instantiations_do_not_rule_out_a_headers_patch(perfwright):
+    write_project(perfwright.folder)
+    (perfwright.folder / "other.cpp").write_text(
+        'typedef int cell;\n#include "grid.hpp"\ntemplate class Grid<cell>;'
+    )
+    report = perfwright.json("raise", "grid.hpp", "--included-by", "main.cpp", "--json")
+    assert harness.operations_of(report, "add_product") == ["gemm"]
+
+
 def test_advise_verifies_a_loop_in_a_header(perfwright):
     write_project(perfwright.folder)
     build = "g++ -O1 -g main.cpp -o main"

@@ -1,5 +1,6 @@
 """Raising and transforming Fortran."""
 
+import json
 import re
 import shutil
 from importlib import import_module
@@ -182,6 +183,17 @@ def test_unknown_flags_may_change_the_kinds_of_reals(perfwright):
     (folder / "a.f90").write_text(PROGRAM.replace("260", "40").replace("LINE", "0"))
     assert perfwright.json("raise", "a.f90", "-o", "b.f90", "--json")["raised"]
     assert output_of(folder, "b.f90", flag) == output_of(folder, "a.f90", flag)
+
+
+def test_a_file_that_is_built_in_two_precisions_is_left(perfwright):
+    commands = [
+        {"directory": str(perfwright.folder), "file": "a.f90", "command": f"gfortran {flag} a.f90"}
+        for flag in ("-c", "-c -fdefault-real-8")
+    ]
+    (perfwright.folder / "compile_commands.json").write_text(json.dumps(commands))
+    loops = "do j = 1, n\ndo i = 1, n\ny(i) = y(i) + a(i, j) * x(j)\nend do\nend do\n"
+    text = f"subroutine apply(n, a, x, y)\nreal a(n, n), x(n), y(n)\n{loops}end\n"
+    assert "also compiled with other flags" in reasons(perfwright, text)
 
 
 def test_no_flag_is_asked_for_that_would_turn_comments_into_code(perfwright):

@@ -105,17 +105,17 @@ void pw_add_other_readings(pw_raising *raising)
 /* New code in a template serves only the instantiations that it was written for. */
 static bool would_run(const pw_raising *raising, const pw_raising *other, const pw_nest *nest)
 {
+    bool is_in_template = false;
     for (const pw_c_function *own = raising->source.functions; own; own = own->next) {
-        if (nest->start < own->body->start || nest->start >= own->body->end)
+        if (!own->instance_test || nest->start < own->body->start || nest->start >= own->body->end)
             continue;
-        if (!own->instance_test)
-            return true;
+        is_in_template = true;
         for (const pw_c_function *rival = other->source.functions; rival; rival = rival->next)
             if (rival->body->start == own->body->start &&
                 pw_equal(rival->instance_test, own->instance_test))
                 return true;
     }
-    return false;
+    return !is_in_template;
 }
 
 /* It has no nest there if an #if hides the loops from it. */
