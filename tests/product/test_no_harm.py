@@ -66,12 +66,26 @@ def test_inputs_in_options_in_folders_and_on_standard_input(perfwright, make, tm
     assert (snapshot(tmp_path), snapshot(tmp_path / "job")) == before
 
 
-def test_a_header_is_an_input_of_raise(perfwright, helps, tmp_path):
-    if ("raise",) not in helps:
-        pytest.skip("this build has no raise")
-    (tmp_path / "a.h").write_text("int f(void);\n")
-    (tmp_path / "a.c").write_text('#include "a.h"\n')
-    assert "the input itself" in perfwright.error("raise", "a.c", "-o", "a.h", status=2)
+@pytest.mark.parametrize("command", ["raise", "compile"])
+def test_a_header_and_a_file_of_flags_are_inputs(perfwright, helps, tmp_path, command):
+    if (command,) not in helps:
+        pytest.skip(f"this build has no {command}")
+    (tmp_path / "a.h").write_text("void f(float *a);\n")
+    (tmp_path / "a.c").write_text('#include "a.h"\nvoid f(float *a) { for (;;) *a = 0; }\n')
+    (tmp_path / "flags").write_text("-O2\n")
+    for output in (["a.h"], ["flags", "--", "@flags"]):
+        message = perfwright.error(command, "a.c", "--target", "blas", "-o", *output, status=2)
+        assert "the input itself" in message
+
+
+def test_a_page_does_not_replace_the_source_that_it_shows(perfwright, helps, tmp_path):
+    if ("view",) not in helps:
+        pytest.skip("this build has no view")
+    source = tmp_path / "a.c"
+    source.write_text("precious\n")
+    (tmp_path / "callgrind.out").write_text(f"events: Ir\nfl={source}\nfn=main\n1 5\n")
+    perfwright("view", "callgrind.out", "--export", "a.c", status=2)
+    assert source.read_text() == "precious\n"
 
 
 def test_earlier_outputs_are_still_replaced(perfwright, make):

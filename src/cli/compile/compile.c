@@ -152,6 +152,8 @@ static bool write_and_run(const pw_arguments *arguments, pw_compilation *compila
     bool will_run = compilation->will_run;
     if (compilation->raising)
         pw_raising_protect_sources(compilation->raising);
+    if (compilation->rewriting)
+        pw_raising_protect_sources(compilation->rewriting);
     pw_trial_result result = {0};
     if (will_run && (!pw_trial_execute(compilation, &result, error) ||
                      (picture && !pw_draw_network(compilation, &result, picture, error)) ||

@@ -31,13 +31,13 @@ static bool may_name_input(const pw_given_option *given)
            !pw_equal(given->option->value, "NAME") && !pw_equal(given->option->value, "KEY=VALUE");
 }
 
-/* A word may hold files as in NAME=FILE or FILE,FILE, or be a line for a shell. */
+/* A word may hold files as in NAME=FILE, FILE,FILE or @FILE, or be a line for a shell. */
 static void protect_word(const char *word)
 {
     pw_protect_file(word);
     char *copy = pw_strdup(word);
     for (char *rest = copy; rest;)
-        pw_protect_file(strsep(&rest, "=, <;&|'\""));
+        pw_protect_file(strsep(&rest, "=,@ <;&|'\""));
     free(copy);
 }
 

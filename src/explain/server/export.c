@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/files/output.h"
+#include "base/files/protected_files.h"
 #include "base/syntax/json_scan.h"
 #include "base/text/strings.h"
 #include "explain/server/page.h"
@@ -122,6 +123,12 @@ static void write_html(pw_buffer *html, const char *answers)
     pw_buffer_printf(html, "</script>\n<script>%s</script>\n%s", pw_page_main_js, body_end);
 }
 
+static void protect_sources(const pw_run *run)
+{
+    for (pw_id id = 1; id <= pw_run_about(run)->function_count; id++)
+        pw_protect_file(pw_run_function(run, id)->file);
+}
+
 bool pw_export_page(const pw_server_options *options, const char *path, pw_error *error)
 {
     pw_path_list first = {.items = options->runs->items, .count = 1};
@@ -132,6 +139,7 @@ bool pw_export_page(const pw_server_options *options, const char *path, pw_error
     pw_buffer html = {0};
     bool written = pw_session_borrow(page.session, 0, &loan, error);
     if (written) {
+        protect_sources(loan.run);
         add_answers(&page, loan.run);
         write_html(&html, pw_buffer_text(&page.answers.buffer));
         written = pw_output_write(path, html.bytes, html.size, error);
