@@ -151,6 +151,7 @@ HARMLESS_NAMES = [
     "secret.c:1234",
     "RunPass: InstCombinePass",
     "memcpy@plt",
+    f"cc -O2 -c a.c -o {HEX}.o",
     "Authorization check",
     "hf_tokenizer_wrapper",
     "Cijk_Ailk_Bljk_HHS_BH_MT128x128x32_MI32x32x8x1",
@@ -203,11 +204,13 @@ def test_secrets_in_the_names_and_arguments_of_a_trace(perfwright, make):
     arguments = [{"command": line} for line in [*NAMED, *TOKENS, RANDOM]] + [
         {"authorization": "Bearer LEAK10", "password": 73737373, "api_key": "LEAKa"},
         {"headers": [{"name": "X-Auth-Token", "value": "LEAKa"}, ["Cookie", "LEAKb"]]},
+        {"process.command_line": "rman sys/LEAKa@db", "note": "env DBPW=LEAKa app"},
         {"argv": ["rabbitmqctl", "add_user", "bob", "LEAKa"]},
         {"argv": ["app", "--password", "LEAKa"], "db": {"password": 73737373, "port": 1}},
         {"request": {"body": json.dumps({"token": "LEAKa\né"}), "url": "ftp://u:LEAKb@c/"}},
     ]
     names = [*TOKENS, "app --password LEAK9", "GET /a?token=LEAKa", "dial u:LEAKa@tcp(db)/x"]
+    names.append("mount -o user=bob,pass=LEAKa")
     slices = [("f", 1, time, 1, {"args": each}) for time, each in enumerate(arguments)]
     slices += [(name, 2, time, 1) for time, name in enumerate(names)]
     for kind in ("process_name", "thread_name"):

@@ -18,7 +18,7 @@ enum {
 
 /* The short options that programs have chosen for a password or a key. */
 static const char password_letters[] = "pPwWaAkKXE";
-static const char user_options[] = " -u --user --username -user -username -xu ";
+static const char user_options[] = " -u --user --username -user -username -au -xu ";
 
 static pw_phrase candidate_at(const char *start)
 {
@@ -65,8 +65,7 @@ static void extend_hint(pw_secret_scan *scan, pw_phrase word, int argument_count
 
 void pw_note_hint(pw_secret_scan *scan, pw_phrase word)
 {
-    bool is_typed = scan->source == PW_FROM_USER;
-    if (!is_typed && word.start[0] != '-')
+    if (scan->source != PW_FROM_USER && word.start[0] != '-')
         return;
     if (introduces_user(word)) {
         extend_hint(scan, word, ARGUMENTS_AFTER_NAME);
@@ -77,7 +76,8 @@ void pw_note_hint(pw_secret_scan *scan, pw_phrase word)
         extend_hint(scan, word, 0); /* as in /p:WORD and -ubob:WORD */
     } else if (pw_starts_with(pw_phrase_end(word), " <<<")) {
         extend_hint(scan, word, 2);
-    } else if (pw_judge_name(word, scan->source) != PW_HARMLESS) {
+    } else if (pw_phrase_is_in(word, " user connect ") ||
+               pw_judge_name(word, scan->source) != PW_HARMLESS) {
         extend_hint(scan, word, ARGUMENTS_AFTER_NAME);
     }
 }

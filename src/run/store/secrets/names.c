@@ -19,16 +19,16 @@ static const struct {
     {"credentials", PW_PASSWORD}, {"authorization", PW_PASSWORD}, {"token", PW_TOKEN},
     {"apikey", PW_TOKEN},         {"accesskey", PW_TOKEN},        {"secretkey", PW_TOKEN},
     {"privatekey", PW_TOKEN},     {"authkey", PW_TOKEN},          {"sessionid", PW_TOKEN},
-    {"licensekey", PW_TOKEN},     {"storepass", PW_PASSWORD},     {"keypass", PW_PASSWORD},
-    {"setcookie", PW_TOKEN},      {"passwort", PW_PASSWORD},
+    {"storepass", PW_PASSWORD},   {"keypass", PW_PASSWORD},       {"setcookie", PW_TOKEN},
+    {"passwort", PW_PASSWORD},
 };
 
 static const char password_words[] = " bearer pwd pswd passcode passin passout "
                                      "mnemonic sshpass requirepass masterauth dbpass ";
 static const char token_words[] =
     " auth cookie cookies creds jwt otp pat psk pw phpsessid webhook ";
-/* These, and longer words that end in the first three, have other meanings too. */
-static const char *const vague_endings[] = {"pass", "pw", "pwd"};
+/* Words with these endings, and these words, have other meanings too. */
+static const char *const vague_endings[] = {"key", "pass", "pw", "pwd"};
 static const char vague_words[] = " encrypt hmac salt ";
 /* These count only at the end of a name, or after an owner. */
 static const char doubtful_words[] = " key keys pass sig signature session sid login ";

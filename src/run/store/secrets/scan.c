@@ -69,6 +69,19 @@ static pw_phrase find_secret(pw_secret_scan *scan, pw_phrase word)
     return secret.size ? secret : pw_find_hinted(scan, word);
 }
 
+/* Traces and benchmarks name events after commands, which give themselves away by their options. */
+static void note_command(pw_secret_scan *scan, pw_phrase word)
+{
+    bool is_option =
+        word.start[0] == '-' && isalpha((unsigned char)word.start[1 + (word.start[1] == '-')]);
+    bool is_env = word.size == 3 && pw_starts_with(word.start, "env ");
+    if (scan->source != PW_FROM_USER && (is_option || is_env) &&
+        pw_scan_before(scan, word.start) == ' ') {
+        scan->source = PW_FROM_USER;
+        scan->expects_hashes = true;
+    }
+}
+
 static void note_context(pw_secret_scan *scan, pw_phrase word)
 {
     const char *end = pw_phrase_end(word);
@@ -92,7 +105,10 @@ static void mark(pw_secret_scan *scan, pw_phrase secret)
 
 void pw_scan_for_secrets(pw_secret_scan *scan)
 {
+    pw_secret_source source = scan->source;
     for (const char *at = scan->text; *at;) {
+        if (*at == '\n') /* where a command ends */
+            scan->source = source;
         const char *end = at;
         while (is_in_word(*end))
             end++;
@@ -101,6 +117,7 @@ void pw_scan_for_secrets(pw_secret_scan *scan)
             continue;
         }
         pw_phrase word = pw_phrase_between(at, end);
+        note_command(scan, word);
         pw_phrase secret = find_secret(scan, word);
         pw_note_hint(scan, word);
         note_context(scan, word);

@@ -12,7 +12,8 @@ enum {
     UNICODE_ESCAPE_SIZE = 6
 };
 
-static const char command_keys[] = " argv cmd cmdline command command_line commandline ";
+static const char command_keys[] =
+    " argv cmd cmdline command command_args command_line commandline ";
 
 /* Adds `size` bytes of `text`, whose marks are `is_secret`, or NULL for none. */
 static void add_unmarked(pw_buffer *out, const char *text, const bool *is_secret, size_t size)
@@ -102,7 +103,8 @@ char *pw_redact(pw_secret_source source, const char *name, const pw_value *value
 {
     bool is_json = value->type == PW_VALUE_JSON;
     pw_phrase key = {name, name ? strlen(name) : 0};
-    if (pw_phrase_is_in(key, command_keys))
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    if (pw_phrase_is_in(dot ? pw_phrase_between(dot + 1, pw_phrase_end(key)) : key, command_keys))
         source = PW_FROM_USER;
     pw_suspicion suspicion = name ? pw_judge_name(key, source) : PW_HARMLESS;
     if (suspicion != PW_HARMLESS) {
