@@ -38,15 +38,25 @@ void pw_visit_code_mappings(int pid, void (*visit)(const pw_code_mapping *mappin
     free(text);
 }
 
-void pw_list_threads(int pid, pw_id_list *ids)
+static void list_numbers(int pid, const char *name, pw_id_list *ids)
 {
-    char *folder = pw_format("/proc/%d/task", pid);
+    char *folder = pw_format("/proc/%d/%s", pid, name);
     pw_path_list entries = {0};
     pw_list_folder(folder, "", &entries, NULL);
     PW_EACH (entry, &entries)
         pw_array_push(ids, (int)strtol(pw_base_name(*entry), NULL, 10));
     pw_path_list_free(&entries);
     free(folder);
+}
+
+void pw_list_threads(int pid, pw_id_list *ids)
+{
+    list_numbers(pid, "task", ids);
+}
+
+void pw_list_descriptors(int pid, pw_id_list *ids)
+{
+    list_numbers(pid, "fd", ids);
 }
 
 void pw_list_children(int pid, int tid, pw_id_list *ids)

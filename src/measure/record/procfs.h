@@ -23,6 +23,7 @@ void pw_visit_code_mappings(int pid, void (*visit)(const pw_code_mapping *mappin
 /* These append to `ids`. */
 void pw_list_threads(int pid, pw_id_list *ids);
 void pw_list_children(int pid, int tid, pw_id_list *ids);
+void pw_list_descriptors(int pid, pw_id_list *ids);
 
 /* False once it has exited, even if its parent has not yet waited for it. */
 bool pw_process_is_running(int pid);

@@ -53,6 +53,24 @@ static void reserve_standard_descriptors(void)
     close(descriptor);
 }
 
+/* Whoever waits for the program to close a pipe or a socket must not wait for the recorder too. The
+ * recorder's own descriptors all close on exec. Their numbers stay taken, for the reason above. */
+static void let_go_of_inherited_pipes(void)
+{
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    pw_id_list descriptors = {0};
+    pw_list_descriptors(getpid(), &descriptors);
+    PW_EACH (descriptor, &descriptors) {
+        struct stat status;
+        if (*descriptor != STDERR_FILENO && fcntl(*descriptor, F_GETFD) == 0 &&
+            fstat(*descriptor, &status) == 0 &&
+            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+            dup2(nothing, *descriptor);
+    }
+    pw_array_free(&descriptors);
+    close(nothing);
+}
+
 static bool find_program(session *state, pw_error *error)
 {
     const pw_record_options *options = state->recording.options;
@@ -180,8 +198,10 @@ static bool fork_program(session *state, pw_error *error)
                                 .signals = &state->signals};
     bool forked = pw_child_prepare(&state->child, &options, error);
     free(environment);
-    if (forked)
+    if (forked) {
+        let_go_of_inherited_pipes();
         pw_supervisor_add_witness(&state->supervisor);
+    }
     return forked;
 }
 

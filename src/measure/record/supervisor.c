@@ -7,6 +7,7 @@
 
 #include "base/files/files.h"
 #include "base/system/clock.h"
+#include "base/system/job_control.h"
 #include "base/system/system_files.h"
 #include "measure/record/procfs.h"
 
@@ -66,7 +67,7 @@ static void note_signal(pw_supervisor *supervisor, const siginfo_t *info, signal
 {
     int number = info->si_signo;
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
-        supervisor->stop_signal = number == SIGCONT ? 0 : number;
+        supervisor->was_told_to_stop = number != SIGCONT;
     if (is_about_recorder(info) || info->si_pid == supervisor->pid || info->si_pid == getpid())
         return;
     size_t kept = 0;
@@ -110,19 +111,14 @@ static void pass_on(pw_supervisor *supervisor, const siginfo_t *first)
     pw_array_free(&received);
 }
 
-/* The shell waits for the recorder, so after Ctrl-Z that must stop when the program has. */
+/* Only a shell needs to know, and meanwhile the program's children would go unsampled. */
 static void stop_with_program(pw_supervisor *supervisor)
 {
-    sigset_t set;
-    sigpending(&set);
-    if (supervisor->stop_signal == 0 || sigismember(&set, SIGCONT))
-        return;
-    sigemptyset(&set);
-    sigaddset(&set, supervisor->stop_signal);
-    raise(supervisor->stop_signal);
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    pthread_sigmask(SIG_BLOCK, &set, NULL);
-    supervisor->stop_signal = 0;
+    sigset_t pending;
+    sigpending(&pending);
+    if ((supervisor->was_told_to_stop || pw_has_terminal()) && !sigismember(&pending, SIGCONT) &&
+        pw_stop_with_child(supervisor->pid))
+        supervisor->was_told_to_stop = false;
 }
 
 /* Leaves the program a zombie, whose CPU time the collector can still read. */

@@ -14,7 +14,7 @@ typedef struct pw_supervisor {
     uint64_t window_end_ns;
     pw_collector *collector; /* is stopped at the end */
     pw_witness witness;
-    int stop_signal; /* by which the job was asked to stop, until it continues; or 0 */
+    bool was_told_to_stop; /* and has not gone on since */
     pthread_t thread;
     bool started;
     /* Once it has been joined: */

@@ -1,9 +1,14 @@
-"""Every signal that is sent to `record` reaches the program, once."""
+"""Every signal that is sent to `record` reaches the program, once, and whoever started `record`
+sees the program stop and close its pipes."""
 
 import ctypes
+import fcntl
 import os
+import select
 import signal
 import subprocess
+import sys
+import termios
 
 import pytest
 
@@ -57,4 +62,57 @@ def test_the_shell_sees_the_job_stop_and_continue(perfwright, send):
         send(recorder.pid, signal.SIGCONT)
         assert (stop.si_code, stop.si_status) == (os.CLD_STOPPED, signal.SIGTSTP)
         assert recorder.communicate(b"again\n", timeout=60)[0] == b"again\n"
+    assert recorder.returncode == 0
+
+
+# It plays the shell: it starts a job in the foreground, and continues it once it has stopped.
+SHELL = """
+import os, signal, subprocess, sys
+signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+def lead():
+    os.setpgid(0, 0)
+    os.tcsetpgrp(0, os.getpid())
+job = subprocess.Popen(sys.argv[2:], preexec_fn=lead, stdout=subprocess.PIPE)
+program = int(job.stdout.readline())
+print(os.waitid(os.P_PID, job.pid, os.WSTOPPED | os.WEXITED).si_status)
+if sys.argv[1] == "fg":
+    os.tcsetpgrp(0, job.pid)
+os.kill(-job.pid if sys.argv[1] == "fg" else program, signal.SIGCONT)
+print(job.wait())
+"""
+
+# As an interactive shell does at `suspend`.
+SUSPENDS_ITSELF = """
+import os, signal
+os.setpgid(0, 0)
+os.tcsetpgrp(0, os.getpid())
+print(os.getpid(), flush=True)
+signal.raise_signal(signal.SIGSTOP)
+exit(7 if os.tcgetpgrp(0) == os.getpid() else 1)
+"""
+
+
+@pytest.mark.parametrize("command", ["record -o run.pwr", "count -e task-clock"])
+@pytest.mark.parametrize("going_on", ["fg", "alone"])
+def test_a_program_that_stops_itself_on_a_terminal(perfwright, perf_events, command, going_on):
+    job = [perfwright.path, *command.split(), "--", sys.executable, "-c", SUSPENDS_ITSELF]
+    keyboard, terminal = os.openpty()
+    seen = subprocess.check_output(
+        [sys.executable, "-c", SHELL, going_on, *job],
+        cwd=perfwright.folder,
+        stdin=terminal,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        timeout=60,
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert seen.split() == [b"%d" % signal.SIGSTOP, b"7"]
+
+
+def test_a_pipe_ends_when_the_program_closes_it(start, perfwright):
+    script = "echo ready; exec >&-; read line"
+    recorder = start(perfwright.path, "record", "-o", "run.pwr", "sh", "-c", script)
+    assert select.select([recorder.stdout], [], [], 60)[0] and recorder.stdout.read() == ""
+    recorder.communicate("go on\n")
     assert recorder.returncode == 0

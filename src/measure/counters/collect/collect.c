@@ -5,11 +5,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/files/files.h"
 #include "base/files/paths.h"
 #include "base/system/clock.h"
 #include "base/system/interrupts.h"
+#include "base/system/job_control.h"
 #include "inject/annotate/tool.h"
 #include "measure/counters/collect/logs.h"
 #include "measure/task_launch/environment.h"
@@ -23,6 +25,7 @@ typedef struct collection {
     pw_meters *meters;
     pw_logs *logs;
     int64_t next_turn_ns;
+    bool was_interrupted;
 } collection;
 
 static void set_variable(void *environment, const char *name, const char *value)
@@ -99,6 +102,21 @@ static int64_t keep_time(collection *run)
     return wake_ns - now_ns;
 }
 
+/* The terminal signals only its foreground group, which the program may have left. */
+static void pass_on_signals(collection *run, int sent_to_us)
+{
+    pid_t process = run->child.process;
+    bool has_own_group = getpgid(process) != getpgrp();
+    if (sent_to_us)
+        kill(process, sent_to_us);
+    else if (has_own_group && pw_interruption() && !run->was_interrupted)
+        kill(process, pw_interruption());
+    run->was_interrupted = pw_interruption() != 0;
+    bool is_traced = pw_meters_tracer(run->meters)->threads.count > 0;
+    if (!is_traced && pw_has_terminal() && pw_stop_with_child(process) && has_own_group)
+        kill(process, SIGCONT);
+}
+
 static int serve_until_end(collection *run)
 {
     struct pollfd waits[] = {{pw_signal_descriptor(), POLLIN, 0},
@@ -111,9 +129,9 @@ static int serve_until_end(collection *run)
             continue;
         int to_pass_on = waits[0].revents ? pw_take_signals() : 0;
         if (run->child.isolated && pw_interruption())
-            to_pass_on = SIGKILL;
-        if (to_pass_on)
-            pw_child_signal(&run->child, to_pass_on);
+            pw_child_signal(&run->child, SIGKILL);
+        else if (!run->child.isolated && waits[0].revents)
+            pass_on_signals(run, to_pass_on);
         if (waits[1].revents)
             pw_logs_serve(run->logs, run->meters);
     }
