@@ -128,6 +128,7 @@ typedef struct pw_tally {
     uint64_t skipped_samples; /* of those: they repeat a stack that was too slow to walk again */
     double sampled_ns;        /* the weight of all samples */
     uint64_t hidden_ns;       /* of that, the time marked as not sampled */
+    double tail_ns;           /* of that, what threads used after their last samples */
     bool was_paused;
     uint64_t timer_samples;
     double timer_ns; /* the CPU time that they stand for */

@@ -77,8 +77,8 @@ static void report_losses(pw_recording *recording, const pw_channel *channel)
                  "and `ulimit -n`");
     report_count(recording, channel->shared ? channel->shared->refused_claims : 0,
                  "requests for a thread's buffer were refused, so some annotations, tasks or "
-                 "Python frames may be missing; there are too many threads, or `ulimit -v` is too "
-                 "low");
+                 "Python frames may be missing; a process changed its user or IPC namespace, there "
+                 "are too many threads, or `ulimit -v` is too low");
 }
 
 void pw_summarize(pw_recording *recording, const pw_channel *channel)
@@ -101,6 +101,8 @@ static const char *why_missed(const pw_recording *recording, const pw_watch_find
     double dropped_ns = (double)(tally->dropped[PW_RING_SAMPLES] * recording->plan.event.period);
     if (dropped_ns > missed_ns / 2)
         return "the recorder fell behind and dropped samples";
+    if (tally->tail_ns > missed_ns / 2)
+        return "many processes or threads ran for only a few periods; a higher --freq misses less";
     if ((double)tally->hidden_ns > missed_ns / 2)
         return recording->plan.agent_sampler == PW_SAMPLER_TIMER
                    ? "the program kept the sample signal off, or ran only between the timer's "

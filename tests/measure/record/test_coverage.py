@@ -172,6 +172,15 @@ def test_time_of_short_processes_is_kept(record, perfwright, step):
     assert "miss" not in profile.process.stderr
 
 
+def test_what_follows_the_last_samples_of_many_processes_is_told(record, cases):
+    profile = record("--freq", "50", "sh", "-c", 'for i in $(seq 16); do "$0" work 15; done', cases)
+    assert profile.milliseconds("[fork and exit]") <= 120  # 3 ms for each fork and each exec
+    # The kernel may carry a period over to the next process. Up to four periods are not told.
+    assert (
+        "ran for only a few periods" in profile.notes or profile.milliseconds("[not sampled]") <= 80
+    )
+
+
 def test_short_static_programs_are_sampled_from_their_start(record, programs):
     script = 'for i in 1 2 3 4 5 6 7 8 9 10; do "$0" work 20 >/dev/null; done; echo done'
     assert_sampled_once(record("sh", "-c", script, programs / "static_cases"), "work")

@@ -116,7 +116,7 @@ static void explain(pw_recording *recording, pw_thread_state *thread, pw_gap_kin
                            : pw_marker_context(recording, 0, gap_markers[kind]),
                  (uint64_t)(*unexplained_ns / period_ns), (uint64_t)period_ns);
     if (kind == PW_GAP_UNSAMPLED)
-        recording->tally.hidden_ns += (uint64_t)*unexplained_ns;
+        recording->tally.hidden_ns += (uint64_t)(*unexplained_ns / period_ns * period_ns);
     *unexplained_ns %= period_ns;
 }
 
@@ -132,13 +132,33 @@ void pw_add_gap(pw_recording *recording, pw_thread_state *thread, pw_gap_kind ki
     explain(recording, thread, kind, time_ns, unexplained_ns);
 }
 
-static double most_life_ns(const pw_recording *recording, const pw_thread_state *thread)
+static double most_gap_ns(const pw_recording *recording, const pw_thread_state *thread,
+                          pw_gap_kind kind)
 {
     if (thread->last_ns != 0 && !pw_plan_covers(&recording->plan, thread->last_ns))
         return 0;
-    /* From outside, what a thread uses after its last whole period gives no sample either. */
-    double tail_ns = recording->plan.outside_leads ? (double)recording->plan.event.period : 0;
-    return tail_ns + (thread->origin.tid == thread->origin.pid ? PROCESS_LIFE_NS : THREAD_LIFE_NS);
+    /* From outside, what a thread uses after its last whole period gives no sample. */
+    if (kind == PW_GAP_UNSAMPLED)
+        return recording->plan.outside_leads ? (double)recording->plan.event.period : 0;
+    return thread->origin.tid == thread->origin.pid ? PROCESS_LIFE_NS : THREAD_LIFE_NS;
+}
+
+/* Shares out as much of the missed time as gaps of that kind can explain, and returns how much. */
+static double share_out(pw_recording *recording, pw_gap_kind kind, uint64_t end_ns,
+                        double missed_ns)
+{
+    double most_ns = 0;
+    PW_EACH (thread, &recording->threads)
+        most_ns += most_gap_ns(recording, *thread, kind);
+    double share =
+        recording->threads.count < 2 || most_ns == 0 ? 0 : PW_MIN(missed_ns / most_ns, 1);
+    PW_EACH (each, &recording->threads) {
+        pw_thread_state *thread = *each;
+        thread->unexplained_ns = 0; /* it is part of what was missed */
+        pw_add_gap(recording, thread, kind, thread->last_ns != 0 ? thread->last_ns : end_ns,
+                   (uint64_t)(share * most_gap_ns(recording, thread, kind)));
+    }
+    return share * most_ns;
 }
 
 /* Without privileges, a program that has no agent is sampled only in its own code. */
@@ -157,25 +177,16 @@ static void add_unseen_kernel_time(pw_recording *recording, uint64_t end_ns, dou
  * CPU time holds that, but not whose it was, so it is shared out evenly. */
 void pw_add_fork_and_exit_time(pw_recording *recording, const pw_watch_findings *findings)
 {
-    const pw_tally *tally = &recording->tally;
+    pw_tally *tally = &recording->tally;
     double missed_ns = (double)findings->cpu_ns - tally->sampled_ns;
     bool has_other_cause = findings->refusal.code != PW_OK || tally->dropped[PW_RING_SAMPLES] > 0 ||
                            tally->was_paused || recording->options->start_paused;
     if (!recording->plan.event.is_clock || has_other_cause || missed_ns <= 0)
         return;
-    double most_ns = 0;
-    PW_EACH (thread, &recording->threads)
-        most_ns += most_life_ns(recording, *thread);
-    double share = recording->threads.count < 2 ? 0 : PW_MIN(missed_ns / most_ns, 1);
     uint64_t end_ns = PW_MIN(recording->ended_ns, recording->plan.window_end_ns);
-    PW_EACH (each, &recording->threads) {
-        pw_thread_state *thread = *each;
-        thread->unexplained_ns = 0; /* it is part of what was missed */
-        pw_add_gap(recording, thread, PW_GAP_FORK_AND_EXIT,
-                   thread->last_ns != 0 ? thread->last_ns : end_ns,
-                   (uint64_t)(share * most_life_ns(recording, thread)));
-    }
-    add_unseen_kernel_time(recording, end_ns, missed_ns - share * most_ns);
+    missed_ns -= share_out(recording, PW_GAP_FORK_AND_EXIT, end_ns, missed_ns);
+    tally->tail_ns = share_out(recording, PW_GAP_UNSAMPLED, end_ns, PW_MAX(missed_ns, 0));
+    add_unseen_kernel_time(recording, end_ns, missed_ns - tally->tail_ns);
 }
 
 void pw_add_skipped_time(pw_recording *recording, pw_thread_state *thread, uint64_t time_ns,

@@ -129,8 +129,9 @@ void pw_resolve_level(pw_recording *recording, pw_id parent, pw_stack_level *lev
         return;
     }
     if (!pw_code_module_binary(owner->module))
-        pw_recording_warn(recording, "%s was gone or had changed, so its functions have no names",
-                          pw_code_module_path(owner->module));
+        pw_recording_warn(
+            recording, "%s was gone, had changed or is no ELF file, so its functions have no names",
+            pw_code_module_path(owner->module));
     pw_frame_chain chain =
         pw_symbolize(recording->symbolizer, owner->module, level->location.offset);
     const char *problem = pw_code_module_take_problem(owner->module);
