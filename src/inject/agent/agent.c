@@ -25,6 +25,8 @@ pw_agent_state pw_agent;
  * handler has seen and whose rings are still its parent's. */
 static bool *owns_rings;
 static uint64_t program_identity;
+/* In the child of a raw clone(), where libc still has the parent's. Otherwise 0. */
+static PW_AGENT_THREAD_LOCAL int32_t cloned_tid;
 
 static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_pthread_create] = "pthread_create",
@@ -36,7 +38,10 @@ static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_sigtimedwait] = "sigtimedwait",
     [PW_NEXT_prctl] = "prctl",
     [PW_NEXT_syscall] = "syscall",
+    [PW_NEXT_setrlimit] = "setrlimit",
+    [PW_NEXT_prlimit] = "prlimit",
     [PW_NEXT_execve] = "execve",
+    [PW_NEXT_execvp] = "execvp",
     [PW_NEXT_execvpe] = "execvpe",
     [PW_NEXT_execveat] = "execveat",
     [PW_NEXT_fexecve] = "fexecve",
@@ -46,6 +51,7 @@ static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_popen] = "popen",
     [PW_NEXT_timer_create] = "timer_create",
     [PW_NEXT_clone] = "clone",
+    [PW_NEXT__Fork] = "_Fork",
     [PW_NEXT_dlopen] = "dlopen",
     [PW_NEXT_dlmopen] = "dlmopen",
     [PW_NEXT_dlclose] = "dlclose",
@@ -79,6 +85,8 @@ uint64_t pw_agent_clock_ns(clockid_t clock)
 /* Unlike gettid(), it takes no system call: the id of a thread's clock holds that of the thread. */
 int32_t pw_agent_tid(void)
 {
+    if (cloned_tid != 0)
+        return cloned_tid;
     clockid_t clock = 0;
     pthread_getcpuclockid(pthread_self(), &clock);
     return ~(clock >> 3);
@@ -248,9 +256,10 @@ static bool is_in_other_namespace(bool otherwise)
     return namespace.st_ino != pw_agent.channel.shared->settings.pid_namespace;
 }
 
-static void after_fork_in_child(void)
+static void begin_child(int32_t tid_unknown_to_libc)
 {
     int saved_errno = errno;
+    cloned_tid = tid_unknown_to_libc;
     was_forked = true;
     int32_t parent_pid = pw_agent.owner.pid;
     begin_image(pw_agent_tid());
@@ -265,6 +274,23 @@ static void after_fork_in_child(void)
     pw_threads_after_fork();
     announce_process(parent_pid, true, 0);
     errno = saved_errno;
+}
+
+static void after_fork_in_child(void)
+{
+    begin_child(0);
+}
+
+/* Samples are taken from outside there, so only events are worth the trouble. */
+void pw_agent_notice_raw_fork(void)
+{
+    if (!pw_agent.has_event_writers || *owns_rings)
+        return;
+    bool may_call = pw_gate_enter();
+    int32_t tid = may_call ? gettid() : 0;
+    if (may_call)
+        pw_gate_leave();
+    begin_child(tid);
 }
 
 static char *find_variable(char **environment, const char *prefix)
@@ -362,10 +388,11 @@ __attribute__((constructor)) static void on_load(int count, char **arguments, ch
     (void)count;
     (void)arguments;
     int saved_errno = errno;
+    bool is_bound = pw_agent_bind_to_libc();
     for (int function = 0; function < PW_WRAPPED_FUNCTIONS; function++)
         pw_agent_next(function);
     const char *address = find_variable(environment, PW_CHANNEL_VARIABLE "=");
-    if (address != NULL && !runs_under_valgrind(environment))
+    if (is_bound && address != NULL && !runs_under_valgrind(environment))
         start(address, environment);
     errno = saved_errno;
 }

@@ -34,7 +34,10 @@ typedef enum pw_wrapped_function {
     PW_NEXT_sigtimedwait,
     PW_NEXT_prctl,
     PW_NEXT_syscall,
+    PW_NEXT_setrlimit,
+    PW_NEXT_prlimit,
     PW_NEXT_execve,
+    PW_NEXT_execvp,
     PW_NEXT_execvpe,
     PW_NEXT_execveat,
     PW_NEXT_fexecve,
@@ -44,6 +47,7 @@ typedef enum pw_wrapped_function {
     PW_NEXT_popen,
     PW_NEXT_timer_create,
     PW_NEXT_clone,
+    PW_NEXT__Fork,
     PW_NEXT_dlopen,
     PW_NEXT_dlmopen,
     PW_NEXT_dlclose,
@@ -119,7 +123,7 @@ typedef struct pw_agent_state {
     _Atomic bool stood_down; /* it leaves this process to be sampled from outside */
     _Atomic bool has_event_writers;
     _Atomic bool gave_up_sample_rings; /* as the gate shut: they may be unmapped */
-    _Atomic bool gave_up_memory;       /* all that is not lasting, to make room for mlockall() */
+    _Atomic bool gave_up_memory;       /* all that is not lasting, to make room for the program */
     pw_channel channel;
     pw_ring_owner owner;
     uint64_t identity;        /* of the agent's own module, whose frames are hidden */
@@ -142,6 +146,8 @@ int32_t pw_agent_tid(void);
 /* True in the child of a vfork(), which shares this memory, and in that of a raw clone(). */
 bool pw_agent_is_borrowed(void);
 bool pw_agent_is_own_process(void);
+/* After a fork that runs no handlers: has the child stop writing to its parent's rings. */
+void pw_agent_notice_raw_fork(void);
 /* Whether the outside sampler works here. */
 bool pw_agent_can_be_replaced(void);
 /* Ends the sampling of every thread for good. Call it within the gate. */
@@ -157,6 +163,10 @@ void pw_agent_tell(pw_record_type type, const void *payload, uint32_t size);
 
 /* agent.c: does what exit() would, for a process that is about to end in another way. */
 void pw_agent_end_abruptly(void);
+
+/* binding.c */
+pw_image pw_agent_libc(void);
+bool pw_agent_bind_to_libc(void); /* before anything else */
 
 /* gate.c */
 typedef enum pw_errand {
@@ -175,6 +185,7 @@ bool pw_gate_enter_for(pw_errand errand);
 void pw_gate_enter_anyway(void);
 void pw_gate_leave(void);
 void pw_gate_after_fork(void);
+void pw_gate_shut(void);
 void pw_gate_expect_filter(void); /* which may forbid anything */
 /* Hears of a system call that the program is about to make. */
 void pw_gate_watch_call(long number, long first, long second, long third);
@@ -195,6 +206,8 @@ void pw_agent_reserve_memory(void); /* from which that function takes once the g
 void *pw_agent_map_lasting(size_t size);
 /* Unmaps what only sampling needs. Call it once the gate is shut and no thread is within. */
 void pw_agent_unmap_sample_memory(void);
+/* The same for all that is not lasting. If events are lost by that, the user gets the warning. */
+bool pw_agent_give_up_memory(const char *warning);
 void pw_agent_clear(void *pages, size_t size);
 
 static inline void pw_memory_release(pw_agent_thread *thread)
@@ -213,11 +226,11 @@ static inline bool pw_memory_hold(pw_agent_thread *thread)
     uint32_t holds = atomic_load_explicit(&thread->memory_holds, memory_order_relaxed);
     atomic_store_explicit(&thread->memory_holds, holds + 1, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
-    /* Memory is given up only in a sandbox, long after the channel was sealed for that. */
+    /* Memory is given up only after the gate has shut, which seals the channel. */
     if (!pw_agent.channel.is_sealed)
         return true;
     atomic_thread_fence(
-        memory_order_seq_cst); /* pairs with the exchange in make_room_for_locking() */
+        memory_order_seq_cst); /* pairs with the exchange in pw_agent_give_up_memory() */
     if (!pw_agent.gave_up_memory)
         return true;
     pw_memory_release(thread);
@@ -258,7 +271,7 @@ uint32_t pw_kernel_cause(pw_kernel_watch *watch, const void *context);
 /* At each tick: given privileges, sends the kernel's own stacks for that cause. */
 void pw_kernel_follow(pw_agent_thread *thread, const void *context, uint32_t cause);
 
-/* system_calls.c: the number that the thread last gave to syscall(), outside the sample handler. */
+/* system_calls.c: the number that the program last gave to syscall() in this thread. */
 extern PW_AGENT_THREAD_LOCAL long pw_last_general_call;
 int pw_wrap_prctl(int option, long second, long third, long fourth, long fifth);
 long pw_wrap_syscall(long number, long first, long second, long third, long fourth, long fifth,

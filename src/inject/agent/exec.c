@@ -156,6 +156,9 @@ static int call_libc(const launch *request, char *const *environment)
     case BY_EXECVE:
         return PW_AGENT_NEXT(execve)(request->path, request->arguments, environment);
     case BY_EXECVPE:
+        /* A library behind the agent may wrap only the usual one of the two, as fakechroot does. */
+        if (environment == environ)
+            return PW_AGENT_NEXT(execvp)(request->path, request->arguments);
         return PW_AGENT_NEXT(execvpe)(request->path, request->arguments, environment);
     case BY_EXECVEAT:
         return PW_AGENT_NEXT(execveat)(request->descriptor, request->path, request->arguments,
@@ -187,15 +190,23 @@ static int run_with(const launch *request, char *const *environment, pw_reach re
     return result;
 }
 
+/* ldd has the loader list a program's libraries, among which the agent must not be. */
+static bool only_lists_libraries(char *const *environment, size_t count)
+{
+    return find_same_name(environment, count, "LD_TRACE_LOADED_OBJECTS=") < count;
+}
+
 static int run(launch request)
 {
     if (!pw_agent.attached)
         return call_libc(&request, request.environment);
-    pw_reach reach = pw_agent.channel.shared->stopped ? PW_REACH_NONE : reach_of(&request);
-    bool carries = reach != PW_REACH_NONE;
     size_t given = 0;
     while (request.environment != NULL && request.environment[given] != NULL)
         given++;
+    bool keeps_out =
+        pw_agent.channel.shared->stopped || only_lists_libraries(request.environment, given);
+    pw_reach reach = keeps_out ? PW_REACH_NONE : reach_of(&request);
+    bool carries = reach != PW_REACH_NONE;
     char **environment = alloca((given + carried_count + 1) * sizeof *environment);
     size_t count = 0;
     for (; count < given; count++)
@@ -204,6 +215,7 @@ static int run(launch request)
         if (find_same_name(environment, given, carried[i]) == given)
             environment[count++] = carried[i];
     environment[count] = NULL;
+    bool is_changed = count > given;
     size_t preload = find_same_name(environment, count, PRELOAD);
     if (preload < count) {
         char *entry = alloca(strlen(environment[preload]) + strlen(carried_preload) +
@@ -216,9 +228,10 @@ static int run(launch request)
         if (carries && strstr(entry, rank_preload) == NULL &&
             pw_is_environment_of_rank(environment))
             stpcpy(stpcpy(entry + strlen(entry), ":"), rank_preload);
+        is_changed |= strcmp(environment[preload], entry) != 0;
         environment[preload] = entry;
     }
-    return run_with(&request, environment, reach);
+    return run_with(&request, is_changed ? environment : request.environment, reach);
 }
 
 static int run_path(launch_kind kind, const char *path, char *const *arguments,

@@ -18,14 +18,15 @@ static PW_AGENT_THREAD_LOCAL uint32_t own_entries;
 
 void pw_gate_enter_anyway(void)
 {
-    atomic_fetch_add(&entries, 1); /* pairs with the load in shut() */
+    atomic_fetch_add(&entries, 1); /* pairs with the load in pw_gate_shut() */
     own_entries++;
 }
 
 bool pw_gate_enter(void)
 {
     pw_gate_enter_anyway();
-    if (!atomic_load(&is_shut)) /* pairs with the store in shut(): one side sees the other */
+    if (!atomic_load(
+            &is_shut)) /* pairs with the store in pw_gate_shut(): one side sees the other */
         return true;
     pw_gate_leave();
     return false;
@@ -34,7 +35,7 @@ bool pw_gate_enter(void)
 void pw_gate_leave(void)
 {
     own_entries--;
-    atomic_fetch_sub(&entries, 1); /* pairs with the load in shut() */
+    atomic_fetch_sub(&entries, 1); /* pairs with the load in pw_gate_shut() */
 }
 
 void pw_gate_after_fork(void)
@@ -52,7 +53,7 @@ static bool wait_for_other_threads(void)
     return false;
 }
 
-static void shut(void)
+void pw_gate_shut(void)
 {
     bool was_open = pw_gate_enter();
     if (was_open) {
@@ -78,7 +79,7 @@ void pw_gate_expect_filter(void)
 {
     filters_tried++;
     pw_local_allow_probes(false);
-    shut();
+    pw_gate_shut();
 }
 
 /* libseccomp finds out what the kernel supports by making requests that are invalid. */
@@ -103,7 +104,7 @@ void pw_gate_watch_call(long number, long first, long second, long third)
         (number == SYS_seccomp && is_valid_request(request, (int)second, third)))
         pw_gate_expect_filter();
     else if (number == SYS_prctl && forbids_cycle_counter(request, second))
-        shut();
+        pw_gate_shut();
 }
 
 static bool allows_errand(const struct sock_fprog *filter, pw_errand errand)
@@ -142,8 +143,7 @@ void pw_gate_note_success(long number, long first, long second, long third)
 
 static bool has_unseen_filter(void)
 {
-    return pw_agent.began_unfiltered &&
-           PW_AGENT_NEXT(syscall)(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
+    return pw_agent.began_unfiltered && syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
 }
 
 void pw_gate_look_for_filter(void)

@@ -35,6 +35,27 @@ PW_AGENT_EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_
     return PW_AGENT_NEXT(timer_create)(clock, event, timer);
 }
 
+PW_AGENT_EXPORT pid_t _Fork(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+    pid_t child = PW_AGENT_NEXT(_Fork)();
+    if (child == 0)
+        pw_agent_notice_raw_fork();
+    return child;
+}
+
+typedef struct clone_start {
+    int (*start)(void *);
+    void *argument;
+} clone_start;
+
+/* `data` lies in the child's copy of its parent's stack. */
+static int run_forked_clone(void *data)
+{
+    const clone_start *child = data;
+    pw_agent_notice_raw_fork();
+    return child->start(child->argument);
+}
+
 PW_AGENT_EXPORT int clone(int (*start)(void *), void *stack, int flags, void *argument, ...)
 {
     va_list rest;
@@ -45,6 +66,8 @@ PW_AGENT_EXPORT int clone(int (*start)(void *), void *stack, int flags, void *ar
     va_end(rest);
     if ((flags & CLONE_VFORK) == 0)
         pw_agent_hand_over(PW_HANDOVER_THREAD);
-    return PW_AGENT_NEXT(clone)(start, stack, flags, argument, parent_tid, thread_pointer,
-                                child_tid);
+    clone_start child = {start, argument};
+    bool forks = start != NULL && (flags & (CLONE_VM | CLONE_SETTLS)) == 0;
+    return PW_AGENT_NEXT(clone)(forks ? run_forked_clone : start, stack, flags,
+                                forks ? &child : argument, parent_tid, thread_pointer, child_tid);
 }

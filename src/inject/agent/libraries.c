@@ -10,7 +10,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -32,20 +31,13 @@ typedef struct batch {
 static size_t examined_count;
 static unsigned long long known_removals;
 
-static pw_image find_libc(void)
-{
-    pw_image libc = {0};
-    pw_local_image((uintptr_t)gnu_get_libc_version, &libc);
-    return libc;
-}
-
 /* The wrappers see to libc, and the others make no filters. */
 static bool is_trusted(const pw_image *image)
 {
     pw_image own = {0};
     pw_local_image((uintptr_t)is_trusted, &own);
     return image->name[0] != '\0' &&
-           (image->bias == own.bias || image->bias == find_libc().bias ||
+           (image->bias == own.bias || image->bias == pw_agent_libc().bias ||
             image->bias == _r_debug.r_ldbase || image->bias == getauxval(AT_SYSINFO_EHDR));
 }
 
@@ -138,7 +130,7 @@ static void hook_loader(void)
  * But another library's wrapper, if one comes after the agent's, must still find libc's own. */
 static void export_wrapper(const char *name, pw_wrapped_function function, uintptr_t wrapper)
 {
-    pw_image libc = find_libc();
+    pw_image libc = pw_agent_libc();
     const Elf64_Sym *symbol = pw_image_symbol_entry(&libc, name);
     if (symbol != NULL && libc.bias + symbol->st_value == (uintptr_t)pw_agent_next(function))
         overwrite((uintptr_t)&symbol->st_value, &(uint64_t){wrapper - libc.bias}, sizeof wrapper);

@@ -233,15 +233,12 @@ static void unmap_all_that_is_not_lasting(void)
             unmap_all_but_last_page(own);
 }
 
-/* The kernel refuses mlockall() by the size of the address space, so events give way to it. */
-static bool make_room_for_locking(void)
+bool pw_agent_give_up_memory(const char *warning)
 {
     if (!pw_gate_enter_for(PW_ERRAND_UNMAPPING))
         return false;
     if (pw_agent.has_event_writers)
-        pw_agent_get(PW_AGENT_API_VERSION)
-            ->warn("a process locked its memory in a tight sandbox, which left no room for the "
-                   "profiler's; its later allocations, frees and annotations are not in the run");
+        pw_agent_get(PW_AGENT_API_VERSION)->warn(warning);
     pw_agent.gave_up_sample_rings = true;
     /* The exchange pairs with the fence in pw_memory_hold(). */
     bool is_unused = !atomic_exchange(&pw_agent.gave_up_memory, true) && wait_for_holds();
@@ -249,6 +246,14 @@ static bool make_room_for_locking(void)
         unmap_all_that_is_not_lasting();
     pw_gate_leave();
     return is_unused;
+}
+
+/* The kernel refuses mlockall() by the size of the address space, so events give way to it. */
+static bool make_room_for_locking(void)
+{
+    return pw_agent_give_up_memory(
+        "a process locked its memory in a tight sandbox, which left no room for the profiler's; "
+        "its later allocations, frees and annotations are not in the run");
 }
 
 /* The agent's memory cannot be left out there, but need not be filled. */

@@ -2,6 +2,7 @@
  * Both are variadic, and the ABI passes their arguments as it does these. */
 #include "inject/agent/agent.h"
 
+#include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -17,22 +18,36 @@ int pw_wrap_prctl(int option, long second, long third, long fourth, long fifth)
     return result;
 }
 
+/* Whether the call returns twice, each time on a stack of its own like the caller's. */
+static bool is_plain_fork(long number, long first, long second)
+{
+    const struct clone_args *request = pw_memory_at((uint64_t)first);
+    if (number == SYS_clone3)
+        return request != NULL && second >= CLONE_ARGS_SIZE_VER0 &&
+               (request->flags & CLONE_VM) == 0 && request->stack == 0;
+    return number == SYS_fork || (number == SYS_clone && (first & CLONE_VM) == 0 && second == 0);
+}
+
 long pw_wrap_syscall(long number, long first, long second, long third, long fourth, long fifth,
                      long sixth)
 {
     if (number == SYS_mlockall)
         return mlockall((int)first);
-    if (number == SYS_sigaltstack)
+    /* Until the agent has started, its own calls come here too. */
+    if (number == SYS_sigaltstack && pw_agent.has_signal)
         return sigaltstack(pw_memory_at((uint64_t)first),
                            (stack_t *)pw_memory_at((uint64_t)second));
     if (number == SYS_fork || number == SYS_clone || number == SYS_clone3)
         pw_agent_hand_over(PW_HANDOVER_THREAD);
     pw_gate_watch_call(number, first, second, third);
     pw_last_general_call = number;
-    if (number != SYS_prctl && number != SYS_seccomp) /* a tail call, as clone and vfork need */
+    bool forks = is_plain_fork(number, first, second);
+    if (!forks && number != SYS_prctl && number != SYS_seccomp) /* a tail call, as vfork needs */
         return PW_AGENT_NEXT(syscall)(number, first, second, third, fourth, fifth, sixth);
     long result = PW_AGENT_NEXT(syscall)(number, first, second, third, fourth, fifth, sixth);
-    if (result == 0)
+    if (result == 0 && forks)
+        pw_agent_notice_raw_fork();
+    else if (result == 0)
         pw_gate_note_success(number, first, second, third);
     return result;
 }

@@ -49,10 +49,15 @@ static void *create_segment(size_t size, int32_t *segment)
 }
 
 /* Under `ulimit -v`, a large bank would take room that the recorder and the program need. */
+bool pw_fits_address_limit(uint64_t size, uint64_t limit_bytes)
+{
+    return size <= limit_bytes / 8;
+}
+
 bool pw_fits_address_space(uint64_t size)
 {
     struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) != 0 || size <= limit.rlim_cur / 8;
+    return getrlimit(RLIMIT_AS, &limit) != 0 || pw_fits_address_limit(size, limit.rlim_cur);
 }
 
 bool pw_channel_fits_address_space(void)
@@ -155,6 +160,15 @@ void pw_channel_attach_banks(pw_channel *channel, pw_ring_kind kind, uint32_t mo
         if (bank_shapes[i].kind == kind && bank_shapes[i].slot_count <= most_slots)
             bank_bytes(channel, i);
     errno = saved_errno;
+}
+
+uint64_t pw_channel_attached_bytes(const pw_channel *channel)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < PW_CHANNEL_BANKS; i++)
+        if (channel->bank_bytes[i] != NULL)
+            size += channel->shared->banks[i].ring_bytes * channel->shared->banks[i].slot_count;
+    return size;
 }
 
 void pw_channel_unmap_banks(pw_channel *channel, pw_ring_kind kind)

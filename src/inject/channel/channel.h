@@ -133,6 +133,7 @@ bool pw_channel_create(pw_channel *channel, uint64_t event_ring_bytes,
                        char address[PW_CHANNEL_ADDRESS_BYTES]);
 
 /* Whether that would leave a program most of the address space that it is allowed. */
+bool pw_fits_address_limit(uint64_t size, uint64_t limit_bytes);
 bool pw_fits_address_space(uint64_t size);
 bool pw_channel_fits_address_space(void); /* the same for the first bank */
 
@@ -150,6 +151,9 @@ void pw_channel_seal(pw_channel *channel);
 void pw_channel_unmap_banks(pw_channel *channel, pw_ring_kind kind);
 /* Once, after the seal: unmaps the slots that this process cannot hold, and `threads_on_call`. */
 void pw_channel_unmap_unused(pw_channel *channel);
+
+/* The address space that its rings take. */
+uint64_t pw_channel_attached_bytes(const pw_channel *channel);
 
 /* Whether one of its segments starts at `address`. */
 bool pw_channel_is_mapped_at(const pw_channel *channel, const void *address);

@@ -18,9 +18,8 @@ enum {
 static bool await_change(_Atomic uint32_t *word, uint32_t value, int64_t timeout_ns)
 {
     struct timespec timeout = {timeout_ns / SECOND_NS, timeout_ns % SECOND_NS};
-    return syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout, NULL, PW_HANDOVER_FUTEX_TAG) ==
-               0 ||
-           errno == EAGAIN || errno == EINTR;
+    return syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout, NULL, 0) == 0 || errno == EAGAIN ||
+           errno == EINTR;
 }
 
 static void wake(_Atomic uint32_t *word)

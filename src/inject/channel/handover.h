@@ -5,9 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The last argument of a wait here. The kernel ignores it, and `record --wall` leaves it out. */
-#define PW_HANDOVER_FUTEX_TAG 0x70777277L
-
 enum {
     PW_HANDOVER_REQUESTS = 128
 };

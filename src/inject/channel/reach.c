@@ -31,16 +31,31 @@ static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
     return syscall(SYS_pread64, file, bytes, size, offset) > 0;
 }
 
+static uint64_t loader_identity(const struct stat *status)
+{
+    return (uint64_t)status->st_mtime << 32 ^ (uint64_t)status->st_size;
+}
+
 uint64_t pw_loader_identity(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 ? (uint64_t)status.st_mtime << 32 ^ (uint64_t)status.st_size
-                                    : 0;
+    return stat(path, &status) == 0 ? loader_identity(&status) : 0;
 }
 
 static uint64_t file_identity(const struct stat *status)
 {
     return pw_identity_mix_bytes(status->st_ino, &status->st_ctim, sizeof status->st_ctim);
+}
+
+static bool has_library_name(int file, const Elf64_Phdr *dynamic)
+{
+    Elf64_Dyn entry;
+    for (uint64_t at = 0;
+         at < dynamic->p_filesz && read_at(file, &entry, sizeof entry, dynamic->p_offset + at);
+         at += sizeof entry)
+        if (entry.d_tag == DT_SONAME)
+            return true;
+    return false;
 }
 
 /* The agent needs the C library that it was built for, and that comes with the loader. */
@@ -50,15 +65,20 @@ static pw_reach reach_of_elf(pw_channel_shared *channel, int file, const struct 
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
         return PW_REACH_NONE;
     char loader[FIRST_LINE_BYTES + 1] = "";
+    bool is_loader = false; /* which is run by its name, with the program as an argument */
     for (size_t i = 0; i < header->e_phnum && loader[0] == '\0'; i++) {
         Elf64_Phdr segment = {0};
         read_at(file, &segment, sizeof segment, header->e_phoff + i * sizeof segment);
         if (segment.p_type == PT_INTERP)
             read_at(file, loader, FIRST_LINE_BYTES, segment.p_offset);
+        else if (segment.p_type == PT_DYNAMIC)
+            is_loader = has_library_name(file, &segment);
     }
     if (loader[0] != '\0')
         return pw_loader_identity(loader) == channel->settings.loader ? PW_REACH_INSIDE
                                                                       : PW_REACH_NONE;
+    if (is_loader && loader_identity(status) != channel->settings.loader)
+        return PW_REACH_NONE;
     return pw_file_may_change_root(channel, file_identity(status), file, "") ? PW_REACH_NONE
                                                                              : PW_REACH_THROUGH;
 }

@@ -47,7 +47,7 @@ pw_bytes pw_image_note(const pw_image *image, const char *owner, uint32_t type)
     return note;
 }
 
-static const Elf64_Phdr *find_segment(const pw_image *image, uint32_t type)
+const Elf64_Phdr *pw_image_segment(const pw_image *image, uint32_t type)
 {
     for (size_t i = 0; i < image->segment_count; i++)
         if (image->segments[i].p_type == type)
@@ -58,7 +58,7 @@ static const Elf64_Phdr *find_segment(const pw_image *image, uint32_t type)
 void pw_image_table(const pw_image *image, pw_unwind_table *table)
 {
     *table = (pw_unwind_table){0};
-    const Elf64_Phdr *header = find_segment(image, PT_GNU_EH_FRAME);
+    const Elf64_Phdr *header = pw_image_segment(image, PT_GNU_EH_FRAME);
     pw_unwind_table found = {0};
     uint64_t section;
     if (header == NULL ||
@@ -79,7 +79,7 @@ void pw_image_table(const pw_image *image, pw_unwind_table *table)
 /* 0 if there is no such entry. */
 static uint64_t dynamic_value(const pw_image *image, int64_t tag)
 {
-    const Elf64_Phdr *segment = find_segment(image, PT_DYNAMIC);
+    const Elf64_Phdr *segment = pw_image_segment(image, PT_DYNAMIC);
     if (segment == NULL)
         return 0;
     const Elf64_Dyn *entry = pw_memory_at(image->bias + segment->p_vaddr);
@@ -95,7 +95,7 @@ static const void *dynamic_table(const pw_image *image, int64_t tag)
     return pw_memory_at(address != 0 && address < image->bias ? address + image->bias : address);
 }
 
-uint64_t pw_image_import_slot(const pw_image *image, const char *name)
+void pw_image_visit_imports(const pw_image *image, pw_import_visitor *visit, void *data)
 {
     static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const Elf64_Sym *symbols = dynamic_table(image, DT_SYMTAB);
@@ -105,12 +105,31 @@ uint64_t pw_image_import_slot(const pw_image *image, const char *name)
         size_t count = dynamic_value(image, tables[table][1]) / sizeof *entry;
         for (; count > 0; count--, entry++) {
             uint64_t type = ELF64_R_TYPE(entry->r_info);
+            const char *name = names + symbols[ELF64_R_SYM(entry->r_info)].st_name;
             if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-                strcmp(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, name) == 0)
-                return image->bias + entry->r_offset;
+                !visit(name, image->bias + entry->r_offset, data))
+                return;
         }
     }
-    return 0;
+}
+
+typedef struct import_search {
+    const char *name;
+    uint64_t slot;
+} import_search;
+
+static bool look_for_import(const char *name, uint64_t slot, void *data)
+{
+    import_search *search = data;
+    search->slot = strcmp(name, search->name) == 0 ? slot : 0;
+    return search->slot == 0;
+}
+
+uint64_t pw_image_import_slot(const pw_image *image, const char *name)
+{
+    import_search search = {name};
+    pw_image_visit_imports(image, look_for_import, &search);
+    return search.slot;
 }
 
 const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name)

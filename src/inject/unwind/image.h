@@ -33,6 +33,9 @@ pw_bytes pw_notes_find(pw_bytes notes, size_t alignment, const char *owner, uint
 
 pw_bytes pw_image_note(const pw_image *image, const char *owner, uint32_t type);
 
+/* The first of that type, or NULL. */
+const Elf64_Phdr *pw_image_segment(const pw_image *image, uint32_t type);
+
 /* Leaves the table empty if the image has none. */
 void pw_image_table(const pw_image *image, pw_unwind_table *table);
 
@@ -42,3 +45,7 @@ const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name);
 
 /* The address of the pointer through which the image calls the function `name`, or 0. */
 uint64_t pw_image_import_slot(const pw_image *image, const char *name);
+
+/* Visits every such pointer, until `visit` returns false. */
+typedef bool pw_import_visitor(const char *name, uint64_t slot, void *data);
+void pw_image_visit_imports(const pw_image *image, pw_import_visitor *visit, void *data);

@@ -130,13 +130,14 @@ FORKS_WHILE_LOADING = """#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
-#include <sys/syscall.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 static volatile int is_loading, status = -1;
 static int stop(struct dl_phdr_info *info, size_t size, void *data) { return 1; }
 /* The agent calls this as it ends its search of the library. */
-int munmap(void *pages, size_t size) {
+static int fork_and_unmap(void *pages, size_t size) {
     if (is_loading && status == -1) {
         status = 0;
         if (fork() == 0) {
@@ -145,14 +146,30 @@ int munmap(void *pages, size_t size) {
         }
         wait((int *)&status);
     }
-    return syscall(SYS_munmap, pages, size);
+    return munmap(pages, size);
 }
-int main(void) { is_loading = 1; dlopen("libm.so.6", RTLD_NOW); printf("%d", status); }"""
+static int divert(struct dl_phdr_info *info, size_t size, void *data) {
+    const Elf64_Phdr *each = info->dlpi_phdr;
+    for (; each < info->dlpi_phdr + info->dlpi_phnum; each++)
+        if (each->p_type == PT_GNU_RELRO && strstr(info->dlpi_name, "agent.so")) {
+            void **imports = (void **)(info->dlpi_addr + each->p_vaddr);
+            mprotect((void *)((size_t)imports & -4096), each->p_memsz, PROT_READ | PROT_WRITE);
+            for (size_t i = 0; i < each->p_memsz / sizeof *imports; i++)
+                imports[i] = imports[i] == munmap ? fork_and_unmap : imports[i];
+        }
+    return 0;
+}
+int main(void) {
+    dl_iterate_phdr(divert, NULL);
+    is_loading = 1;
+    dlopen("libm.so.6", RTLD_NOW);
+    printf("%d", status);
+}"""
 
 
 def test_a_child_that_is_forked_while_a_library_is_examined(record, tmp_path):
     (source := tmp_path / "host.c").write_text(FORKS_WHILE_LOADING)
-    alone("gcc", source, "-rdynamic", "-o", tmp_path / "host")
+    alone("gcc", source, "-o", tmp_path / "host")
     assert record("./host").process.stdout == "0"
 
 

@@ -19,7 +19,7 @@ static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 
 static int set_real_stack(const stack_t *stack, stack_t *old)
 {
-    return (int)PW_AGENT_NEXT(syscall)(SYS_sigaltstack, stack, old);
+    return (int)syscall(SYS_sigaltstack, stack, old);
 }
 
 static bool holds(const stack_t *stack, uint64_t address)

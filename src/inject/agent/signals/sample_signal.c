@@ -91,12 +91,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
         pass_to_program(info, context);
     } else if (pw_has_room_for_sample(context)) {
         int saved_errno = errno;
-        long last_call = pw_last_general_call;
         /* A debugger has attached, which may stop at every signal. The id guards no data. */
         if (pw_agent.channel.shared->traced_pid == pw_agent.owner.pid && pw_agent_can_be_replaced())
             pw_give_up_sample_signal();
         pw_sampler_take(context, info->si_code == SI_TIMER);
-        pw_last_general_call = last_call;
         errno = saved_errno;
     }
 }

@@ -2,7 +2,6 @@
 #include "inject/agent/signals/signals.h"
 
 #include <errno.h>
-#include <gnu/libc-version.h>
 #include <sys/syscall.h>
 
 enum {
@@ -68,9 +67,7 @@ bool pw_move_signal_frame(ucontext_t *context, siginfo_t *info, pw_signal_handle
 static long find_call_number(uint64_t call_address)
 {
     pw_image image;
-    pw_image libc;
-    if (!pw_local_image(call_address, &image) ||
-        !pw_local_image((uintptr_t)gnu_get_libc_version, &libc) || image.bias != libc.bias)
+    if (!pw_local_image(call_address, &image) || image.bias != pw_agent_libc().bias)
         return -1;
     /* The last two moves of syscall(), whose wrapper has noted the number. */
     static const uint8_t shift_arguments[] = {0x4d, 0x89, 0xc8, 0x4c, 0x8b, 0x4c, 0x24, 0x08};

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include "inject/agent/waits/waits.h"
-#include "inject/channel/handover.h"
 
 /* Bits of glibc's `__kind` of a mutex. */
 enum {
@@ -275,8 +274,8 @@ static long use_futex(long number, long word, long operation, long value, long l
 PW_WRAPPER(long, syscall, long number, long first, long second, long third, long fourth, long fifth,
            long sixth)
 {
-    return (number == SYS_futex && sixth != PW_HANDOVER_FUTEX_TAG ? use_futex : PW_NEXT(syscall))(
-        number, first, second, third, fourth, fifth, sixth);
+    return (number == SYS_futex ? use_futex : PW_NEXT(syscall))(number, first, second, third,
+                                                                fourth, fifth, sixth);
 }
 
 static long use_futex(long number, long word, long operation, long value, long limit, long other,

@@ -1,0 +1,70 @@
+/* Binds the agent's own calls to libc. The loader gives them to whoever wraps the function, as
+ * faketime and fakeroot do. Such a wrapper may lie about the time, count the call as the program's,
+ * take a lock in a signal handler, or run before its library has started. */
+#include "inject/agent/agent.h"
+
+#include <gnu/libc-version.h>
+#include <sys/mman.h>
+
+typedef struct binding {
+    pw_image own;
+    pw_image libc;
+} binding;
+
+pw_image pw_agent_libc(void)
+{
+    pw_image libc = {0};
+    pw_local_image((uintptr_t)gnu_get_libc_version, &libc);
+    return libc;
+}
+
+static bool lies_in(const pw_image *image, uint64_t address)
+{
+    pw_image holder;
+    return pw_local_image(address, &holder) && holder.bias == image->bias;
+}
+
+/* A process has one allocator. And the agent means its own wrappers, except that for syscall(). */
+static bool must_stay(const binding *images, const char *name)
+{
+    static const char *const allocator[] = {"malloc", "calloc", "realloc", "reallocarray", "free"};
+    for (size_t i = 0; i < sizeof allocator / sizeof *allocator; i++)
+        if (strcmp(name, allocator[i]) == 0)
+            return true;
+    return pw_image_symbol(&images->own, name) != NULL && strcmp(name, "syscall") != 0;
+}
+
+static bool bind_import(const char *name, uint64_t slot, void *data)
+{
+    const binding *images = data;
+    const void **target = (const void **)pw_memory_at(slot);
+    if (lies_in(&images->libc, (uintptr_t)*target) || must_stay(images, name))
+        return true;
+    const Elf64_Sym *symbol = pw_image_symbol_entry(&images->libc, name);
+    if (symbol != NULL && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        *target = pw_memory_at(images->libc.bias + symbol->st_value);
+    return true;
+}
+
+/* The loader has made the table of imports read-only. */
+static bool protect_imports(const binding *images, int protection)
+{
+    const Elf64_Phdr *segment = pw_image_segment(&images->own, PT_GNU_RELRO);
+    if (segment == NULL)
+        return true;
+    uint64_t start = (images->own.bias + segment->p_vaddr) / PW_PAGE_BYTES * PW_PAGE_BYTES;
+    uint64_t end = images->own.bias + segment->p_vaddr + segment->p_memsz;
+    __typeof__(&mprotect) protect = pw_image_symbol(&images->libc, "mprotect");
+    return protect != NULL && protect((void *)pw_memory_at(start),
+                                      end / PW_PAGE_BYTES * PW_PAGE_BYTES - start, protection) == 0;
+}
+
+bool pw_agent_bind_to_libc(void)
+{
+    binding images = {.libc = pw_agent_libc()};
+    if (!pw_local_image((uintptr_t)bind_import, &images.own) ||
+        !protect_imports(&images, PROT_READ | PROT_WRITE))
+        return false;
+    pw_image_visit_imports(&images.own, bind_import, &images);
+    return protect_imports(&images, PROT_READ);
+}
