@@ -59,14 +59,27 @@ static void end_descendants(void)
     }
 }
 
+/* Even where it was ignored. An interrupted parent may be sending it already, so it is held back
+ * while it would be fatal. */
+static void catch_termination(void)
+{
+    sigset_t termination;
+    sigset_t before;
+    sigemptyset(&termination);
+    sigaddset(&termination, SIGTERM);
+    sigprocmask(SIG_BLOCK, &termination, &before);
+    signal(SIGTERM, SIG_DFL);
+    pw_catch_interrupts();
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
 static _Noreturn void keep(pw_keeper_job *job, const void *state, pid_t parent, int channel)
 {
     /* Its own session and name spare it from a signal that is meant for all of the command. */
     setsid();
     prctl(PR_SET_NAME, "pw-keeper");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    signal(SIGTERM, SIG_DFL);
-    pw_catch_interrupts();
+    catch_termination();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     report result = {0};
     pw_buffer reply = {0};
