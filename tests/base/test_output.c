@@ -2,6 +2,7 @@
 #include "support/test.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/files/files.h"
 #include "base/files/output.h"
@@ -64,6 +65,17 @@ TEST(a_program_that_hangs_or_is_missing_is_reported)
     assert_int_equal(error.code, PW_ERROR_NOT_FOUND);
 }
 
+TEST(a_killed_program_leaves_no_temporary_file)
+{
+    pw_buffer path = {0};
+    pw_process_options options = {
+        (const char *[]){"sh", "-c", "printf %s $(mktemp); kill -KILL $$", NULL}, .output = &path};
+    assert_true(pw_process_run(&options, &(pw_process_result){0}, NULL));
+    assert_true(path.size > 0);
+    assert_int_equal(access(pw_buffer_text(&path), F_OK), -1);
+    pw_buffer_free(&path);
+}
+
 TEST(text_stays_text)
 {
     pw_buffer out = {0};
@@ -107,6 +119,7 @@ int main(void)
         cmocka_unit_test(a_full_disk_is_an_error),
         cmocka_unit_test(a_program_gets_its_words_as_they_are),
         cmocka_unit_test(a_program_that_hangs_or_is_missing_is_reported),
+        cmocka_unit_test(a_killed_program_leaves_no_temporary_file),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(numbers_read_well),
         cmocka_unit_test(p_values_match_the_tables),

@@ -11,6 +11,10 @@
 
 #include "base/containers/words.h"
 
+enum {
+    GRACE_US = 100 * 1000
+};
+
 static struct rlimit original_descriptor_limit;
 
 void pw_raise_descriptor_limit(void)
@@ -129,13 +133,23 @@ void pw_child_cancel(pw_child *child)
 {
     if (child->process == 0 || child->gate < 0)
         return;
-    pw_child_signal(child, SIGKILL);
+    kill(child->process, SIGKILL);
     close(child->gate);
     TEMP_FAILURE_RETRY(waitpid(child->process, NULL, 0));
     *child = (pw_child){0};
 }
 
+bool pw_child_has_ended(pid_t process)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+}
+
 void pw_child_signal(const pw_child *child, int signal_number)
 {
+    if (signal_number == SIGKILL && child->isolated && !pw_child_has_ended(child->process)) {
+        kill(-child->process, SIGTERM);
+        usleep(GRACE_US);
+    }
     kill(child->isolated ? -child->process : child->process, signal_number);
 }

@@ -42,7 +42,12 @@ bool pw_child_confirm_start(pw_child *child, pw_error *error);
 /* Kills and reaps a process whose start was not confirmed. Does nothing to any other. */
 void pw_child_cancel(pw_child *child);
 
-/* Sends the signal to the program, or to its whole group if it is isolated. */
+/* Leaves it to be reaped. */
+bool pw_child_has_ended(pid_t process);
+
+/* Sends the signal to the program, or to its whole group if it is isolated. A group that is still
+ * at work gets SIGTERM a moment before SIGKILL, so that a compiler can remove its temporary files.
+ */
 void pw_child_signal(const pw_child *child, int signal_number);
 
 /* Lets this process open as many files as it may. Children get the old limit back. */

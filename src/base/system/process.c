@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/containers/words.h"
 #include "base/files/files.h"
 #include "base/ledger.h"
 #include "base/system/child.h"
@@ -21,23 +22,17 @@ enum {
     LONGEST_POLL_MS = 1000,
 };
 
-static bool has_ended(pid_t child)
-{
-    siginfo_t info = {0};
-    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
-}
-
 static bool ends_before(pid_t child, int64_t deadline_ns)
 {
     struct pollfd ending = {.fd = (int)syscall(SYS_pidfd_open, child, 0), .events = POLLIN};
     int64_t longest_ms = ending.fd < 0 ? POLL_MS_WITHOUT_PIDFD : LONGEST_POLL_MS;
-    while (!has_ended(child) && pw_now_ns() < deadline_ns) {
+    while (!pw_child_has_ended(child) && pw_now_ns() < deadline_ns) {
         int64_t left_ms = (deadline_ns - pw_now_ns()) / 1000000;
         poll(&ending, 1, (int)PW_MIN(PW_MAX(left_ms, 1), longest_ms));
     }
     if (ending.fd >= 0)
         close(ending.fd);
-    return has_ended(child);
+    return pw_child_has_ended(child);
 }
 
 static void wait_for(pid_t child, int64_t started_ns, int64_t limit_ns, pw_process_result *result)
@@ -86,9 +81,9 @@ static bool run_to_end(const pw_child_options *options, int64_t limit_ns, pw_pro
     return pw_child_confirm_start(&child, error);
 }
 
-bool pw_process_run(const pw_process_options *options, pw_process_result *result, pw_error *error)
+static bool run_and_capture(const pw_process_options *options, pw_process_result *result,
+                            pw_error *error)
 {
-    *result = (pw_process_result){0};
     const char *input_path = options->input_path ? options->input_path : "/dev/null";
     int input = pw_hold_descriptor(open(input_path, O_RDONLY | O_CLOEXEC));
     if (input < 0)
@@ -106,6 +101,27 @@ bool pw_process_run(const pw_process_options *options, pw_process_result *result
     close(input);
     collect(output, options->output);
     collect(errors, options->errors);
+    return started;
+}
+
+bool pw_process_run(const pw_process_options *options, pw_process_result *result, pw_error *error)
+{
+    *result = (pw_process_result){0};
+    char *scratch = options->makes_no_files ? NULL : pw_make_scratch_folder(NULL);
+    if (!scratch)
+        return run_and_capture(options, result, error);
+    char *setting = pw_format("TMPDIR=%s", scratch);
+    pw_words environment = {0};
+    pw_add_words(&environment, options->environment);
+    pw_array_push(&environment, setting);
+    pw_array_push(&environment, NULL);
+    pw_process_options confined = *options;
+    confined.environment = environment.items;
+    bool started = run_and_capture(&confined, result, error);
+    pw_array_free(&environment);
+    free(setting);
+    pw_remove_tree(scratch);
+    free(scratch);
     return started;
 }
 

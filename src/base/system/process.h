@@ -13,6 +13,7 @@ typedef struct pw_process_options {
     pw_buffer *output;              /* receives standard output; NULL leaves it ours */
     pw_buffer *errors;              /* the same for standard error; may be `output` */
     int64_t time_limit_ns;          /* 0 for none; past it the program and its children die */
+    bool makes_no_files;            /* so it needs no TMPDIR of its own */
 } pw_process_options;
 
 typedef struct pw_process_result {
@@ -21,7 +22,8 @@ typedef struct pw_process_result {
     int64_t elapsed_ns;
 } pw_process_result;
 
-/* Fails only if the program could not be started. */
+/* Fails only if the program could not be started. Its TMPDIR is a scratch folder, so it leaves
+ * nothing there even if it is killed. */
 bool pw_process_run(const pw_process_options *options, pw_process_result *result, pw_error *error);
 
 /* Where PATH finds an executable, for the caller to free; NULL if nowhere. */

@@ -30,7 +30,8 @@ static bool run_git(const char *folder, const char *const *arguments, pw_buffer 
                                   .folder = folder,
                                   .output = output,
                                   .errors = &errors,
-                                  .time_limit_ns = GIT_TIME_LIMIT_NS};
+                                  .time_limit_ns = GIT_TIME_LIMIT_NS,
+                                  .makes_no_files = true};
     pw_process_result result;
     output->size = 0;
     bool succeeded = pw_process_run(&options, &result, NULL) && result.status == 0;
