@@ -17,6 +17,7 @@
 
 enum {
     GO_BUILD_ID_NOTE = 4,
+    SAME_CLOCK_NS = 1000 * 1000,
 };
 
 pw_agent_state pw_agent;
@@ -314,6 +315,17 @@ static bool runs_under_valgrind(char **environment)
     return preloaded != NULL && strstr(preloaded, "/vgpreload_core-") != NULL;
 }
 
+/* In a time namespace, the agent's samples would have other times than the kernel's, and both would
+ * count. Looking it up is slow, and needless while the clocks are as far apart as the recorder's. */
+static bool has_other_clock(const pw_channel_settings *settings)
+{
+    uint64_t offset_ns = pw_agent_clock_ns(CLOCK_REALTIME) - pw_agent_clock_ns(CLOCK_MONOTONIC);
+    struct stat namespace;
+    return llabs((int64_t)offset_ns - settings->unix_offset_ns) > SAME_CLOCK_NS &&
+           stat("/proc/self/ns/time", &namespace) == 0 &&
+           namespace.st_ino != settings->time_namespace;
+}
+
 /* Leaves the process to the outside sampler, as if the agent had never been loaded. */
 static void keep_out(void)
 {
@@ -353,7 +365,7 @@ static void start(const char *address, char **environment)
     if (can_filter || (is_go && pw_file_may_change_root(pw_agent.channel.shared, program_identity,
                                                         AT_FDCWD, pw_local_image_path(&program))))
         pw_exec_remove_preloads(find_variable(environment, "LD_PRELOAD="));
-    if (can_filter) {
+    if (can_filter || has_other_clock(&pw_agent.channel.shared->settings)) {
         keep_out();
         return;
     }

@@ -94,6 +94,8 @@ typedef struct pw_channel_settings {
     uint64_t window_start_ns; /* on the monotonic clock */
     uint64_t window_end_ns;
     uint64_t pid_namespace;
+    uint64_t time_namespace;
+    int64_t unix_offset_ns; /* how far that time is ahead of the monotonic clock */
     int32_t recorder_pid;
     int32_t segment; /* that holds these settings */
     uint64_t loader; /* the recorder's, by pw_loader_identity() */

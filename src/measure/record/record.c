@@ -155,6 +155,12 @@ static bool preload_agent(session *state, pw_error *error)
     return true;
 }
 
+static uint64_t namespace_id(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
 static bool open_channel(session *state, pw_error *error)
 {
     pw_recording *recording = &state->recording;
@@ -167,8 +173,6 @@ static bool open_channel(session *state, pw_error *error)
     if (!pw_channel_create(&state->channel, ring_bytes, address))
         return pw_fail_errno(error, "cannot make shared memory; `ipcs -l` shows its limits");
     pw_environment_set(&recording->environment, PW_CHANNEL_VARIABLE, address);
-    struct stat pid_namespace = {0};
-    stat("/proc/self/ns/pid", &pid_namespace);
     pw_channel_settings *settings = &state->channel.shared->settings;
     settings->sampler = recording->plan.agent_sampler;
     settings->start_paused = options->start_paused;
@@ -177,7 +181,8 @@ static bool open_channel(session *state, pw_error *error)
     settings->has_kernel_ticks = recording->plan.has_kernel_ticks;
     settings->sees_kernel = recording->plan.sees_kernel;
     settings->event = recording->plan.event;
-    settings->pid_namespace = pid_namespace.st_ino;
+    settings->pid_namespace = namespace_id("/proc/self/ns/pid");
+    settings->time_namespace = namespace_id("/proc/self/ns/time");
     settings->recorder_pid = getpid();
     if (!preload_agent(state, error) || !pw_sources_start(recording, error))
         return false;
@@ -242,8 +247,9 @@ static void start_clocks(session *state)
     const pw_record_options *options = recording->options;
     pw_sampling_plan *plan = &recording->plan;
     pw_tick_anchor anchor = pw_tick_anchor_now(plan->ticks_are_cycles);
+    int64_t offset_ns = pw_unix_offset_ns();
     pw_writer_realtime_offset(recording->writer,
-                              (int64_t)anchor.monotonic_ns + pw_unix_offset_ns());
+                              (int64_t)anchor.monotonic_ns + offset_ns);
     pw_tick_scale_add(&recording->ticks, anchor);
     recording->start_ns = anchor.monotonic_ns;
     uint64_t opens_ns = recording->start_ns + (uint64_t)options->delay_ns;
@@ -252,6 +258,7 @@ static void start_clocks(session *state)
     if (options->duration_ns > 0)
         plan->window_end_ns = opens_ns + (uint64_t)options->duration_ns;
     if (state->channel.shared) {
+        state->channel.shared->settings.unix_offset_ns = offset_ns;
         state->channel.shared->settings.window_start_ns = plan->window_start_ns;
         state->channel.shared->settings.window_end_ns = plan->window_end_ns;
     }

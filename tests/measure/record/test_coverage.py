@@ -101,6 +101,12 @@ def test_other_namespace_or_user(record, build, container, kind):
     assert_sampled_once(record(*container, build(kind)), "main", "work")
 
 
+def test_other_clock(record, build):
+    container = [*NEW_USER, "--time", "--monotonic", "100000", "--fork"]
+    require(*container, "true")
+    assert_sampled_once(record("--sampler", "perf", *container, build("glibc")), "main", "work")
+
+
 @pytest.fixture
 def other_root(build, tmp_path):
     require(*NEW_USER, "true")
