@@ -62,17 +62,27 @@ static bool is_about_recorder(const siginfo_t *info)
     return info->si_code > 0 && (info->si_signo == SIGCHLD || info->si_signo == SIGXCPU);
 }
 
+/* As an X server tells its parent that it is ready. */
+static bool is_for_parent(const pw_supervisor *supervisor, const siginfo_t *info)
+{
+    return info->si_pid == supervisor->pid &&
+           (info->si_signo == SIGUSR1 || info->si_signo == SIGUSR2);
+}
+
 /* Only real-time signals queue; two of any other that come together are one. */
 static void note_signal(pw_supervisor *supervisor, const siginfo_t *info, signal_list *received)
 {
     int number = info->si_signo;
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
         supervisor->was_told_to_stop = number != SIGCONT;
-    if (is_about_recorder(info) || info->si_pid == supervisor->pid || info->si_pid == getpid())
+    bool goes_up = is_for_parent(supervisor, info);
+    if (is_about_recorder(info) || info->si_pid == getpid() ||
+        (info->si_pid == supervisor->pid && !goes_up))
         return;
     size_t kept = 0;
     PW_EACH (earlier, received)
-        if (earlier->si_signo != number || number >= SIGRTMIN)
+        if (earlier->si_signo != number || number >= SIGRTMIN ||
+            is_for_parent(supervisor, earlier) != goes_up)
             received->items[kept++] = *earlier;
     received->count = kept;
     pw_array_push(received, *info);
@@ -87,6 +97,14 @@ static bool take_pending(pw_supervisor *supervisor, signal_list *received)
     for (; sigtimedwait(&passed, &info, &(struct timespec){0}) > 0; took_any = true)
         note_signal(supervisor, &info, received);
     return took_any;
+}
+
+static void send_to(int pid, const siginfo_t *info)
+{
+    if (info->si_code == SI_QUEUE)
+        sigqueue(pid, info->si_signo, info->si_value);
+    else
+        kill(pid, info->si_signo);
 }
 
 static void pass_on(pw_supervisor *supervisor, const siginfo_t *first)
@@ -104,10 +122,10 @@ static void pass_on(pw_supervisor *supervisor, const siginfo_t *first)
     PW_EACH (info, &received)
         if (in_our_group && shared[info->si_signo] > 0)
             shared[info->si_signo]--;
-        else if (info->si_code == SI_QUEUE)
-            sigqueue(supervisor->pid, info->si_signo, info->si_value);
-        else
-            kill(supervisor->pid, info->si_signo);
+        else if (!is_for_parent(supervisor, info))
+            send_to(supervisor->pid, info);
+        else if (getppid() > 1)
+            send_to(getppid(), info);
     pw_array_free(&received);
 }
 

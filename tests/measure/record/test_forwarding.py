@@ -116,3 +116,20 @@ def test_a_pipe_ends_when_the_program_closes_it(start, perfwright):
     assert select.select([recorder.stdout], [], [], 60)[0] and recorder.stdout.read() == ""
     recorder.communicate("go on\n")
     assert recorder.returncode == 0
+
+
+@pytest.mark.parametrize("target", ["$PPID", "0"])
+def test_a_program_tells_its_parent_that_it_is_ready(start, perfwright, target):
+    """The parent hears it once, also if it went to the whole job."""
+    parent = """
+import signal, subprocess, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+job = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE)
+if signal.sigtimedwait([signal.SIGUSR1], 60):
+    print("ready", flush=True)
+job.communicate(b"")
+print(len(signal.sigpending()))
+"""
+    script = f"trap '' USR1; kill -USR1 {target}; read line"
+    job = [perfwright.path, "record", "-o", "run.pwr", "sh", "-c", script]
+    assert start(sys.executable, "-c", parent, *job).communicate()[0] == "0\n"
