@@ -38,6 +38,7 @@ static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_pthread_sigmask] = "pthread_sigmask",
     [PW_NEXT_sigtimedwait] = "sigtimedwait",
     [PW_NEXT_prctl] = "prctl",
+    [PW_NEXT_ptrace] = "ptrace",
     [PW_NEXT_syscall] = "syscall",
     [PW_NEXT_setrlimit] = "setrlimit",
     [PW_NEXT_prlimit] = "prlimit",
@@ -316,7 +317,8 @@ static bool runs_under_valgrind(char **environment)
 }
 
 /* In a time namespace, the agent's samples would have other times than the kernel's, and both would
- * count. Looking it up is slow, and needless while the clocks are as far apart as the recorder's. */
+ * count. Looking it up is slow, and needless while the clocks are as far apart as the recorder's.
+ */
 static bool has_other_clock(const pw_channel_settings *settings)
 {
     uint64_t offset_ns = pw_agent_clock_ns(CLOCK_REALTIME) - pw_agent_clock_ns(CLOCK_MONOTONIC);

@@ -33,6 +33,7 @@ typedef enum pw_wrapped_function {
     PW_NEXT_pthread_sigmask,
     PW_NEXT_sigtimedwait,
     PW_NEXT_prctl,
+    PW_NEXT_ptrace,
     PW_NEXT_syscall,
     PW_NEXT_setrlimit,
     PW_NEXT_prlimit,

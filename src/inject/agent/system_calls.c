@@ -1,10 +1,11 @@
-/* Wraps libc's two general ways into the kernel, for the few calls that the agent must know of.
- * Both are variadic, and the ABI passes their arguments as it does these. */
-#include "inject/agent/agent.h"
+/* Wraps libc's general ways into the kernel, for the few calls that the agent must know of.
+ * They are variadic, and the ABI passes their arguments as it does these. */
+#include "inject/agent/signals/signals.h"
 
 #include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 PW_AGENT_THREAD_LOCAL long pw_last_general_call;
@@ -16,6 +17,23 @@ int pw_wrap_prctl(int option, long second, long third, long fourth, long fifth)
     if (result == 0)
         pw_gate_note_success(SYS_prctl, option, second, third);
     return result;
+}
+
+/* A traced process stops at each signal. If it asks only to keep debuggers off, its parent will not
+ * let it go on. */
+static void watch_tracing(long request)
+{
+    if ((int)request == PTRACE_TRACEME && pw_agent_is_own_process())
+        pw_give_up_sample_signal();
+}
+
+PW_AGENT_EXPORT long wrap_ptrace(int request, pid_t pid, void *address,
+                                 void *data) __asm__("ptrace");
+
+long wrap_ptrace(int request, pid_t pid, void *address, void *data)
+{
+    watch_tracing(request);
+    return PW_AGENT_NEXT(ptrace)(request, pid, address, data);
 }
 
 /* Whether the call returns twice, each time on a stack of its own like the caller's. */
@@ -39,6 +57,8 @@ long pw_wrap_syscall(long number, long first, long second, long third, long four
                            (stack_t *)pw_memory_at((uint64_t)second));
     if (number == SYS_fork || number == SYS_clone || number == SYS_clone3)
         pw_agent_hand_over(PW_HANDOVER_THREAD);
+    if (number == SYS_ptrace)
+        watch_tracing(first);
     pw_gate_watch_call(number, first, second, third);
     pw_last_general_call = number;
     bool forks = is_plain_fork(number, first, second);

@@ -248,8 +248,7 @@ static void start_clocks(session *state)
     pw_sampling_plan *plan = &recording->plan;
     pw_tick_anchor anchor = pw_tick_anchor_now(plan->ticks_are_cycles);
     int64_t offset_ns = pw_unix_offset_ns();
-    pw_writer_realtime_offset(recording->writer,
-                              (int64_t)anchor.monotonic_ns + offset_ns);
+    pw_writer_realtime_offset(recording->writer, (int64_t)anchor.monotonic_ns + offset_ns);
     pw_tick_scale_add(&recording->ticks, anchor);
     recording->start_ns = anchor.monotonic_ns;
     uint64_t opens_ns = recording->start_ns + (uint64_t)options->delay_ns;

@@ -98,3 +98,12 @@ def test_a_raw_child_keeps_off_the_buffers_of_its_parent(record, profile_of, com
     record("--memory", compile_c(FORKS_WITHOUT_HANDLERS, "-fno-builtin", f"-DFORK={call}"))
     leaked = profile_of("--metric", "leaked_bytes")
     assert (leaked.value("in_parent"), leaked.value("in_child")) == (10 * MB, 3 * MB)
+
+
+KEEPS_DEBUGGERS_OFF = """#include <sys/ptrace.h>
+#include <time.h>
+int main(void) { ptrace(PTRACE_TRACEME, 0, 0, 0); while (clock() < 50000) {} return 3; }"""
+
+
+def test_a_program_that_has_its_parent_trace_it(record, compile_c, any_sampler):
+    record("--sampler", any_sampler, compile_c(KEEPS_DEBUGGERS_OFF), status=3)
