@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files/files.h"
+#include "base/system/clock.h"
 #include "base/system/system_files.h"
 #include "base/text/strings.h"
 
@@ -113,7 +114,7 @@ bool pw_read_process_status(int pid, pw_process_status *status)
     clockid_t clock;
     struct timespec used;
     bool found = line && clock_getcpuclockid(pid, &clock) == 0 &&
-                 clock_gettime(clock, &used) == 0 && parse_status(line, status);
+                 pw_read_clock(clock, &used) == 0 && parse_status(line, status);
     if (found)
         status->cpu_ns = (uint64_t)used.tv_sec * UINT64_C(1000000000) + (uint64_t)used.tv_nsec;
     free(line);

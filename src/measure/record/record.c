@@ -2,8 +2,10 @@
  * program, the collector empties the rings, and this one names addresses and writes the run. */
 #include "measure/record/record.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -42,6 +44,14 @@ typedef struct session {
     pw_supervisor supervisor;
     bool write_failed;
 } session;
+
+/* The recorder's times must be the kernel's, also if it runs under a library such as faketime. */
+static void use_true_clock(void)
+{
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    if (libc)
+        pw_read_clock = dlsym(libc, "clock_gettime");
+}
 
 /* A warning must never land in the run because the run took the number of a closed stream. */
 static void reserve_standard_descriptors(void)
@@ -409,6 +419,7 @@ bool pw_record(const pw_record_options *options, pw_record_result *result, pw_er
 {
     session *state = PW_NEW(session, 1);
     state->recording.options = options;
+    use_true_clock();
     reserve_standard_descriptors();
     bool started = start(state, error);
     if (started) {

@@ -1,5 +1,6 @@
 """The agent gets on with other preloaded libraries, other loaders and the program's own limits."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,13 @@ def test_a_wrapper_of_libc_sees_no_call_of_the_agent(record, compile_c, options)
     loop = "BEGIN { for (i = 0; i < 1e6; i++); print i }"
     profile = record(*options, "env", f"LD_PRELOAD={library}", "mawk", loop)
     assert profile.process.stdout == "1000000\n"
+
+
+def test_the_recorder_is_not_misled_by_a_false_clock(record, compile_c, cases):
+    frozen = "int clock_gettime(int clock, long *now) { now[0] = 1e9, now[1] = 0; return 0; }"
+    environment = {**os.environ, "LD_PRELOAD": str(compile_c(frozen, "-shared", "-fpic"))}
+    profile = record("env", "-u", "LD_PRELOAD", cases, "work", env=environment)
+    assert profile.milliseconds("work") > 60 and "miss" not in profile.notes
 
 
 def test_a_wrapper_behind_the_agent_sees_execvp(record, compile_c):
