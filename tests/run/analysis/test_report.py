@@ -148,6 +148,17 @@ def test_a_long_cycle_folds_into_its_first_turn(perfwright, make):
     assert text.count(" f150") == 1 and text.count(" leaf") == 1
 
 
+def test_a_wait_for_a_very_deep_stack_keeps_its_inner_part(perfwright, make, tmp_path):
+    holder = ";".join(f"f{level}" for level in range(1000))
+    run = make.stacks("a.pwr", {f"main;victim;[waited for];{holder};[lock: mutex]": 7})
+    with sqlite3.connect(tmp_path / run) as database:
+        database.execute("UPDATE metrics SET name = 'wait_time', unit = 'ns'")
+        database.execute("UPDATE functions SET kind = 'marker' WHERE name LIKE '[%'")
+    (row,) = perfwright.json("report", run, "--by=wait", "--json")["rows"]
+    assert (row["waiter"], row["cause"], row["total"]) == ("victim", "f999", 7)
+    assert row["cause_stack"].split(";") == ["...", *holder.split(";")[-256:]]
+
+
 def test_callers_of_one_deep_stack_reach_its_root(perfwright, make):
     run = make.stacks("a.pwr", {";".join(f"f{level}" for level in range(20_000)): 1})
     assert perfwright.json("report", run, "--by=callers", "--json")["rows"][-1]["name"] == "f0"

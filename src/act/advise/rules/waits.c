@@ -265,12 +265,12 @@ static bool has_deeper_cause(const pw_run *run, const pw_wait_row *part)
            (pw_equal(part->object, PW_OBJECT_PIPE) && pw_run_about(run)->process_count > 1);
 }
 
-static void add_part(const pw_run *run, pw_id context, const double *const figures[3],
-                     pw_waits *waits)
+static void add_part(const pw_run *run, pw_stack_guide *guide, pw_id context,
+                     const double *const figures[3], pw_waits *waits)
 {
     pw_arena arena = {0};
     pw_wait_row part;
-    if (pw_describe_wait(run, context, &arena, &part) && part.cause.is_own &&
+    if (pw_describe_wait(guide, context, &arena, &part) && part.cause.is_own &&
         !has_deeper_cause(run, &part)) {
         part.total_ns = figures[0][context];
         part.count = (uint64_t)fmax(figures[1][context], 0);
@@ -294,9 +294,11 @@ static bool find(pw_advice *advice, pw_error *error)
     limits limit = {0};
     bool is_read = clock_times && find_limits(advice, &limit, error);
     pw_waits waits = {0};
+    pw_stack_guide *guide = pw_stack_guide_create(run);
     for (pw_id id = 1; is_read && id <= pw_run_about(run)->context_count; id++)
         if (times[id] > 0)
-            add_part(run, id, (const double *[]){times, counts, clock_times}, &waits);
+            add_part(run, guide, id, (const double *[]){times, counts, clock_times}, &waits);
+    pw_stack_guide_destroy(guide);
     join_rows(&waits);
     PW_EACH (row, &waits.rows)
         if (!is_own_wait(row))

@@ -69,6 +69,7 @@ typedef struct blamer {
     PW_ARRAY(activity) open_regions;
     PW_ARRAY(doing) doings;
     pw_map doings_by_context;
+    pw_stack_guide *guide;
 } blamer;
 
 /* ---- What each party was doing */
@@ -85,18 +86,12 @@ static const char *function_called_by(const pw_run *run, pw_id context, const ch
     return called;
 }
 
-static const char *stack_of(pw_mpi_job *job, const pw_run *run, pw_id context, bool only_own)
+static const char *stack_of(blamer *state, pw_id context, bool only_own)
 {
-    PW_ARRAY(const char *) names = {0};
-    for (; context; context = pw_run_context(run, context)->parent)
-        if (!only_own || pw_is_programs_function(pw_run_context_function(run, context)))
-            pw_array_push(&names, pw_run_context_function(run, context)->name);
     pw_buffer text = {0};
-    while (names.count)
-        pw_buffer_printf(&text, "%s%s", text.size ? ";" : "", pw_array_pop(&names));
-    const char *stack = pw_mpi_keep_text(job, pw_buffer_text(&text));
+    pw_add_stack_text(&text, state->guide, context, only_own);
+    const char *stack = pw_mpi_keep_text(state->job, pw_buffer_text(&text));
     pw_buffer_free(&text);
-    pw_array_free(&names);
     return stack;
 }
 
@@ -108,7 +103,7 @@ static doing doing_at(blamer *state, pw_id context)
         return state->doings.items[*index];
     *index = state->doings.count;
     pw_mpi_job *job = state->job;
-    doing found = {.caller = pw_mpi_caller_of(job, state->run, context)};
+    doing found = {.caller = pw_mpi_caller_of(job, state->guide, context)};
     const pw_mpi_caller *caller = pw_mpi_caller_at(job, found.caller);
     const char *function = caller->place.function;
     const pw_function *leaf = pw_run_context_function(state->run, context);
@@ -118,7 +113,7 @@ static doing doing_at(blamer *state, pw_id context)
         found.cause = CAUSE_QUEUED;
     else
         found.cause = pw_intern(&job->texts, function ? function : "");
-    found.stack = stack_of(job, state->run, context, caller->place.is_own);
+    found.stack = stack_of(state, context, caller->place.is_own);
     found.inside = pw_mpi_keep_text(job, function_called_by(state->run, context, function));
     pw_array_push(&state->doings, found);
     return found;
@@ -268,6 +263,7 @@ static bool read_party(pw_mpi_job *job, pw_run *run, uint32_t number, void *data
     if (first == end || !track)
         return true;
     state->run = run;
+    state->guide = pw_stack_guide_create(run);
     state->shift_ns = party->shift_ns + job->host_offsets_ns.items[party->host];
     state->activities.count = state->doings.count = 0;
     pw_array_reserve(&state->activities, 1);
@@ -282,6 +278,7 @@ static bool read_party(pw_mpi_job *job, pw_run *run, uint32_t number, void *data
     bool sees_only_cpu = pw_equal(pw_run_metric(run, track->metric)->name, PW_METRIC_CPU_TIME);
     for (; first < end; first++)
         add_approach(state, first, sees_only_cpu);
+    pw_stack_guide_destroy(state->guide);
     return is_read;
 }
 

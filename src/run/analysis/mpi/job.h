@@ -4,6 +4,7 @@
 
 #include "run/analysis/mpi/delays.h"
 #include "run/analysis/mpi/trace.h"
+#include "run/analysis/waits/landmarks.h"
 
 /* A thread that calls MPI. */
 typedef struct pw_mpi_party {
@@ -114,7 +115,7 @@ bool pw_mpi_read_stretch(pw_mpi_job *job, pw_error *error);
 size_t pw_mpi_end_of_parts(const pw_mpi_job *job, size_t first);
 void pw_mpi_sort_parts(pw_mpi_job *job);
 /* The outermost MPI function on a stack, if any, and the program's own place above it. */
-uint32_t pw_mpi_caller_of(pw_mpi_job *job, const pw_run *run, pw_id context);
+uint32_t pw_mpi_caller_of(pw_mpi_job *job, pw_stack_guide *guide, pw_id context);
 const char *pw_mpi_keep_text(pw_mpi_job *job, const char *text);
 void pw_mpi_job_free(pw_mpi_job *job);
 

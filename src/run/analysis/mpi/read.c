@@ -4,7 +4,6 @@
 #include "base/text/patterns.h"
 #include "base/text/strings.h"
 #include "run/analysis/mpi/job.h"
-#include "run/analysis/own_code.h"
 #include "run/analysis/timelines.h"
 
 #define RUNTIMES "@([[]*|ld-*|lib@(c|m|stdc++|gcc_s|gfortran|gomp|omp).so*)"
@@ -30,51 +29,51 @@ const char *pw_mpi_keep_text(pw_mpi_job *job, const char *text)
     return pw_intern_keep(&job->texts, text);
 }
 
-static bool is_in_mpi(const pw_function *function)
+/* An installed program, such as LAMMPS, may be no more than a call to its own installed library.
+ * Returns the innermost context in such a library, or 0. */
+static pw_id find_installed_code(pw_stack_guide *guide, pw_id context)
 {
-    bool is_code = function->kind == PW_FUNCTION_NATIVE && function->module;
-    return is_code ? pw_is_mpi_module(function->module) : pw_starts_with(function->name, "MPI_");
+    const pw_run *run = pw_stack_guide_run(guide);
+    pw_landmarks found = pw_landmarks_of(guide, context);
+    const pw_function *own = pw_run_context_function(run, found.own_code);
+    if ((own && !pw_matches("/usr/bin/*", own->module)) || found.python > found.own_code)
+        return 0;
+    for (; context; context = pw_run_context(run, context)->parent) {
+        const pw_function *function = pw_run_context_function(run, context);
+        if (function->kind == PW_FUNCTION_NATIVE && function->module &&
+            !pw_matches(RUNTIMES, pw_base_name(function->module)))
+            break;
+    }
+    return context;
 }
 
-/* An installed program, such as LAMMPS, may be no more than a call to its own installed library. */
-static pw_wait_place place_of(const pw_run *run, pw_id context)
+static pw_wait_place place_of(pw_stack_guide *guide, pw_id context)
 {
-    pw_id outside_runtime = 0;
-    for (pw_id at = context; at; at = pw_run_context(run, at)->parent) {
-        const pw_function *function = pw_run_context_function(run, at);
-        if (function->kind == PW_FUNCTION_PYTHON)
-            break;
-        if (function->kind != PW_FUNCTION_NATIVE || !function->module)
-            continue;
-        if (!outside_runtime && !pw_matches(RUNTIMES, pw_base_name(function->module)))
-            outside_runtime = at;
-        if (!pw_is_own_code(function))
-            continue;
-        if (!outside_runtime || !pw_starts_with(function->module, "/usr/bin/"))
-            break;
-        const pw_frame *frame = pw_run_frame(run, pw_run_context(run, outside_runtime)->frame);
+    const pw_run *run = pw_stack_guide_run(guide);
+    pw_id installed = find_installed_code(guide, context);
+    if (installed) {
+        const pw_frame *frame = pw_run_frame(run, pw_run_context(run, installed)->frame);
         return (pw_wait_place){pw_run_function(run, frame->function)->name, frame->file,
                                frame->line};
     }
-    pw_wait_place place = pw_wait_place_of(run, context);
+    pw_wait_place place = pw_wait_place_of(guide, context);
     const pw_function *region = pw_run_context_function(run, context);
     if (!place.function && region && region->kind != PW_FUNCTION_MARKER)
         place = (pw_wait_place){region->name, region->file, region->line};
     return place;
 }
 
-uint32_t pw_mpi_caller_of(pw_mpi_job *job, const pw_run *run, pw_id context)
+uint32_t pw_mpi_caller_of(pw_mpi_job *job, pw_stack_guide *guide, pw_id context)
 {
+    const pw_run *run = pw_stack_guide_run(guide);
     pw_mpi_caller caller;
     memset(&caller, 0, sizeof caller);
-    for (pw_id at = context; at; at = pw_run_context(run, at)->parent) {
-        const pw_function *function = pw_run_context_function(run, at);
-        if (is_in_mpi(function)) {
-            caller.call = function->name;
-            context = pw_run_context(run, at)->parent;
-        }
+    pw_id call = pw_landmarks_of(guide, context).mpi_call;
+    if (call) {
+        caller.call = pw_run_context_function(run, call)->name;
+        context = pw_run_context(run, call)->parent;
     }
-    pw_wait_place place = place_of(run, context);
+    pw_wait_place place = place_of(guide, context);
     caller.call = pw_mpi_keep_text(job, caller.call);
     caller.place.function = pw_mpi_keep_text(job, place.function);
     caller.place.file = pw_mpi_keep_text(job, place.file);
@@ -219,6 +218,7 @@ typedef struct reader {
     int64_t shift_ns;
     pw_map callers; /* by context */
     size_t next_slice;
+    pw_stack_guide *guide;
 } reader;
 
 static bool read_call(const pw_event *event, void *data)
@@ -227,7 +227,7 @@ static bool read_call(const pw_event *event, void *data)
     bool is_new;
     uint64_t *caller = pw_map_slot(&state->callers, event->context, &is_new);
     if (is_new)
-        *caller = pw_mpi_caller_of(state->job, state->run, event->context);
+        *caller = pw_mpi_caller_of(state->job, state->guide, event->context);
     if (!pw_mpi_caller_at(state->job, (uint32_t)*caller)->call)
         return true;
     const pw_value *skipped = pw_attributes_find(event->attributes, PW_MPI_KEY_SKIPPED);
@@ -261,13 +261,19 @@ static bool read_party(pw_mpi_job *job, pw_run *run, uint32_t number, void *data
 {
     (void)data;
     const pw_mpi_party *party = &job->parties.items[number];
-    reader state = {job, run, number, party->shift_ns, .next_slice = job->slices.count};
+    reader state = {job,
+                    run,
+                    number,
+                    party->shift_ns,
+                    .next_slice = job->slices.count,
+                    .guide = pw_stack_guide_create(run)};
     int64_t from_ns =
         job->from_ns == INT64_MIN ? INT64_MIN : job->from_ns - MARGIN_NS - state.shift_ns;
     int64_t to_ns = job->to_ns == INT64_MAX ? INT64_MAX : job->to_ns + MARGIN_NS - state.shift_ns;
     bool is_read =
         pw_run_visit_events(run, party->tracks.calls, from_ns, to_ns, read_call, &state, error);
     pw_map_free(&state.callers);
+    pw_stack_guide_destroy(state.guide);
     if (!is_read || state.next_slice == job->slices.count)
         return is_read;
     return pw_run_visit_events(

@@ -34,6 +34,7 @@ typedef PW_ARRAY(wait) wait_list;
 
 typedef struct walk {
     pw_run *run;
+    pw_stack_guide *guide;
     pw_map tracks_by_thread; /* by process and tid */
     pw_map leads_on;         /* by context */
     wait_list *waits;        /* by track */
@@ -53,9 +54,9 @@ static lead lead_of(walk *path, const pw_event *event)
     if (is_new) {
         pw_arena arena = {0};
         pw_wait_row row;
-        *leads = !pw_describe_wait(path->run, event->context, &arena, &row) ? LEADS_TO_JOINED
-                 : pw_wait_is_handover(&row)                                ? LEADS_TO_SIGNALLER
-                                                                            : LEADS_NOWHERE;
+        *leads = !pw_describe_wait(path->guide, event->context, &arena, &row) ? LEADS_TO_JOINED
+                 : pw_wait_is_handover(&row)                                  ? LEADS_TO_SIGNALLER
+                                                                              : LEADS_NOWHERE;
         pw_arena_free(&arena);
     }
     return (lead)*leads;
@@ -161,7 +162,7 @@ double *pw_wait_clock_times(pw_run *run, pw_error *error)
 {
     pw_id count = pw_run_about(run)->track_count;
     pw_id metric = pw_run_find_metric(run, PW_METRIC_WAIT_TIME);
-    walk path = {run, .waits = PW_NEW(wait_list, (size_t)count + 1)};
+    walk path = {run, pw_stack_guide_create(run), .waits = PW_NEW(wait_list, (size_t)count + 1)};
     PW_ARRAY(pw_id) tracks = {0};
     for (pw_id id = 1; metric && id <= count; id++) {
         const pw_thread *thread = thread_of(run, id);
@@ -186,6 +187,7 @@ double *pw_wait_clock_times(pw_run *run, pw_error *error)
     pw_array_free(&path.critical);
     pw_map_free(&path.tracks_by_thread);
     pw_map_free(&path.leads_on);
+    pw_stack_guide_destroy(path.guide);
     free(path.waits);
     return times;
 }

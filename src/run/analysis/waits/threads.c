@@ -2,7 +2,6 @@
 #include "run/analysis/waits/threads.h"
 
 #include "base/text/strings.h"
-#include "run/analysis/mpi/trace.h"
 #include "run/analysis/own_code.h"
 
 static pw_id parent_of(const pw_run *run, pw_id context)
@@ -18,14 +17,6 @@ static const char *name_of(const pw_run *run, pw_id context)
 static bool is_marker(const pw_run *run, pw_id context)
 {
     return context && pw_run_context_function(run, context)->kind == PW_FUNCTION_MARKER;
-}
-
-/* The marker of that name at or above `context`, or 0. */
-static pw_id find_marker(const pw_run *run, pw_id context, const char *name)
-{
-    while (context && !(is_marker(run, context) && pw_equal(name_of(run, context), name)))
-        context = parent_of(run, context);
-    return context;
 }
 
 /* Reads "[KIND: OBJECT]". */
@@ -44,28 +35,20 @@ static bool read_marker(const pw_run *run, pw_id context, pw_arena *arena, pw_wa
     return false;
 }
 
-/* Of the program's own functions, if it has any. */
-static const char *stack_text(const pw_run *run, pw_id context, pw_id above, pw_arena *arena)
+static const char *stack_text(pw_stack_guide *guide, pw_id context, bool only_own, pw_arena *arena)
 {
-    PW_ARRAY(const char *) names = {0};
-    bool has_own = pw_wait_place_of(run, context).is_own;
-    for (; context != above; context = parent_of(run, context))
-        if (!has_own || pw_is_programs_function(pw_run_context_function(run, context)))
-            pw_array_push(&names, pw_run_context_function(run, context)->label);
     pw_buffer text = {0};
-    while (names.count) {
-        pw_buffer_add_text(&text, text.size ? ";" : "");
-        pw_buffer_add_text(&text, pw_array_pop(&names));
-    }
+    pw_add_stack_text(&text, guide, context, only_own);
     const char *kept = pw_arena_strdup(arena, pw_buffer_text(&text));
     pw_buffer_free(&text);
-    pw_array_free(&names);
     return kept;
 }
 
-static void describe_meanwhile(const pw_run *run, pw_id context, pw_arena *arena, pw_wait_row *row)
+static void describe_meanwhile(pw_stack_guide *guide, pw_id context, pw_arena *arena,
+                               pw_wait_row *row)
 {
-    row->activity = pw_wait_place_of(run, context);
+    const pw_run *run = pw_stack_guide_run(guide);
+    row->activity = pw_wait_place_of(guide, context);
     const char *place = row->activity.function ? row->activity.function : "unknown code";
     const char *where =
         pw_equal(place, row->cause.function) ? "" : pw_arena_format(arena, " in %s", place);
@@ -87,43 +70,40 @@ static void describe_meanwhile(const pw_run *run, pw_id context, pw_arena *arena
     }
 }
 
-/* The function of Python's `threading` module in which a stack waits, or NULL. */
+/* The name of a Python frame's function if it is of the `threading` module, or NULL. */
 static const char *threading_function(const pw_run *run, pw_id context)
 {
-    while (context && pw_run_context_function(run, context)->kind != PW_FUNCTION_PYTHON)
-        context = parent_of(run, context);
     const char *file = context ? pw_run_context_function(run, context)->file : NULL;
     return file && pw_ends_with(file, "/threading.py") ? name_of(run, context) : NULL;
 }
 
 /* How MPI passes the time is its own affair, unless it is reading or writing the program's file. */
-static bool is_inside_mpi(const pw_run *run, pw_id context)
+static bool is_inside_mpi(pw_stack_guide *guide, pw_id context)
 {
-    const char *call = NULL;
-    for (; context; context = parent_of(run, context))
-        if (pw_is_mpi_module(pw_run_context_function(run, context)->module))
-            call = name_of(run, context);
-    return call && !strcasestr(call, "File_");
+    pw_id call = pw_landmarks_of(guide, context).mpi_call;
+    return call && !strcasestr(name_of(pw_stack_guide_run(guide), call), "File_");
 }
 
-bool pw_describe_wait(const pw_run *run, pw_id context, pw_arena *arena, pw_wait_row *row)
+bool pw_describe_wait(pw_stack_guide *guide, pw_id context, pw_arena *arena, pw_wait_row *row)
 {
+    const pw_run *run = pw_stack_guide_run(guide);
     *row = (pw_wait_row){0};
     if (!read_marker(run, context, arena, row))
         return false;
     pw_id end = parent_of(run, context);
-    pw_id waited_for = find_marker(run, end, PW_MARKER_WAITED_FOR);
+    pw_id waited_for = pw_landmarks_of(guide, end).waited_for;
     pw_id waiter = waited_for ? parent_of(run, waited_for) : end;
-    if (is_inside_mpi(run, waiter))
+    if (is_inside_mpi(guide, waiter))
         return false;
-    const char *in_threading =
-        pw_equal(row->object, PW_OBJECT_PYTHON_LOCK) ? threading_function(run, waiter) : NULL;
+    const char *in_threading = pw_equal(row->object, PW_OBJECT_PYTHON_LOCK)
+                                   ? threading_function(run, pw_landmarks_of(guide, waiter).python)
+                                   : NULL;
     if (in_threading && (strstr(in_threading, "join") || strstr(in_threading, "tstate_lock") ||
                          strstr(in_threading, "_shutdown")))
         return false;
     if (in_threading && strstr(in_threading, "wait"))
         row->object = PW_OBJECT_PYTHON_EVENT;
-    row->waiter = pw_wait_place_of(run, waiter);
+    row->waiter = pw_wait_place_of(guide, waiter);
     if (row->kind == PW_WAIT_IO || row->kind == PW_WAIT_SLEEP)
         row->cause = row->waiter;
     if (row->kind == PW_WAIT_IO && waiter &&
@@ -131,15 +111,15 @@ bool pw_describe_wait(const pw_run *run, pw_id context, pw_arena *arena, pw_wait
         row->meanwhile = pw_arena_format(arena, "in %s", name_of(run, waiter));
     if (!waited_for)
         return true;
-    pw_id meanwhile = find_marker(run, end, PW_MARKER_MEANWHILE);
+    pw_id meanwhile = pw_landmarks_of(guide, end).meanwhile;
     pw_id cause = meanwhile ? parent_of(run, meanwhile) : end;
-    row->cause = pw_wait_place_of(run, cause);
+    row->cause = pw_wait_place_of(guide, cause);
     /* An OpenMP worker between regions is in none of the program's code. */
     if (row->kind == PW_WAIT_BARRIER && !row->waiter.is_own)
         row->waiter = row->cause;
-    row->cause_stack = stack_text(run, cause, waited_for, arena);
+    row->cause_stack = stack_text(guide, cause, row->cause.is_own, arena);
     if (meanwhile)
-        describe_meanwhile(run, end, arena, row);
+        describe_meanwhile(guide, end, arena, row);
     return true;
 }
 
@@ -161,16 +141,18 @@ bool pw_find_thread_waits(pw_run *run, const pw_selection *selection, pw_waits *
         times ? pw_context_values(run, pw_run_find_metric(run, PW_METRIC_WAITS), selection, error)
               : NULL;
     bool is_read = counts != NULL;
+    pw_stack_guide *guide = pw_stack_guide_create(run);
     for (pw_id id = 1; is_read && id <= pw_run_about(run)->context_count; id++) {
         pw_arena arena = {0};
         pw_wait_row part;
-        if (times[id] > 0 && pw_describe_wait(run, id, &arena, &part)) {
+        if (times[id] > 0 && pw_describe_wait(guide, id, &arena, &part)) {
             part.total_ns = times[id];
             part.count = (uint64_t)PW_MAX(counts[id], 0);
             pw_waits_add(waits, &part);
         }
         pw_arena_free(&arena);
     }
+    pw_stack_guide_destroy(guide);
     free(counts);
     free(times);
     return is_read;

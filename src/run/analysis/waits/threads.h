@@ -1,8 +1,8 @@
 /* The waits of threads, as `record --wall` keeps them: see markers.h. */
 #pragma once
 
+#include "run/analysis/waits/landmarks.h"
 #include "run/analysis/waits/markers.h"
-#include "run/analysis/waits/waits.h"
 
 /* A wait in Python's `threading` module, and not for a lock that the program took itself. */
 #define PW_OBJECT_PYTHON_EVENT "Python condition, event or queue"
@@ -11,7 +11,7 @@ pw_wait_source pw_find_thread_waits;
 
 /* Fills in all of `row` but its figures, with text in `arena`. False for a context that is no wait,
  * or one that has no row: for a CPU, for another thread's end, inside MPI, or of an idle helper. */
-bool pw_describe_wait(const pw_run *run, pw_id context, pw_arena *arena, pw_wait_row *row);
+bool pw_describe_wait(pw_stack_guide *guide, pw_id context, pw_arena *arena, pw_wait_row *row);
 
 /* Whether the waiter needed the other thread to get somewhere, and not to let go of something. */
 bool pw_wait_is_handover(const pw_wait_row *row);

@@ -24,26 +24,6 @@ bool pw_is_programs_function(const pw_function *function)
     return pw_is_own_code(function) && !pw_equal(function->name, "_start");
 }
 
-pw_wait_place pw_wait_place_of(const pw_run *run, pw_id context)
-{
-    pw_wait_place innermost = {0};
-    for (; context; context = pw_run_context(run, context)->parent) {
-        const pw_frame *frame = pw_run_frame(run, pw_run_context(run, context)->frame);
-        const pw_function *function = pw_run_function(run, frame->function);
-        pw_wait_place place = {function->label, frame->file, frame->line};
-        if (function->kind == PW_FUNCTION_MARKER && pw_equal(function->name, PW_MARKER_WAITED_FOR))
-            break; /* the rest is another thread's stack */
-        if (function->kind != PW_FUNCTION_NATIVE && function->kind != PW_FUNCTION_PYTHON)
-            continue;
-        place.is_own = pw_is_programs_function(function);
-        if (place.is_own)
-            return place;
-        if (!innermost.function)
-            innermost = place;
-    }
-    return innermost;
-}
-
 static const char *keep(pw_waits *waits, const char *text)
 {
     return pw_intern_keep(&waits->texts, text);

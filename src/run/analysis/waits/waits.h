@@ -30,10 +30,6 @@ typedef struct pw_wait_place {
 /* False for libraries, and for the entry point that every program has. */
 bool pw_is_programs_function(const pw_function *function);
 
-/* Where a context is in the innermost function of the program's own code. If it has none, this is
- * its innermost function of any code. The strings belong to the run. */
-pw_wait_place pw_wait_place_of(const pw_run *run, pw_id context);
-
 typedef enum pw_doing {
     PW_DOING_UNKNOWN,
     PW_DOING_RUNNING,
