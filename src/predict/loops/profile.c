@@ -138,22 +138,29 @@ static void sum_contexts(gathering *state)
 static void count_recursion_once(gathering *state)
 {
     const pw_run_info *info = pw_run_about(state->run);
-    bool *was_seen = PW_NEW(bool, (size_t)info->function_count + 1);
+    pw_id *first_child = PW_NEW(pw_id, (size_t)info->context_count + 1);
+    pw_id *next_sibling = PW_NEW(pw_id, (size_t)info->context_count + 1);
+    pw_id *outermost = PW_NEW(pw_id, (size_t)info->function_count + 1); /* on the present path */
     for (pw_id id = 1; id <= info->context_count; id++) {
-        const pw_frame *frame = frame_of(state->run, id);
-        pw_id above = was_seen[frame->function] && !frame->inlined && state->total[id] != 0
-                          ? pw_run_context(state->run, id)->parent
-                          : 0;
-        for (; above; above = pw_run_context(state->run, above)->parent) {
-            const pw_frame *caller = frame_of(state->run, above);
-            if (caller->function == frame->function && !caller->inlined) {
-                state->total[id] = 0;
-                break;
-            }
-        }
-        was_seen[frame->function] = true;
+        pw_id parent = pw_run_context(state->run, id)->parent;
+        next_sibling[id] = first_child[parent];
+        first_child[parent] = id;
     }
-    free(was_seen);
+    for (pw_id at = first_child[0], next; at; at = next) {
+        const pw_frame *frame = frame_of(state->run, at);
+        if (!frame->inlined && outermost[frame->function])
+            state->total[at] = 0;
+        else if (!frame->inlined)
+            outermost[frame->function] = at;
+        for (next = first_child[at]; at && !next; at = pw_run_context(state->run, at)->parent) {
+            pw_id *left = &outermost[frame_of(state->run, at)->function];
+            *left = *left == at ? 0 : *left;
+            next = next_sibling[at];
+        }
+    }
+    free(outermost);
+    free(next_sibling);
+    free(first_child);
 }
 
 static bool *choose_functions(const gathering *state)
