@@ -1,5 +1,6 @@
 """No command destroys a file that it reads or runs, or leaves a temporary file behind."""
 
+import json
 import os
 import re
 import shutil
@@ -67,13 +68,15 @@ def test_inputs_in_options_in_folders_and_on_standard_input(perfwright, make, tm
 
 
 @pytest.mark.parametrize("command", ["raise", "compile"])
-def test_a_header_and_a_file_of_flags_are_inputs(perfwright, helps, tmp_path, command):
+def test_a_header_and_files_of_flags_are_inputs(perfwright, helps, tmp_path, command):
     if (command,) not in helps:
         pytest.skip(f"this build has no {command}")
     (tmp_path / "a.h").write_text("void f(float *a);\n")
     (tmp_path / "a.c").write_text('#include "a.h"\nvoid f(float *a) { for (;;) *a = 0; }\n')
     (tmp_path / "flags").write_text("-O2\n")
-    for output in (["a.h"], ["flags", "--", "@flags"]):
+    call = {"directory": str(tmp_path), "file": "a.c", "command": "cc -c a.c"}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([call]))
+    for output in (["a.h"], ["flags", "--", "@flags"], ["compile_commands.json"]):
         message = perfwright.error(command, "a.c", "--target", "blas", "-o", *output, status=2)
         assert "the input itself" in message
 

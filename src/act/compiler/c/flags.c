@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files/files.h"
+#include "base/files/protected_files.h"
 #include "base/system/process.h"
 #include "base/text/escape.h"
 #include "base/text/patterns.h"
@@ -241,6 +242,7 @@ static bool read_database(pw_c_flags *flags, pw_arena *arena, const char *folder
         return pw_fail(error, PW_ERROR_INPUT,
                        "cannot read %s/compile_commands.json; mend it, or give the flags after --",
                        folder);
+    pw_protect_file(pw_arena_format(arena, "%s/compile_commands.json", folder));
     read_entries(flags, arena, database, path);
     if (!flags->compiler) {
         /* libclang borrows the command of a similar file, which may at least find the headers. */
