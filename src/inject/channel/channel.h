@@ -111,6 +111,7 @@ typedef struct pw_channel_shared {
     _Atomic int32_t traced_pid; /* the process that was last seen held by a debugger */
     _Atomic uint32_t last_image;
     _Atomic uint32_t refused_claims;
+    _Atomic uint32_t crashed_children;
     pw_handover_desk desk;
     /* The identities of programs that have needed the agent, each at its remainder. */
     _Atomic uint64_t called_programs[PW_CHANNEL_CALLED_PROGRAMS];

@@ -89,6 +89,8 @@ void pw_summarize(pw_recording *recording, const pw_channel *channel)
     else if (plan->event.is_clock)
         report_lowered_rate(recording);
     report_losses(recording, channel);
+    if (channel->shared && channel->shared->crashed_children > 0)
+        add_number(recording, PW_PROVENANCE_CRASHES, channel->shared->crashed_children);
     const char *compiler = recording->program ? pw_code_module_compiler(recording->program) : NULL;
     if (compiler)
         pw_writer_provenance(recording->writer, "compiler", pw_text_value(compiler));

@@ -38,12 +38,13 @@
 /* Provenance that listings and reports show. */
 #define PW_PROVENANCE_COMMAND "command" /* as one would type it */
 #define PW_PROVENANCE_HOST "host"
-#define PW_PROVENANCE_DATE "date"               /* ISO 8601, in UTC */
-#define PW_PROVENANCE_CROWDING "cpu.crowding"   /* other tasks ready to run at the start, a CPU */
-#define PW_PROVENANCE_SOURCE "source"           /* of an import: the file */
-#define PW_PROVENANCE_FORMAT "format"           /* of an import */
-#define PW_PROVENANCE_QUEUED "record.queued_ns" /* the main thread's time waiting for a CPU */
-#define PW_PROVENANCE_RANKS "ranks"             /* of a merged run: how many it holds */
+#define PW_PROVENANCE_DATE "date"                /* ISO 8601, in UTC */
+#define PW_PROVENANCE_CROWDING "cpu.crowding"    /* other tasks ready to run at the start, a CPU */
+#define PW_PROVENANCE_SOURCE "source"            /* of an import: the file */
+#define PW_PROVENANCE_FORMAT "format"            /* of an import */
+#define PW_PROVENANCE_QUEUED "record.queued_ns"  /* the main thread's time waiting for a CPU */
+#define PW_PROVENANCE_CRASHES "crashed_children" /* absent if none did */
+#define PW_PROVENANCE_RANKS "ranks"              /* of a merged run: how many it holds */
 /* Of a merged run that lasts only for one command: the folder that it stands for. */
 #define PW_PROVENANCE_FOLDER "merge.folder"
 /* Of an import that lasts only for one command: what was imported. */

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 
 def significant(diff):
     return {";".join(row["path"]) for row in diff["rows"] if row["self"]["significant"]}
@@ -92,6 +94,16 @@ def test_a_run_that_ended_otherwise_fails_the_gate_though_it_is_faster(perfwrigh
     assert gate(perfwright, crashed, good, status=1)["verdict"] == "not_comparable"
     assert gate(perfwright, gave_up, gave_up, status=0)["verdict"] == "passed"
     assert "The runs are not alike" in perfwright("diff", good, gave_up).stdout
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_crash_that_a_pipeline_hides_fails_the_gate(perfwright, tmp_path, shell):
+    good = record_shell(perfwright, "good.pwr", "sleep 0.1; yes | head -1")
+    (tmp_path / "crash.sh").write_text("ulimit -c 0; kill -SEGV $$\n")
+    crashed = record_shell(perfwright, "crashed.pwr", f"{shell} -c 'sh crash.sh | cat'")
+    reason = gate(perfwright, good, crashed, status=1)["reason"]
+    assert "1 of the processes in crashed.pwr crashed, and before 0" in reason
+    assert gate(perfwright, crashed, crashed, status=0)["verdict"] == "passed"
 
 
 def test_the_gate_sees_waiting_that_takes_no_cpu_time(perfwright):

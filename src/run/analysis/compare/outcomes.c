@@ -25,6 +25,19 @@ static char *describe_other_status(const pw_outcomes *seen, const pw_run_info *r
                      run->path, status->integer, seen->earlier_statuses.items[0]);
 }
 
+/* Some commands crash children on purpose, as test suites do, so only a rise counts. */
+static char *note_crashes(pw_outcomes *seen, int group, const pw_run_info *run)
+{
+    const pw_value *found = pw_attributes_find(run->provenance, PW_PROVENANCE_CRASHES);
+    int64_t count = found && found->type == PW_VALUE_INTEGER ? found->integer : 0;
+    if (group == 0)
+        seen->most_earlier_crashes = PW_MAX(seen->most_earlier_crashes, count);
+    if (count <= seen->most_earlier_crashes)
+        return NULL;
+    return pw_format("%" PRId64 " of the processes in %s crashed, and before %" PRId64, count,
+                     run->path, seen->most_earlier_crashes);
+}
+
 void pw_outcomes_add(pw_outcomes *seen, int group, const pw_run_info *run)
 {
     if (seen->flaw)
@@ -38,6 +51,8 @@ void pw_outcomes_add(pw_outcomes *seen, int group, const pw_run_info *run)
         seen->flaw = describe_other_status(seen, run, status);
     else if (status)
         pw_array_push(&seen->earlier_statuses, status->integer);
+    if (!seen->flaw)
+        seen->flaw = note_crashes(seen, group, run);
 }
 
 const char *pw_outcomes_conclude(pw_outcomes *seen, pw_arena *storage)

@@ -9,6 +9,7 @@
 typedef struct pw_outcomes {
     char *flaw;
     PW_ARRAY(int64_t) earlier_statuses;
+    int64_t most_earlier_crashes;
 } pw_outcomes;
 
 /* Notes how a run ended. All the runs of group 0 come before those of group 1. */
