@@ -1,6 +1,8 @@
 /* Parses the files of /proc/PID. */
 #include "measure/record/procfs.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -137,4 +139,12 @@ int pw_inner_thread_id(int tid)
     free(ids);
     free(status);
     return inner;
+}
+
+uint64_t pw_namespace_id(const char *kind)
+{
+    char path[64];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/self/ns/%s", kind);
+    return stat(path, &status) == 0 ? status.st_ino : 0;
 }

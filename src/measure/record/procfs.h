@@ -46,3 +46,6 @@ bool pw_read_process_status(int pid, pw_process_status *status);
 
 /* The id that a thread has in its own PID namespace; 0 if that is ours, and -1 if it has ended. */
 int pw_inner_thread_id(int tid);
+
+/* That of this process, by its name under /proc/self/ns; 0 if there is no such kind. */
+uint64_t pw_namespace_id(const char *kind);

@@ -165,12 +165,6 @@ static bool preload_agent(session *state, pw_error *error)
     return true;
 }
 
-static uint64_t namespace_id(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
 static bool open_channel(session *state, pw_error *error)
 {
     pw_recording *recording = &state->recording;
@@ -191,8 +185,8 @@ static bool open_channel(session *state, pw_error *error)
     settings->has_kernel_ticks = recording->plan.has_kernel_ticks;
     settings->sees_kernel = recording->plan.sees_kernel;
     settings->event = recording->plan.event;
-    settings->pid_namespace = namespace_id("/proc/self/ns/pid");
-    settings->time_namespace = namespace_id("/proc/self/ns/time");
+    settings->pid_namespace = pw_namespace_id("pid");
+    settings->time_namespace = pw_namespace_id("time");
     settings->recorder_pid = getpid();
     if (!preload_agent(state, error) || !pw_sources_start(recording, error))
         return false;

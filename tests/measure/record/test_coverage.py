@@ -29,6 +29,7 @@ COMPILERS = {
     ],
 }
 NEW_USER = ["unshare", "--user", "--map-root-user"]
+OTHER_CLOCK = [*NEW_USER, "--time", "--monotonic", "100000", "--fork"]
 
 pytestmark = pytest.mark.usefixtures("perf_events")
 
@@ -102,9 +103,20 @@ def test_other_namespace_or_user(record, build, container, kind):
 
 
 def test_other_clock(record, build):
-    container = [*NEW_USER, "--time", "--monotonic", "100000", "--fork"]
-    require(*container, "true")
-    assert_sampled_once(record("--sampler", "perf", *container, build("glibc")), "main", "work")
+    require(*OTHER_CLOCK, "true")
+    assert_sampled_once(record("--sampler", "perf", *OTHER_CLOCK, build("glibc")), "main", "work")
+
+
+def test_recorder_with_another_clock(perfwright, profile_of, build):
+    """With a duration, a sample whose time was wrong would be left out."""
+    require(*OTHER_CLOCK, "true")
+    command = [perfwright.path, "record", "-o", "run.pwr", "--duration", "1000s", build("static")]
+    process = subprocess.run(
+        [*OTHER_CLOCK, *command], cwd=perfwright.folder, capture_output=True, text=True
+    )
+    profile = profile_of()
+    profile.process = process
+    assert_sampled_once(profile, "main", "work")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@
 typedef struct record_origin {
     uint32_t pid;
     uint32_t tid;
-    uint64_t time_ns;
+    uint64_t stamp_ns;
     uint64_t event_id;
 } record_origin;
 
@@ -85,11 +85,16 @@ static const record_origin *origin_of(const struct perf_event_header *header)
     return (const record_origin *)((const char *)header + header->size) - 1;
 }
 
+static uint64_t time_of(const record_origin *origin)
+{
+    return pw_perf_time_ns(origin->stamp_ns);
+}
+
 static bool is_left_to_agent(const pw_outside *outside, const pw_remote *process,
                              const record_origin *origin)
 {
     return process->has_agent && pw_claims_cover(outside->claims, (int)origin->tid,
-                                                 process->program_start_ns, origin->time_ns);
+                                                 process->program_start_ns, time_of(origin));
 }
 
 static const pw_stack *walk(pw_remote *process, const user_state *sample, uint64_t copied,
@@ -200,7 +205,7 @@ static void read_sample(pw_outside *outside, pw_family *family, const sample_rec
     family->explained_ns += plan->event.period;
     family->is_shared |= is_left;
     outside->wasted_samples += is_left;
-    if (is_left || !pw_plan_covers(plan, origin->time_ns))
+    if (is_left || !pw_plan_covers(plan, time_of(origin)))
         return;
     bool in_kernel =
         (sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -210,7 +215,7 @@ static void read_sample(pw_outside *outside, pw_family *family, const sample_rec
     if (stack && process->was_in_handler)
         return;
     bool is_kernel_time = !stack || (in_kernel && plan->event.is_clock);
-    pw_stack_record record = {.time_ns = origin->time_ns,
+    pw_stack_record record = {.time_ns = time_of(origin),
                               .value = plan->event.period,
                               .flags = is_kernel_time ? PW_STACK_IN_KERNEL : 0};
     if (stack && plan->outside_leads)
@@ -268,7 +273,7 @@ static void read_name(pw_outside *outside, const name_record *record, pw_batch *
     if ((record->header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
         pw_remote *process = pw_remote_of(&outside->remotes, (int)record->pid);
         pw_remote_clear(process);
-        uint32_t image = pw_remote_begin_program(process, origin_of(&record->header)->time_ns);
+        uint32_t image = pw_remote_begin_program(process, time_of(origin_of(&record->header)));
         announce_process(batch, (int)record->pid, (pw_process_record){.outside_image = image});
     }
     pw_batch_add_thread_name(batch, (int)record->pid, (int)record->tid, record->name);
@@ -277,7 +282,7 @@ static void read_name(pw_outside *outside, const name_record *record, pw_batch *
 static void read_fork(pw_outside *outside, const fork_record *record, pw_batch *batch)
 {
     if (record->pid != record->parent_pid) {
-        uint64_t time_ns = origin_of(&record->header)->time_ns;
+        uint64_t time_ns = time_of(origin_of(&record->header));
         const pw_remote *parent = pw_remote_of(&outside->remotes, (int)record->parent_pid);
         pw_remote *child = pw_remote_of(&outside->remotes, (int)record->pid);
         pw_remote_copy_mappings(child, parent);
@@ -342,9 +347,9 @@ void pw_outside_drain(pw_outside *outside, pw_batch *batch)
         uint64_t oldest_ns = until_ns;
         PW_EACH (buffer, &outside->buffers) {
             const struct perf_event_header *header = pw_perf_buffer_peek(buffer);
-            if (header && origin_of(header)->time_ns <= oldest_ns) {
+            if (header && time_of(origin_of(header)) <= oldest_ns) {
                 oldest = buffer;
-                oldest_ns = origin_of(header)->time_ns;
+                oldest_ns = time_of(origin_of(header));
             }
         }
         if (!oldest)

@@ -1,11 +1,14 @@
 /* Reads a perf ring, as perf_event_open(2) describes it. */
 #include "measure/record/collect/perf_buffer.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/system/system_files.h"
 #include "inject/unwind/x86_64.h"
+#include "measure/record/procfs.h"
 
 enum {
     SMALLEST_BYTES = 128 << 10,
@@ -74,4 +77,27 @@ void pw_perf_buffer_consume(pw_perf_buffer *buffer)
     __atomic_store_n(&buffer->page->data_tail, buffer->page->data_tail + buffer->next->size,
                      __ATOMIC_RELEASE);
     buffer->next = NULL;
+}
+
+static int64_t namespace_offset_ns;
+
+static void read_namespace_offset(void)
+{
+    /* The file describes the namespace for children, which before Linux 6.1 may be another. */
+    if (pw_namespace_id("time") != pw_namespace_id("time_for_children"))
+        return;
+    char *text = pw_system_text("/proc/self/timens_offsets");
+    char *rest = text ? strchr(text, ' ') : NULL; /* the monotonic clock comes first */
+    if (rest) {
+        namespace_offset_ns = strtoll(rest, &rest, 10) * 1000 * 1000 * 1000;
+        namespace_offset_ns += strtoll(rest, NULL, 10);
+    }
+    free(text);
+}
+
+uint64_t pw_perf_time_ns(uint64_t stamp_ns)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_namespace_offset);
+    return stamp_ns + (uint64_t)namespace_offset_ns;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdint.h>
 
 #include "base/containers/buffer.h"
 
@@ -24,3 +25,6 @@ void pw_perf_buffer_consume(pw_perf_buffer *buffer);
 
 /* The size for each of `cpu_count` buffers that this user may lock. */
 size_t pw_perf_buffer_size(size_t cpu_count);
+
+/* The monotonic time of a record's stamp, for which the kernel ignores time namespaces. */
+uint64_t pw_perf_time_ns(uint64_t stamp_ns);

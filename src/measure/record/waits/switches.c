@@ -16,7 +16,7 @@ enum {
 typedef struct identity {
     uint32_t pid;
     uint32_t tid;
-    uint64_t time_ns;
+    uint64_t stamp_ns;
 } identity;
 
 typedef struct task_record {
@@ -64,14 +64,19 @@ static const identity *identity_of(const struct perf_event_header *record)
     return (const identity *)((const char *)record + record->size) - 1;
 }
 
+static uint64_t time_of(const struct perf_event_header *record)
+{
+    return pw_perf_time_ns(identity_of(record)->stamp_ns);
+}
+
 static pw_perf_buffer *oldest_buffer(pw_switches *switches, uint64_t until_ns)
 {
     pw_perf_buffer *oldest = NULL;
     PW_EACH (buffer, &switches->buffers) {
         const struct perf_event_header *record = pw_perf_buffer_peek(buffer);
-        if (record && identity_of(record)->time_ns <= until_ns) {
+        if (record && time_of(record) <= until_ns) {
             oldest = buffer;
-            until_ns = identity_of(record)->time_ns;
+            until_ns = time_of(record);
         }
     }
     return oldest;
@@ -83,10 +88,10 @@ static bool translate(const struct perf_event_header *record, pw_switch *next)
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
         const task_record *task = (const task_record *)(record + 1);
         *next = (pw_switch){record->type == PERF_RECORD_FORK ? PW_SWITCH_QUEUES : PW_SWITCH_ENDS,
-                            (int)task->pid, (int)task->tid, who->time_ns};
+                            (int)task->pid, (int)task->tid, time_of(record)};
         return true;
     }
-    *next = (pw_switch){PW_SWITCH_RUNS, (int)who->pid, (int)who->tid, who->time_ns};
+    *next = (pw_switch){PW_SWITCH_RUNS, (int)who->pid, (int)who->tid, time_of(record)};
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         next->kind = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? PW_SWITCH_QUEUES
                                                                         : PW_SWITCH_BLOCKS;
