@@ -13,21 +13,19 @@ static const int INTERRUPTS[] = {SIGINT, SIGTERM, SIGHUP};
 static int signal_pipe[2] = {-1, -1};
 static volatile sig_atomic_t interruption;
 
-static void note_signal(int number, siginfo_t *about, void *context)
+static void note_signal(int number)
 {
-    (void)context;
     int saved_errno = errno;
     if (number != SIGCHLD)
         interruption = number;
-    char to_pass_on = (char)(number != SIGCHLD && about->si_code != SI_KERNEL ? number : 0);
-    ssize_t written = write(signal_pipe[1], &to_pass_on, 1);
+    ssize_t written = write(signal_pipe[1], "", 1);
     (void)written; /* A full pipe is readable already. */
     errno = saved_errno;
 }
 
 static void catch_signal(int number)
 {
-    struct sigaction action = {.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     sigaction(number, &action, NULL);
 }
 
@@ -53,8 +51,21 @@ void pw_catch_interrupts(void)
     }
 }
 
+void pw_note_interruption(int number)
+{
+    struct sigaction action;
+    if (number != SIGCHLD && sigaction(number, NULL, &action) == 0 &&
+        action.sa_handler == note_signal)
+        interruption = number;
+}
+
 int pw_interruption(void)
 {
+    sigset_t blocked;
+    sigpending(&blocked);
+    for (size_t i = 0; i < PW_COUNT_OF(INTERRUPTS); i++)
+        if (sigismember(&blocked, INTERRUPTS[i]))
+            pw_note_interruption(INTERRUPTS[i]);
     return interruption;
 }
 
@@ -64,12 +75,9 @@ void pw_forget_interruption(void)
     pw_take_signals();
 }
 
-int pw_take_signals(void)
+void pw_take_signals(void)
 {
-    int to_pass_on = 0;
-    char numbers[64];
-    for (ssize_t got = 0; (got = read(signal_pipe[0], numbers, sizeof numbers)) > 0;)
-        while (got-- > 0)
-            to_pass_on = numbers[got] ? numbers[got] : to_pass_on;
-    return to_pass_on;
+    char bytes[64];
+    while (read(signal_pipe[0], bytes, sizeof bytes) > 0)
+        continue;
 }

@@ -5,12 +5,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    STATUS_BYTES = 8192
+};
 
 static const struct timespec WAKER_POLL = {0, 20L * 1000 * 1000};
 
@@ -27,20 +32,24 @@ bool pw_has_terminal(void)
     return terminal >= 0;
 }
 
-/* The state follows the program's name, which may hold any character. */
+/* A traced child stays stopped after SIGCONT, which is pending until its tracer lets it go on. */
 static bool is_stopped(int status_file)
 {
-    char text[128] = "";
-    const char *name_end =
-        pread(status_file, text, sizeof text - 1, 0) > 0 ? strrchr(text, ')') : NULL;
-    return name_end && name_end[2] == 'T';
+    static const char pending_label[] = "\nShdPnd:\t";
+    char text[STATUS_BYTES + 1] = "";
+    if (pread(status_file, text, STATUS_BYTES, 0) <= 0)
+        return false;
+    const char *pending = strstr(text, pending_label);
+    if (pending && (strtoull(pending + strlen(pending_label), NULL, 16) >> (SIGCONT - 1) & 1))
+        return false;
+    return strcasestr(text, "\nState:\tT") != NULL;
 }
 
 /* Someone may continue or kill the child alone, and a stopped parent cannot notice that. */
 static pid_t start_waker(pid_t child)
 {
-    char path[sizeof "/proc/2147483647/stat"];
-    snprintf(path, sizeof path, "/proc/%d/stat", child);
+    char path[sizeof "/proc/2147483647/status"];
+    snprintf(path, sizeof path, "/proc/%d/status", child);
     siginfo_t call = {.si_signo = SIGCONT, .si_code = SI_QUEUE};
     call.si_pid = getpid();
     pid_t waker = _Fork();
@@ -79,16 +88,12 @@ static void stop_keeping_foreground(int number, pid_t child_group)
         close(terminal);
 }
 
-bool pw_stop_with_child(pid_t child)
+void pw_stop_with_child(pid_t child, int number)
 {
-    siginfo_t stop = {0};
-    if (waitid(P_PID, (id_t)child, &stop, WSTOPPED | WNOHANG) != 0 || stop.si_code != CLD_STOPPED)
-        return false;
     pid_t waker = start_waker(child);
     if (waker < 0)
-        return false;
-    stop_keeping_foreground(stop.si_status, getpgid(child));
+        return;
+    stop_keeping_foreground(number, getpgid(child));
     kill(waker, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(waker, NULL, 0));
-    return true;
 }

@@ -7,7 +7,7 @@
 
 bool pw_has_terminal(void);
 
-/* If `child` has stopped since the last call, stops this process by the same signal, and returns
- * true once either has been continued. A SIGCONT that came of the child's going on seems to be from
- * this process itself. The caller must pass on any other, unless the child got it too. */
-bool pw_stop_with_child(pid_t child);
+/* Stops this process by the signal that has stopped `child`, and returns once either has been
+ * continued. A SIGCONT that came of the child's going on seems to be from this process itself. The
+ * caller must pass on any other, unless the child got it too. */
+void pw_stop_with_child(pid_t child, int number);

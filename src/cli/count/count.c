@@ -101,9 +101,12 @@ static bool save_reference(pw_session *session, const pw_profile *run, pw_error 
     return pw_writer_finish(writer, error);
 }
 
+/* Where one run counts everything, an interruption is the program's alone to answer. */
 static int exit_status(const pw_session *session)
 {
-    return pw_interruption() && !session->status ? 128 + pw_interruption() : session->status;
+    bool is_one_run = session->plan.count == 1 || session->options.method == PW_MERGE_MULTIPLEX;
+    bool is_cut_short = pw_interruption() && !(is_one_run && session->runs == 1);
+    return is_cut_short && !session->status ? 128 + pw_interruption() : session->status;
 }
 
 static int make_references(counting *state)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/system/interrupts.h"
+#include "base/system/relay.h"
 #include "base/text/format.h"
 #include "measure/counters/collect/group.h"
 
@@ -62,10 +63,13 @@ static bool run_once(pw_session *session, const pw_event_set *set, const pw_plan
     *profile = (pw_profile){0};
     if (!pw_input_check(&session->input, error))
         return false;
+    if (session->runs == 0)
+        pw_relay_take_signals(&session->signals);
     int input = session->repeats_input ? pw_input_begin_run(&session->input) : 0;
     pw_collect_options options = {
         .launch = {.arguments = session->options.command,
-                   .descriptors = {input, session->options.output}},
+                   .descriptors = {input, session->options.output},
+                   .signals = &session->signals},
         .events = session->options.events,
         .set = set,
         .turns = turns,

@@ -40,11 +40,13 @@ struct pw_session {
     size_t runs;           /* made so far, survey runs included */
     int status;            /* of the first run that failed, or 0 */
     int signal;            /* that ended that run, or 0 */
+    pw_signal_state signals;
     bool repeats_input;
     pw_repeated_input input;
 };
 
-/* Stops early, and succeeds, at an interruption. What was counted stays in `profile` whatever
+/* The runs take over this process's signals for good, and relay them to the program.
+ * Stops early, and succeeds, at an interruption. What was counted stays in `profile` whatever
  * happens. */
 bool pw_session_count(pw_session *session, pw_error *error);
 

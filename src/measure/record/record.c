@@ -209,7 +209,7 @@ static bool fork_program(session *state, pw_error *error)
     free(environment);
     if (forked) {
         let_go_of_inherited_pipes();
-        pw_supervisor_add_witness(&state->supervisor);
+        pw_relay_begin(&state->supervisor.relay, state->child.process);
     }
     return forked;
 }

@@ -3,18 +3,16 @@
 
 #include <pthread.h>
 
-#include "base/system/child.h"
+#include "base/system/relay.h"
 #include "measure/record/collect/collector.h"
 #include "measure/record/usage.h"
-#include "measure/record/witness.h"
 
 typedef struct pw_supervisor {
     int pid;
     bool is_child; /* if not, a signal or the end of the window ends the recording */
     uint64_t window_end_ns;
     pw_collector *collector; /* is stopped at the end */
-    pw_witness witness;
-    bool was_told_to_stop; /* and has not gone on since */
+    pw_relay relay;
     pthread_t thread;
     bool started;
     /* Once it has been joined: */
@@ -27,9 +25,6 @@ typedef struct pw_supervisor {
 /* Blocks the signals that it handles, and those by which a failed write would end the recorder.
  * Call it before any thread is started. */
 void pw_supervisor_take_signals(bool is_child, pw_signal_state *original);
-
-/* Call it while the process has one thread, before the program is released. */
-void pw_supervisor_add_witness(pw_supervisor *supervisor);
 
 bool pw_supervisor_start(pw_supervisor *supervisor, pw_error *error);
 

@@ -182,6 +182,20 @@ def test_input_that_cannot_be_kept_stops_the_count(perfwright, watched, events):
     assert "cannot keep standard input" in message
 
 
+@pytest.mark.parametrize("goes_on_alone", [False, True])
+def test_it_stops_with_a_program_that_it_traces(perfwright, watched, events, goes_on_alone):
+    script = '"$0" threads; grep -q "TracerPid:.$PPID" /proc/$$/status && echo $$; read line'
+    command = [perfwright.path, "count", "-e", ",".join(events[:4]), "sh", "-c", script, watched]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, process_group=0, **pipes) as job:
+        program = int(job.stdout.readline())
+        job.send_signal(signal.SIGTSTP)
+        stop = os.waitid(os.P_PID, job.pid, os.WSTOPPED | os.WEXITED)
+        os.kill(program if goes_on_alone else job.pid, signal.SIGCONT)
+        job.communicate(b"go on\n", timeout=60)
+    assert (stop.si_status, job.returncode) == (signal.SIGTSTP, 0)
+
+
 def test_an_interruption_keeps_the_first_run(perfwright, events, tmp_path):
     script = "test -e once || exec touch once; touch twice; exec sleep 100"
     command = [perfwright.path, "count", "--json", "-e", ",".join(events), "-o", "run.pwr"]

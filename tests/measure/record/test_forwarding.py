@@ -1,9 +1,10 @@
-"""Every signal that is sent to `record` reaches the program, once, and whoever started `record`
-sees the program stop and close its pipes."""
+"""Every signal that is sent to `record` or `count` reaches the program, once, and whoever started
+them sees the program stop and close its pipes."""
 
 import ctypes
 import fcntl
 import os
+import re
 import select
 import signal
 import subprocess
@@ -16,19 +17,18 @@ STOPPING = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
 CATCHABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 
 
-@pytest.fixture
-def start_logging(start, perfwright, programs):
+@pytest.fixture(params=["record --sampler outside -o run.pwr", "count -e task-clock"])
+def start_logging(request, start, perfwright, programs):
     """`--sampler outside` keeps the sample signal, SIGURG, the program's alone."""
 
     def run(count):
-        command = ["record", "--sampler", "outside", "-o", "run.pwr", programs / "signal_log"]
-        return start(perfwright.path, *command, count)
+        return start(perfwright.path, *request.param.split(), programs / "signal_log", count)
 
     return run
 
 
 def received(recorder):
-    lines = recorder.stdout.read().splitlines()
+    lines = re.findall(r"^\d+ \d+$", recorder.stdout.read(), re.MULTILINE)
     assert recorder.wait() == 0
     return sorted(tuple(int(word) for word in line.split()) for line in lines)
 

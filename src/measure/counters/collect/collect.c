@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,7 +12,7 @@
 #include "base/files/paths.h"
 #include "base/system/clock.h"
 #include "base/system/interrupts.h"
-#include "base/system/job_control.h"
+#include "base/system/relay.h"
 #include "inject/annotate/tool.h"
 #include "measure/counters/collect/logs.h"
 #include "measure/task_launch/environment.h"
@@ -25,7 +26,8 @@ typedef struct collection {
     pw_meters *meters;
     pw_logs *logs;
     int64_t next_turn_ns;
-    bool was_interrupted;
+    pw_relay relay;
+    int signals; /* a descriptor that is readable when one has come */
 } collection;
 
 static void set_variable(void *environment, const char *name, const char *value)
@@ -102,36 +104,33 @@ static int64_t keep_time(collection *run)
     return wake_ns - now_ns;
 }
 
-/* The terminal signals only its foreground group, which the program may have left. */
-static void pass_on_signals(collection *run, int sent_to_us)
+static void take_signals(collection *run)
 {
-    pid_t process = run->child.process;
-    bool has_own_group = getpgid(process) != getpgrp();
-    if (sent_to_us)
-        kill(process, sent_to_us);
-    else if (has_own_group && pw_interruption() && !run->was_interrupted)
-        kill(process, pw_interruption());
-    run->was_interrupted = pw_interruption() != 0;
-    bool is_traced = pw_meters_tracer(run->meters)->threads.count > 0;
-    if (!is_traced && pw_has_terminal() && pw_stop_with_child(process) && has_own_group)
-        kill(process, SIGCONT);
+    if (run->relay.program != 0) {
+        pw_relay_pass_on(&run->relay, &(struct timespec){0});
+        return;
+    }
+    pw_take_signals();
+    if (pw_interruption())
+        pw_child_signal(&run->child, SIGKILL);
 }
 
 static int serve_until_end(collection *run)
 {
-    struct pollfd waits[] = {{pw_signal_descriptor(), POLLIN, 0},
+    struct pollfd waits[] = {{run->signals, POLLIN, 0},
                              {run->logs ? pw_logs_descriptor(run->logs) : -1, POLLIN, 0}};
     int status = 0;
-    while (!pw_tracer_reap(pw_meters_tracer(run->meters), run->child.process, &status)) {
+    pw_tracer *tracer = pw_meters_tracer(run->meters);
+    while (!pw_tracer_reap(tracer, run->child.process, &status)) {
+        bool is_traced = pw_map_find(&tracer->threads, (uint64_t)run->child.process) != NULL;
+        if (run->relay.program != 0)
+            pw_relay_stop_with_program(&run->relay, is_traced ? &tracer->root_stop : NULL);
         int64_t wait_ns = keep_time(run);
         struct timespec timeout = {wait_ns / 1000000000, wait_ns % 1000000000};
         if (ppoll(waits, PW_COUNT_OF(waits), &timeout, NULL) <= 0)
             continue;
-        int to_pass_on = waits[0].revents ? pw_take_signals() : 0;
-        if (run->child.isolated && pw_interruption())
-            pw_child_signal(&run->child, SIGKILL);
-        else if (!run->child.isolated && waits[0].revents)
-            pass_on_signals(run, to_pass_on);
+        if (waits[0].revents)
+            take_signals(run);
         if (waits[1].revents)
             pw_logs_serve(run->logs, run->meters);
     }
@@ -173,10 +172,15 @@ static bool start_and_run(collection *run, pw_error *error)
     make_environment(run);
     pw_child_options launch = options->launch;
     launch.environment = (const char *const *)run->environment.items;
-    if (pw_signal_descriptor() < 0)
+    sigset_t all;
+    sigfillset(&all);
+    run->signals = launch.signals ? signalfd(-1, &all, SFD_CLOEXEC) : pw_signal_descriptor();
+    if (run->signals < 0)
         return pw_fail_errno(error, "cannot start %s", launch.arguments[0]);
     if (!pw_child_prepare(&run->child, &launch, error))
         return false;
+    if (launch.signals)
+        pw_relay_begin(&run->relay, run->child.process);
     bool was_confined = false;
     pid_t process = run->child.process;
     if (pw_group_confine(NULL, options->events, options->set, process, &was_confined, error))
@@ -203,6 +207,9 @@ bool pw_collect(const pw_collect_options *options, pw_collect_result *result, pw
             return false;
     }
     bool collected = start_and_run(&run, error);
+    pw_relay_end(&run.relay);
+    if (options->launch.signals && run.signals >= 0)
+        close(run.signals);
     pw_logs_finish(run.logs, options->warn);
     pw_meters_destroy(run.meters);
     pw_path_list_free(&run.environment);

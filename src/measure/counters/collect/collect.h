@@ -5,6 +5,8 @@
 #include "measure/counters/fusion/plan.h"
 
 typedef struct pw_collect_options {
+    /* With `signals`, from pw_relay_take_signals(), the program gets those that this process gets.
+     * Without, an interruption kills it. */
     pw_child_options launch;
     const pw_event_list *events;
     const pw_event_set *set;    /* what to count; may be empty */

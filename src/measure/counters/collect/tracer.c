@@ -154,6 +154,12 @@ static int pending_signal(int status)
     return status >> 16 ? 0 : WSTOPSIG(status);
 }
 
+/* The signal that has stopped the thread's whole process, or 0. */
+static int job_control_signal(int status)
+{
+    return status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP ? WSTOPSIG(status) : 0;
+}
+
 static void deal_with(pw_tracer *tracer, struct pw_wait_report report)
 {
     if (!WIFSTOPPED(report.status)) {
@@ -162,9 +168,7 @@ static void deal_with(pw_tracer *tracer, struct pw_wait_report report)
         return;
     }
     announce(tracer, report.thread);
-    bool job_control =
-        report.status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(report.status) != SIGTRAP;
-    if (job_control)
+    if (job_control_signal(report.status))
         trace(PTRACE_LISTEN, report.thread, 0);
     else
         trace(PTRACE_CONT, report.thread, pending_signal(report.status));
@@ -185,6 +189,8 @@ bool pw_tracer_reap(pw_tracer *tracer, pid_t root, int *status)
     bool ended = false;
     for (struct pw_wait_report report; next_report(tracer, root, &report);) {
         deal_with(tracer, report);
+        if (report.thread == root)
+            tracer->root_stop = job_control_signal(report.status);
         if (report.thread == root && !WIFSTOPPED(report.status)) {
             *status = report.status;
             ended = true;

@@ -18,6 +18,7 @@ typedef struct pw_tracer {
     void (*thread_begins)(void *context, pid_t thread);
     void (*thread_ends)(void *context, pid_t thread);
     pw_map threads; /* to whether it has been announced */
+    int root_stop;  /* the signal that keeps the root stopped, or 0 */
     PW_ARRAY(struct pw_wait_report) postponed;
 } pw_tracer;
 

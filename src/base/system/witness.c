@@ -1,5 +1,5 @@
 /* The idle process that reports which signals reached it. */
-#include "measure/record/witness.h"
+#include "base/system/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 
 #define WITNESS_NAME "pw-witness"
 
-/* Whoever signals the recorder by its name must not hit the witness, and so silence the signal. */
+/* Whoever signals the command by its name must not hit the witness, and so silence the signal. */
 static void take_another_name(void)
 {
     char command[4096];
