@@ -70,11 +70,13 @@ typedef struct pw_device_time {
 
 typedef struct pw_hot_source {
     const char *path;
+    const char *named_path;   /* as the debug data has it, perhaps through links */
     const char *includer;     /* for a header, a C++ file that includes it; otherwise NULL */
     const char *build_folder; /* NULL if unknown */
     pw_raising *raising;      /* NULL if it could not be read */
     const char *reason;       /* why not */
     bool was_read;
+    bool is_outside; /* it has a hot loop, but no patch in the advice's folder can reach it */
     bool is_patched;
 } pw_hot_source;
 

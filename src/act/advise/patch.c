@@ -2,6 +2,7 @@
 #include "act/advise/steps.h"
 #include "base/files/files.h"
 #include "base/text/escape.h"
+#include "base/text/patterns.h"
 #include "base/text/strings.h"
 
 /* Of the whole program, for one loop to be worth touching. */
@@ -30,16 +31,31 @@ static const char *parent_of(pw_advice *advice, const char *path)
     return kept;
 }
 
+/* Whether the compiler reached the source by going down from the folder, perhaps through a link. */
+static bool is_reached_from(pw_advice *advice, const char *folder, const pw_hot_source *source)
+{
+    bool is_reached = below(folder, source->path);
+    const char *path = source->named_path;
+    while (!is_reached && !pw_matches("@(|.|..|/)", pw_base_name(path))) {
+        path = parent_of(advice, path);
+        char *real = realpath(path, NULL);
+        is_reached = pw_equal(real, folder);
+        free(real);
+    }
+    return is_reached;
+}
+
 static void take_in(pw_advice *advice, const pw_hot_source *source)
 {
     if (!advice->folder)
         advice->folder =
             source->build_folder ? source->build_folder : parent_of(advice, source->path);
-    while (!below(advice->folder, source->path))
+    while (!is_reached_from(advice, advice->folder, source))
         advice->folder = parent_of(advice, advice->folder);
 }
 
-/* Where the program was built; or above that, if its sources lie outside, as beside `build`. */
+/* Where the program was built; or above that, if its sources lie outside, as beside `build`.
+ * A link does not move it: other projects may share the file, and `patch` does not follow links. */
 void pw_choose_folder(pw_advice *advice)
 {
     if (advice->options->folder) {
@@ -81,13 +97,8 @@ static void choose_raised_nests(pw_advice *advice)
     bool is_predicted = !advice->patched.count;
     PW_EACH (loop, &advice->loops) {
         loop->is_patched = loop->transformed != NULL;
-        if (!pw_blas_gains(loop))
+        if (!pw_blas_gains(loop) || !pw_path_in_project(advice, loop->source->path))
             continue;
-        if (!pw_path_in_project(advice, loop->source->path)) {
-            pw_warn("%s is outside %s, so it is left out of the patch", loop->source->path,
-                    advice->folder);
-            continue;
-        }
         loop->is_patched = true;
         pw_array_push(&advice->patched, (pw_placed_nest){loop->source, loop->nest});
         new_total_ns += loop->devices.items[0].time.seconds * 1e9 - loop->elapsed_ns;
@@ -129,6 +140,9 @@ void pw_write_patch(pw_advice *advice)
              source->raising && i < advice->raiser->pw_raising_nest_count(source->raising); i++)
             if (!is_patched(advice, advice->raiser->pw_raising_nest(source->raising, i)))
                 advice->raiser->pw_raising_keep_original(source->raising, i);
+        PW_EACH (loop, &advice->loops)
+            source->is_outside |=
+                loop->source == source && loop->nest && !pw_path_in_project(advice, source->path);
         PW_EACH (placed, &advice->patched)
             source->is_patched |= placed->source == source;
         if (source->is_patched)

@@ -218,7 +218,7 @@ static void raise_source(pw_advice *advice, pw_hot_source *source, const char *m
     pw_words binaries = own_binaries(advice->run, module);
     pw_buffer diagnostics = {0};
     pw_raise_options options = {
-        .path = source->path,
+        .path = source->named_path,
         .includer = source->includer,
         .observed_call = find_observed_call,
         .state = advice,
@@ -276,6 +276,7 @@ static bool load_raiser(pw_advice *advice)
 
 pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char *module)
 {
+    const char *named_path = path;
     const char *real = resolved(advice, ".", path);
     path = real ? real : path;
     PW_EACH (known, &advice->sources)
@@ -284,6 +285,7 @@ pw_hot_source *pw_advice_source(pw_advice *advice, const char *path, const char 
     pw_hot_source *source = PW_ARENA_NEW(&advice->findings.storage, pw_hot_source, 1);
     pw_array_push(&advice->sources, source);
     source->path = path;
+    source->named_path = named_path;
     source->reason = why_unusable(advice->run, path);
     bool can_be_raised = !source->reason && load_raiser(advice);
     pw_words flags = {0};

@@ -49,11 +49,19 @@ static void name_missing_parts(const pw_advice *advice)
 
 static const char *why_no_patch(const pw_advice *advice)
 {
+    PW_EACH (source, &advice->sources)
+        if ((*source)->is_outside)
+            return "no loop inside the folder is worth replacing";
     return advice->lacks_raiser ? "no source could be read" : "no loop is worth replacing";
 }
 
 static bool write_patch(const pw_advice *advice, const char *path, pw_error *error)
 {
+    PW_EACH (source, &advice->sources)
+        if ((*source)->is_outside)
+            pw_warn("%s is outside %s; give a --folder that holds both, from which --build is then "
+                    "run, if you want its loops patched",
+                    (*source)->path, advice->folder);
     if (!advice->patch.size) {
         pw_notice("%s, so no patch was written", why_no_patch(advice));
         return true;

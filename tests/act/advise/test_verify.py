@@ -101,6 +101,19 @@ def test_a_file_that_is_only_included_is_placed_by_its_includer(project):
     assert advice["findings"][0]["file"].endswith("parts/layout.c")
 
 
+def test_a_link_out_of_the_project_does_not_move_its_folder(project):
+    shared = project.top / "user/layout.c"
+    (project.folder / "layout.c").rename(shared)
+    (project.folder / "layout.c").symlink_to(shared)
+    project.record("plain")
+    advise = ["advise", project.run, "--patch", project.patch, "--build"]
+    said = project.perfwright(*advise, "make").stderr
+    assert f"{shared} is outside {project.folder}; give a --folder" in said
+    assert not project.patch.exists()
+    project.perfwright(*advise, "make -C project", "--folder", shared.parent)
+    subprocess.run(["git", "apply", "-p1", project.patch], cwd=shared.parent, check=True)
+
+
 def test_results_that_vary_are_compared_in_the_process(project):
     project.record("random")
     assert "the results of the loop at layout.c:16 change" in project.verify(*MISREAD, status=1)

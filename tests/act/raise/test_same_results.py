@@ -208,6 +208,25 @@ def test_a_file_that_another_includes_must_suit_both(perfwright, layout, is_rais
     assert is_raised or "also compiled as part of variant.c" in reason_of(report)
 
 
+def test_a_linked_source_is_read_with_the_headers_beside_each_link(perfwright):
+    folder = perfwright.folder
+    for place, layout in (".", COLUMN_MAJOR), ("common", ROW_MAJOR):
+        (folder / place).mkdir(exist_ok=True)
+        (folder / place / "layout.h").write_text(layout)
+    (folder / "a.c").symlink_to("common/a.c")
+    text = program('#include "layout.h"\n')
+    entry = {"directory": str(folder), "file": "a.c", "command": "gcc -c a.c"}
+    (folder / "compile_commands.json").write_text(json.dumps([entry]))
+    (folder / "Makefile").touch()
+    report, output = raise_and_run(perfwright, text, told=None)
+    assert report["raised"] and output == BY_COLUMNS
+    perfwright("raise", "common/a.c", "-o", "by_target.txt")
+    assert (folder / "by_target.txt").read_text() == (folder / "raised.txt").read_text()
+
+    report = perfwright.json("raise", "a.c", "--json", "--", "gcc")
+    assert f"also compiled as {folder}/common/a.c" in reason_of(report)
+
+
 def test_a_header_must_suit_every_place_that_includes_it(perfwright):
     folder = perfwright.folder
     (folder / "multiply.hpp").write_text(

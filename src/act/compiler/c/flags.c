@@ -32,6 +32,26 @@ const char *pw_real_path_in(pw_arena *arena, const char *folder, const char *pat
     return pw_arena_strdup(arena, realpath(path, real) ? real : path);
 }
 
+const char *pw_named_path_in(pw_arena *arena, const char *folder, const char *path)
+{
+    char *parent = pw_folder_of(path);
+    const char *real = pw_real_path_in(arena, folder, parent);
+    free(parent);
+    return pw_arena_format(arena, "%s/%s", pw_equal(real, "/") ? "" : real, pw_base_name(path));
+}
+
+bool pw_is_same_source(pw_arena *arena, const char *one, const char *other)
+{
+    return pw_equal(pw_real_path_in(arena, NULL, one), pw_real_path_in(arena, NULL, other));
+}
+
+static void note_input(pw_c_flags *flags, pw_arena *arena, const char *word)
+{
+    const char *named = pw_named_path_in(arena, flags->folder, word);
+    if (pw_is_same_source(arena, named, flags->path))
+        flags->path = named;
+}
+
 /* Where some words come from. */
 typedef struct origin {
     bool is_trusted; /* the user gave them, or the build that the user asked for */
@@ -89,7 +109,7 @@ static void add_preprocessor_flags(pw_c_flags *flags, pw_arena *arena, const cha
     }
 }
 
-/* Whether a word that is not kept is known to leave the meaning of the text alone. */
+/* Whether a flag that is not kept is known to leave the meaning of the text alone. */
 static bool is_irrelevant(const char *word)
 {
     static const char *const irrelevant[] = {"-[cCEHpPrsSvw]",
@@ -119,7 +139,7 @@ static bool is_irrelevant(const char *word)
                                              "-dumpdir",
                                              "-[zuT]",
                                              NULL};
-    return *word != '-' || pw_matches_any(word, irrelevant);
+    return pw_matches_any(word, irrelevant);
 }
 
 /* Flags that name the inputs, write files or load plug-ins are left out. */
@@ -171,6 +191,8 @@ static void add_flags(pw_c_flags *flags, pw_arena *arena, const char *const *wor
             keep_flag(flags, word, *words, from);
         } else if (pw_matches_any(word, kept) && !pw_matches_any(word, dropped)) {
             keep_flag(flags, word, NULL, from);
+        } else if (*word != '-') {
+            note_input(flags, arena, word);
         } else if (!is_irrelevant(word)) {
             pass_over(flags, word);
         }
@@ -349,7 +371,7 @@ static bool find_call(pw_c_flags *flags, pw_arena *arena, const char *path,
         return true;
     }
     const char *folder;
-    if (!find_database(arena, path, options, &folder, error) ||
+    if (!find_database(arena, flags->path, options, &folder, error) ||
         (folder && !read_database(flags, arena, folder, path, error)))
         return false;
     if (options->partial_call.arguments && !flags->knows_flags)
@@ -362,6 +384,7 @@ static const char *identity_of(const pw_c_flags *flags, pw_arena *arena)
     pw_buffer text = {0};
     pw_buffer_printf(&text, "%s\n%s\n%d", flags->compiler, flags->folder ? flags->folder : "",
                      flags->knows_flags);
+    pw_buffer_add(&text, flags->path, (size_t)(pw_base_name(flags->path) - flags->path));
     PW_EACH (word, &flags->given)
         pw_buffer_printf(&text, "\n%s", *word);
     const char *identity = pw_arena_strdup(arena, pw_buffer_text(&text));
@@ -373,7 +396,8 @@ bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path,
                      const pw_raise_options *options, pw_error *error)
 {
     flags->language = language_by_name(path);
-    if (!find_call(flags, arena, path, options, error))
+    flags->path = path;
+    if (!find_call(flags, arena, pw_real_path_in(arena, NULL, path), options, error))
         return false;
     const char *from_environment = getenv(compilers[flags->language].variable);
     if (!flags->compiler && from_environment)

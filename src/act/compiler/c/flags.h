@@ -14,6 +14,7 @@ typedef struct pw_c_flags {
     /* pw_c_flags_find fills these. */
     pw_source_language language; /* never that of a header */
     const char *compiler;
+    const char *path;        /* of the file, as the call names it: see pw_named_path_in */
     pw_words given;          /* those of the compiler's flags that bear on what the text means */
     const char *folder;      /* that relative paths start from, or NULL */
     bool knows_compiler;     /* otherwise `compiler` is only the system's default */
@@ -34,7 +35,7 @@ typedef struct pw_c_flags {
     pw_map live_lines;     /* pairs of a file and a line that no #if hid from the compiler */
 } pw_c_flags;
 
-/* `path` is the file's real path. Call pw_c_flags_free either way. */
+/* `path` comes from pw_named_path_in. Call pw_c_flags_free either way. */
 bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path,
                      const pw_raise_options *options, pw_error *error);
 void pw_c_flags_free(pw_c_flags *flags);
@@ -55,10 +56,12 @@ bool pw_c_preprocess(pw_c_flags *flags, pw_arena *arena, const char *path, pw_bu
 bool pw_is_installed_compiler(pw_arena *arena, const char *program);
 bool pw_is_harmless_flag(const char *flag, const char *value);
 
-/* project.c: adds the real paths of the sources, in C and its kin, of the project around a file. */
+/* project.c: adds the paths of the sources, in C and its kin, of the project around a file. */
 void pw_c_list_project(pw_arena *arena, const char *path, pw_words *sources);
 /* The same for its objects, archives and shared libraries. */
 void pw_c_list_binaries(pw_arena *arena, const char *path, pw_words *binaries);
+/* The other names that links give a file there. */
+void pw_c_list_aliases(pw_arena *arena, const char *path, pw_words *aliases);
 /* Those of its sources and headers that include a file, themselves or through other headers. */
 void pw_c_list_includers(pw_arena *arena, const char *path, pw_words *includers);
 /* The first C++ file among those, or NULL. */
@@ -68,3 +71,6 @@ const char *pw_c_find_includer(pw_arena *arena, const char *header);
 bool pw_matches_any(const char *word, const char *const *patterns);
 /* The real path of `path`, taken from `folder` unless that is NULL; as it is, if there is none. */
 const char *pw_real_path_in(pw_arena *arena, const char *folder, const char *path);
+/* The same, but a link to a file keeps its own name, since compilers look for headers beside it. */
+const char *pw_named_path_in(pw_arena *arena, const char *folder, const char *path);
+bool pw_is_same_source(pw_arena *arena, const char *one, const char *other);

@@ -70,7 +70,7 @@ static void list_files(pw_arena *arena, const char *path, bool (*is_wanted)(cons
         if (entry->fts_level > 0 && entry->fts_info == FTS_D && (!root || *entry->fts_name == '.'))
             fts_set(walk, entry, FTS_SKIP);
         else if (is_wanted(entry->fts_name))
-            pw_array_push(sources, pw_real_path_in(arena, NULL, entry->fts_path));
+            pw_array_push(sources, pw_named_path_in(arena, NULL, entry->fts_path));
     if (walk)
         fts_close(walk);
     free(start);
@@ -84,6 +84,16 @@ void pw_c_list_project(pw_arena *arena, const char *path, pw_words *sources)
 void pw_c_list_binaries(pw_arena *arena, const char *path, pw_words *binaries)
 {
     list_files(arena, path, is_binary, binaries);
+}
+
+void pw_c_list_aliases(pw_arena *arena, const char *path, pw_words *aliases)
+{
+    pw_words files = {0};
+    list_files(arena, path, is_linked, &files);
+    PW_EACH (file, &files)
+        if (!pw_equal(*file, path) && pw_is_same_source(arena, *file, path))
+            pw_array_push(aliases, *file);
+    pw_array_free(&files);
 }
 
 static bool includes(const char *path, const char *header)

@@ -155,7 +155,8 @@ static bool is_private_to_blas(const search *state, const char *name)
 /* Two files that each have a `main` are two programs. */
 static bool check_other_file(search *state, const char *path)
 {
-    if (pw_equal(path, state->source->unit_path) || !pw_is_regular_file(path))
+    if (pw_is_same_source(&state->source->arena, path, state->source->unit_path) ||
+        !pw_is_regular_file(path))
         return false;
     if (!pw_ends_with(path, ".c")) {
         state->found = find_mention(state, path, is_private_to_blas);

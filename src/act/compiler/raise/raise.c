@@ -9,7 +9,7 @@
 static const char *unit_of(pw_c_source *source, const pw_raise_options *options)
 {
     if (options->includer)
-        return pw_real_path_in(&source->arena, NULL, options->includer);
+        return pw_named_path_in(&source->arena, NULL, options->includer);
     const char *found = pw_source_language_of(source->full_path) == PW_SOURCE_HEADER
                             ? pw_c_find_includer(&source->arena, source->full_path)
                             : NULL;
@@ -27,13 +27,15 @@ static bool open_source(pw_raising *raising, pw_error *error)
     if (!pw_read_file(options->path, &source->text, error))
         return false;
     pw_buffer_text(&source->text);
-    source->full_path = pw_real_path_in(&source->arena, NULL, options->path);
+    source->full_path = pw_named_path_in(&source->arena, NULL, options->path);
     if (pw_ends_with(options->path, ".cu"))
         return pw_fail(error, PW_ERROR_UNSUPPORTED, "%s is CUDA; move its loops to a C++ file",
                        options->path);
-    source->unit_path = unit_of(source, options);
-    if (!pw_c_flags_find(&source->flags, &source->arena, source->unit_path, options, error))
+    if (!pw_c_flags_find(&source->flags, &source->arena, unit_of(source, options), options, error))
         return false;
+    source->unit_path = source->flags.path;
+    if (pw_is_same_source(&source->arena, source->unit_path, source->full_path))
+        source->full_path = source->unit_path;
     if (source->flags.language != PW_SOURCE_C &&
         (options->backend || options->target == PW_RAISE_CUBLAS))
         return pw_fail(error, PW_ERROR_UNSUPPORTED, "this target takes only C, and %s is not C",

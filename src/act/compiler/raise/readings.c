@@ -1,5 +1,6 @@
-/* A build may compile one text in several ways: with other flags, or as part of other files. A
- * patch changes them all, so the file is read in each way, and they must agree on the new code. */
+/* A build may compile one text in several ways: with other flags, through links, or as part of
+ * other files. A patch changes them all, so the file is read in each way, and they must agree on
+ * the new code. */
 #include <stdio.h>
 
 #include "act/compiler/raise/raising.h"
@@ -67,7 +68,7 @@ static void add_reading(pw_raising *raising, const char *unit, int call_number)
 static void add_calls_of(pw_raising *raising, const char *unit, int first_call, bool always_differs)
 {
     pw_c_source *source = &raising->source;
-    bool is_own_unit = pw_equal(unit, source->unit_path);
+    bool is_own_unit = pw_is_same_source(&source->arena, unit, source->unit_path);
     bool has_call = true;
     for (int number = first_call; has_call; number++) {
         pw_c_flags flags = {.call_number = number};
@@ -86,6 +87,11 @@ void pw_add_other_readings(pw_raising *raising)
     pw_c_source *source = &raising->source;
     if (source->flags.has_next_call)
         add_calls_of(raising, source->unit_path, 1, false);
+    pw_words aliases = {0};
+    pw_c_list_aliases(&source->arena, source->unit_path, &aliases);
+    PW_EACH (alias, &aliases)
+        add_calls_of(raising, *alias, 0, false);
+    pw_array_free(&aliases);
     if (source->fortran)
         return;
     bool is_header = pw_source_language_of(source->full_path) == PW_SOURCE_HEADER;
@@ -134,6 +140,15 @@ static bool agrees(const pw_raising *other, const pw_nest *nest, bool is_transfo
     return has_same || !sees_loops;
 }
 
+static const char *way_of(pw_c_source *source, const char *unit)
+{
+    if (pw_equal(unit, source->unit_path))
+        return "with other flags";
+    if (pw_is_same_source(&source->arena, unit, source->unit_path))
+        return pw_arena_format(&source->arena, "as %s", unit);
+    return pw_arena_format(&source->arena, "as part of %s", pw_base_name(unit));
+}
+
 static void undo_if_disputed(pw_raising *raising, pw_nest *nest, bool is_transformed)
 {
     pw_c_source *source = &raising->source;
@@ -143,11 +158,7 @@ static void undo_if_disputed(pw_raising *raising, pw_nest *nest, bool is_transfo
         if ((*other)->is_read &&
             (!would_run(raising, *other, nest) || agrees(*other, nest, is_transformed)))
             continue;
-        const char *unit = (*other)->source.unit_path;
-        const char *way =
-            pw_equal(unit, source->unit_path)
-                ? "with other flags"
-                : pw_arena_format(&source->arena, "as part of %s", pw_base_name(unit));
+        const char *way = way_of(source, (*other)->source.unit_path);
         const char *effect =
             (*other)->is_read ? "the same code would not do" : "could not be read that way";
         pw_undo_nest(nest, pw_arena_format(&source->arena, "its file is also compiled %s, and %s",
