@@ -15,6 +15,7 @@ static const int64_t TIME_LIMIT_NS = INT64_C(300000000000);
 
 typedef struct asking {
     pw_advice *advice;
+    pw_experiment *experiment;
     pw_variant *variant;
     pw_build build;
 } asking;
@@ -173,8 +174,8 @@ static bool build_and_ask(asking *state, pw_error *error)
                           &state->build, error))
         return false;
     if (!pw_outcome_is_good(&state->build.outcome))
-        return pw_fail(error, PW_ERROR_SYSTEM, "the build failed in %s:\n%s", advice->folder,
-                       pw_trim(state->build.log));
+        return pw_fail(error, PW_ERROR_SYSTEM, "the build failed in %s:\n%s\n%s", advice->folder,
+                       pw_trim(state->build.log), pw_experiment_limits(state->experiment));
     bool *was_repeated = PW_NEW(bool, state->build.calls.list.count);
     PW_EACH (loop, &advice->loops)
         if (needs_reason(advice, loop))
@@ -195,7 +196,7 @@ void pw_ask_compiler(pw_advice *advice)
                                      (const char *const[]){"true", NULL},
                                      .allows_network = advice->options->allows_network};
     pw_experiment *experiment = pw_experiment_open(&options, &error);
-    asking state = {advice, experiment ? pw_variant_create(experiment, &error) : NULL};
+    asking state = {advice, experiment, experiment ? pw_variant_create(experiment, &error) : NULL};
     if (!state.variant || !build_and_ask(&state, &error))
         pw_warn("the compiler was not asked why loops are not vectorised: %s", error.message);
     pw_build_free(&state.build);
