@@ -178,8 +178,9 @@ def test_flags_macros_and_constants_are_followed(perfwright, flag, call):
         assert output_of(folder, "b.F90", flag) == output_of(folder, "a.F90", flag)
 
 
-def test_unknown_flags_may_change_the_kinds_of_reals(perfwright):
-    folder, flag = perfwright.folder, "-freal-4-real-8"
+@pytest.mark.parametrize("flag", ["-freal-4-real-8", "-fdefault-real-8"])
+def test_unknown_flags_may_change_the_kinds_of_reals(perfwright, flag):
+    folder = perfwright.folder
     (folder / "a.f90").write_text(PROGRAM.replace("260", "40").replace("LINE", "0"))
     assert perfwright.json("raise", "a.f90", "-o", "b.f90", "--json")["raised"]
     assert output_of(folder, "b.f90", flag) == output_of(folder, "a.f90", flag)

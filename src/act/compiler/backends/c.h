@@ -13,10 +13,11 @@ typedef struct pw_c_writer {
     const char *step;    /* of indentation; NULL for four spaces */
     const char *newline; /* NULL for "\n" */
     int depth;
-    bool is_c89;                 /* no declarations inside `for` */
-    bool is_cxx;                 /* CBLAS is declared at the top of the file */
-    bool is_fixed_form;          /* of Fortran, if that is the language of the IR */
-    bool has_stdlib;             /* malloc and free are declared */
+    bool is_c89;        /* no declarations inside `for` */
+    bool is_cxx;        /* CBLAS is declared at the top of the file */
+    bool is_fixed_form; /* of Fortran, if that is the language of the IR */
+    bool doubts_kinds;  /* Fortran must compile even if flags change the kinds of its reals */
+    bool has_stdlib;    /* malloc and free are declared */
     const char *first_parameter; /* of each function, before its sizes; or NULL */
     /* Optional: writes an operation that is at the named level, for another target. Otherwise such
      * an operation is written as the loops that it stands for. */

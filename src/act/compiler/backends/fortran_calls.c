@@ -2,8 +2,10 @@
 #include "act/compiler/backends/fortran.h"
 #include "base/text/strings.h"
 
-static const char *argument_text(pw_ir *ir, const pw_op *op, const pw_call_argument *argument)
+static const char *argument_text(const pw_c_writer *writer, const pw_op *op,
+                                 const pw_call_argument *argument)
 {
+    pw_ir *ir = writer->ir;
     if (argument->integer)
         return pw_fortran_wide(ir, argument->integer);
     if (argument->view)
@@ -13,10 +15,12 @@ static const char *argument_text(pw_ir *ir, const pw_op *op, const pw_call_argum
         return value ? pw_ir_format(ir, "%d_4", value) : pw_ir_format(ir, "%s_8", argument->word);
     }
     const char *text = pw_ir_value_factor_text(ir, argument->scalar, true);
+    int bytes = pw_types[argument->scalar->type].bytes;
+    if (writer->doubts_kinds && argument->scalar->kind != PW_IR_CONSTANT)
+        text = pw_ir_format(ir, "real(%s, kind(1.0_%d))", text, bytes);
     if (!pw_equal(argument->word, "beta") || !pw_beta_may_be_zero(op->named))
         return text;
-    return pw_ir_format(ir, "merge(1.0_%d, %s, %s == 0)", pw_types[argument->scalar->type].bytes,
-                        text, text);
+    return pw_ir_format(ir, "merge(1.0_%d, %s, %s == 0)", bytes, text, text);
 }
 
 static void write_one_call(pw_c_writer *writer, const pw_op *op)
@@ -26,7 +30,7 @@ static void write_one_call(pw_c_writer *writer, const pw_op *op)
     const char *list = "";
     bool is_scaled = !pw_ir_value_is(named->alpha, 1);
     for (int at = 0; at < op->call->argument_count; at++) {
-        list = pw_ir_join(ir, list, ", ", argument_text(ir, op, &op->call->arguments[at]));
+        list = pw_ir_join(ir, list, ", ", argument_text(writer, op, &op->call->arguments[at]));
         is_scaled &= !pw_equal(op->call->arguments[at].word, "alpha");
     }
     if (!op->call->returns_sum) {
@@ -104,6 +108,10 @@ void pw_fortran_write_interface(pw_c_writer *writer, const pw_op *op)
     for (int group = 0; group < GROUP_COUNT; group++)
         if (*names[group])
             pw_c_line(writer, "%s, %s :: %s", types[group], uses[group], names[group]);
+    /* The call is reached only if the kinds are right, but it must compile either way. */
+    if (writer->doubts_kinds)
+        pw_buffer_printf(writer->out, "!GCC$ ATTRIBUTES NO_ARG_CHECK :: %s%s%s%s", names[INPUTS],
+                         *names[OUTPUTS] ? ", " : "", names[OUTPUTS], writer->newline);
     writer->depth--;
     pw_c_line(writer, "end %s", kind);
 }

@@ -110,6 +110,24 @@ static bool passed(pw_attempt *attempt, pw_affine *affine, const char *pass)
     return !affine->reason;
 }
 
+/* Under a flag such as -fdefault-real-8, the BLAS would be handed reals of another size. */
+static void require_kinds(pw_program *program)
+{
+    pw_ir *ir = program->ir;
+    const char *tests = "";
+    for (const pw_tensor *tensor = program->tensors; tensor; tensor = tensor->next) {
+        const pw_type_facts *type = &pw_types[tensor->type];
+        if (!type->is_real || tensor->role == PW_TENSOR_TEMPORARY)
+            continue;
+        const char *object = pw_addressed_object(ir, tensor->address);
+        const char *name = object ? object : tensor->address;
+        tests =
+            pw_ir_join(ir, tests, " .and. ", pw_ir_format(ir, "kind(%s) == %d", name, type->bytes));
+    }
+    if (*tests)
+        pw_program_require_text(program, tests);
+}
+
 /* Up to generic operations. */
 static bool lift(pw_attempt *attempt, pw_affine *affine, unsigned decisions)
 {
@@ -129,10 +147,9 @@ static bool lift(pw_attempt *attempt, pw_affine *affine, unsigned decisions)
         return false;
     if (attempt->extent.premise)
         pw_program_require_text(affine->program, attempt->extent.premise);
-    /* Under a flag such as -freal-4-real-8, the BLAS would be handed reals of another size. */
     const pw_c_source *source = &attempt->raising->source;
     if (source->fortran && !source->flags.knows_flags)
-        pw_program_require_text(affine->program, "kind(1.0_4) == 4 .and. kind(1.0_8) == 8");
+        require_kinds(affine->program);
     for (size_t at = 0; at < PW_COUNT_OF(affine_passes); at++)
         if (!affine_passes[at].run(affine) || !passed(attempt, affine, affine_passes[at].name))
             return false;

@@ -15,7 +15,8 @@ static pw_c_writer writer_at(pw_ir *ir, const pw_c_source *source, size_t offset
                          pw_ir_format(ir, "%*s", (int)(offset - start), ""),
                          "  ",
                          strstr(text, "\r\n") ? "\r\n" : "\n",
-                         .is_fixed_form = source->fortran->is_fixed_form};
+                         .is_fixed_form = source->fortran->is_fixed_form,
+                         .doubts_kinds = !source->flags.knows_flags};
 }
 
 static void list_integers(pw_attempt *attempt, pw_fortran_block *block)
