@@ -200,6 +200,20 @@ def test_the_commands_of_a_database_must_agree_on_the_loop(perfwright, entries, 
     assert not (folder / "a.o").exists() and not (folder / "a.d").exists()
 
 
+@pytest.mark.parametrize("flags, is_rewritten", [("-O0 -fPIC -fopenmp", True), ("-DOTHER", False)])
+def test_loops_are_rewritten_if_that_is_right_for_every_build(perfwright, flags, is_rewritten):
+    folder = perfwright.folder
+    commands = [
+        {"directory": str(folder), "file": "a.c", "command": f"gcc -c -O2 {each} a.c"}
+        for each in ("", flags)
+    ]
+    (folder / "compile_commands.json").write_text(json.dumps(commands))
+    (folder / "a.c").write_text(program(either("defined OTHER")))
+    report = perfwright.json("raise", "a.c", "--target", "loops", "-f", "multiply", "--json")
+    assert bool(report["raised"]) == is_rewritten
+    assert is_rewritten or "also compiled with other flags" in str(report["left"])
+
+
 @pytest.mark.parametrize("layout, is_raised", [(ROW_MAJOR, True), (COLUMN_MAJOR, False)])
 def test_a_file_that_another_includes_must_suit_both(perfwright, layout, is_raised):
     (perfwright.folder / "variant.c").write_text(f'{layout}#include "a.c"\n')

@@ -165,8 +165,6 @@ pw_raising *pw_read_raising(const pw_raise_options *options, int call_number, pw
         return raising;
     undo_what_clashes(raising);
     undo_what_does_not_compile(raising);
-    if (options->target == PW_RAISE_LOOPS)
-        transform(raising);
     return raising;
 }
 
@@ -177,9 +175,11 @@ pw_raising *pw_raise_file(const pw_raise_options *options, pw_error *error)
         pw_raising_destroy(raising);
         return NULL;
     }
-    if (raising->nests.count && options->target != PW_RAISE_TENSORS)
+    if (raising->source.functions && options->target != PW_RAISE_TENSORS)
         pw_add_other_readings(raising);
     pw_undo_disputed_nests(raising);
+    if (options->target == PW_RAISE_LOOPS)
+        transform(raising);
     return raising;
 }
 

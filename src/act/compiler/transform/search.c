@@ -15,6 +15,7 @@ typedef struct search {
     pw_compiler_habits habits;
     int first_line; /* only regions that reach into these lines; 0 for all */
     int last_line;
+    const pw_proposal_list *models; /* in another reading of a file: what the first confirmed */
     const pw_c_function *function;
     pw_proposal_list chosen;
     pw_proposal_list confirmed; /* for the instantiations that were searched before */
@@ -57,11 +58,40 @@ static pw_proposal *find_overlap(const search *state, const pw_proposal *proposa
     return NULL;
 }
 
+static const pw_proposal *find_model(const search *state, const pw_c_region *region)
+{
+    PW_EACH (first, state->models)
+        for (const pw_proposal *model = *first; model; model = model->other_instance)
+            if (model->region.statements[0]->start == region->statements[0]->start &&
+                model->region.count == region->count &&
+                pw_equal(model->region.function->instance_test, region->function->instance_test))
+                return model;
+    return NULL;
+}
+
+/* The new code must be right for every build of the file, but need not be the best for each. So it
+ * is planned for the first one's optimiser, and the compiler is asked only whether it compiles. */
+static pw_proposal *imitate(const search *state, const pw_c_region *region,
+                            const pw_proposal *model)
+{
+    pw_compiler_habits habits = model->habits;
+    habits.sets_errno |= state->habits.sets_errno;
+    pw_proposal *proposal = pw_proposal_create(state->raising, region, state->options, &habits);
+    proposal->needs_this_cpu = model->needs_this_cpu;
+    proposal->needs_vectoriser = model->needs_vectoriser;
+    proposal->options.takes_any_gain = true;
+    return proposal;
+}
+
 /* Returns why the region was not chosen, or NULL. */
 static const char *try_region(search *state, const pw_c_region *region, size_t first_inside)
 {
+    const pw_proposal *model = state->models ? find_model(state, region) : NULL;
+    if (state->models && !model)
+        return "it is not rewritten for the file's first build";
     pw_proposal *proposal =
-        pw_proposal_create(state->raising, region, state->options, &state->habits);
+        model ? imitate(state, region, model)
+              : pw_proposal_create(state->raising, region, state->options, &state->habits);
     const char *reason = proposal->reason;
     const pw_proposal *other = reason ? NULL : find_overlap(state, proposal);
     if (other && (other->extent.start != proposal->extent.start ||
@@ -213,12 +243,16 @@ static bool search_instances(search *state, int number)
     return has_more;
 }
 
-void pw_raising_transform(pw_raising *raising, int first_line, int last_line,
-                          const pw_transform_options *options)
+static void search_reading(search state)
 {
-    search state = {raising, options, pw_habits_of(&raising->source.flags), first_line, last_line};
+    pw_raising *raising = state.raising;
+    state.habits = pw_habits_of(&raising->source.flags);
     for (int number = 0; search_instances(&state, number);)
         number++;
+    PW_EACH (other, &raising->other_readings)
+        if ((*other)->is_read)
+            search_reading((search){*other, state.options, .first_line = state.first_line,
+                                    state.last_line, &state.confirmed});
     PW_EACH (each, &state.confirmed) {
         pw_nest nest = pw_locate_nest(&raising->source, &(*each)->region);
         pw_describe_proposal(*each, &nest);
@@ -231,9 +265,12 @@ void pw_raising_transform(pw_raising *raising, int first_line, int last_line,
     pw_array_free(&state.chosen);
     pw_array_free(&state.confirmed);
     pw_array_free(&state.left);
-    PW_EACH (other, &raising->other_readings)
-        if ((*other)->is_read)
-            pw_raising_transform(*other, first_line, last_line, options);
+}
+
+void pw_raising_transform(pw_raising *raising, int first_line, int last_line,
+                          const pw_transform_options *options)
+{
+    search_reading((search){raising, options, .first_line = first_line, last_line});
     pw_undo_disputed_nests(raising);
 }
 
