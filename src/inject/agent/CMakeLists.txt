@@ -8,6 +8,14 @@ target_compile_options(pw_module_agent PRIVATE -O2 -U_FORTIFY_SOURCE -fcf-protec
 target_link_options(pw_module_agent PRIVATE LINKER:-z,now,-z,initfirst,-z,defs,-z,noseparate-code)
 set_target_properties(pw_module_agent PROPERTIES INSTALL_RPATH "")
 
+add_library(pw_agent_unversioned SHARED link/unversioned.c)
+target_include_directories(pw_agent_unversioned PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_options(pw_agent_unversioned PRIVATE -nostdlib LINKER:-soname,ld-linux-x86-64.so.2)
+set_target_properties(pw_agent_unversioned PROPERTIES NO_SONAME ON)
+add_dependencies(pw_module_agent pw_agent_unversioned)
+target_compile_options(pw_module_agent PRIVATE "SHELL:-include inject/agent/newer_symbols.h")
+target_link_options(pw_module_agent PRIVATE LINKER:--no-as-needed $<TARGET_FILE:pw_agent_unversioned>)
+
 # LD_PRELOAD names such a module as ${PLATFORM}/NAME.so, so that it does no harm where a static
 # program passes the variable on. Only glibc expands that: musl finds no file and says nothing, and
 # a 32-bit glibc finds an empty library.

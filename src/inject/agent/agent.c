@@ -3,6 +3,7 @@
 #include "inject/agent/jit/jit.h"
 #include "inject/agent/languages/language.h"
 #include "inject/channel/hazards.h"
+#include "inject/channel/reach.h"
 #include "inject/channel/status.h"
 
 #include <dlfcn.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,6 +38,7 @@ static const char *const wrapped_names[PW_WRAPPED_FUNCTIONS] = {
     [PW_NEXT_signal] = "signal",
     [PW_NEXT_sysv_signal] = "sysv_signal",
     [PW_NEXT_pthread_sigmask] = "pthread_sigmask",
+    [PW_NEXT_sigprocmask] = "sigprocmask",
     [PW_NEXT_sigtimedwait] = "sigtimedwait",
     [PW_NEXT_prctl] = "prctl",
     [PW_NEXT_ptrace] = "ptrace",
@@ -72,7 +75,7 @@ void *pw_agent_next(pw_wrapped_function function)
     static _Atomic(void *) found[PW_WRAPPED_FUNCTIONS];
     void *address = atomic_load_explicit(&found[function], memory_order_relaxed);
     if (address == NULL) {
-        address = dlsym(RTLD_NEXT, wrapped_names[function]);
+        address = pw_agent_find_next(wrapped_names[function]);
         atomic_store_explicit(&found[function], address, memory_order_relaxed);
     }
     return address;
@@ -333,6 +336,13 @@ static bool has_other_clock(const pw_channel_settings *settings)
            namespace.st_ino != settings->time_namespace;
 }
 
+/* A tracer stops the program at each signal, and may show it to the user. One that holds the
+ * recorder too, as a sandbox does, is borne where there is no other way to sample. */
+static bool has_own_tracer(pw_own_status status, const pw_channel_settings *settings)
+{
+    return status.is_traced && (pw_agent_can_be_replaced() || !settings->recorder_is_traced);
+}
+
 /* Leaves the process to the outside sampler, as if the agent had never been loaded. */
 static void keep_out(void)
 {
@@ -384,8 +394,8 @@ static void start(const char *address, char **environment)
     pw_agent.owner.in_other_namespace = is_in_other_namespace(getppid() <= 1);
     pw_agent.paused = settings->start_paused != 0;
     begin_image(getpid());
-    /* A tracer stops the program at each signal, and shows it to the user. */
-    pw_agent.stood_down = is_go || (status.is_traced && pw_agent_can_be_replaced());
+    pw_agent.stood_down =
+        is_go || has_own_tracer(status, settings) || pw_has_tight_limit(RLIMIT_SIGPENDING);
     uint64_t cpu_ns = pw_agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     pw_agent.has_signal =
         settings->sampler != PW_SAMPLER_NONE && !pw_agent.stood_down && pw_signals_start();

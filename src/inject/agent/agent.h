@@ -31,6 +31,7 @@ typedef enum pw_wrapped_function {
     PW_NEXT_signal,
     PW_NEXT_sysv_signal,
     PW_NEXT_pthread_sigmask,
+    PW_NEXT_sigprocmask,
     PW_NEXT_sigtimedwait,
     PW_NEXT_prctl,
     PW_NEXT_ptrace,
@@ -172,7 +173,10 @@ void pw_agent_end_abruptly(void);
 
 /* binding.c */
 pw_image pw_agent_libc(void);
-bool pw_agent_bind_to_libc(void); /* before anything else */
+/* Call it before anything else. After a failure, as in an older glibc, wrappers only pass calls on.
+ */
+bool pw_agent_bind_to_libc(void);
+void *pw_agent_find_next(const char *name); /* as RTLD_NEXT does */
 
 /* gate.c */
 typedef enum pw_errand {

@@ -3,8 +3,12 @@
  * take a lock in a signal handler, or run before its library has started. */
 #include "inject/agent/agent.h"
 
+#include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <sys/mman.h>
+
+#pragma weak _dl_find_object
 
 typedef struct binding {
     pw_image own;
@@ -59,8 +63,42 @@ static bool protect_imports(const binding *images, int protection)
                                       end / PW_PAGE_BYTES * PW_PAGE_BYTES - start, protection) == 0;
 }
 
+static bool has_older_libc(void)
+{
+    return _dl_find_object == NULL;
+}
+
+typedef struct next_search {
+    const char *name;
+    bool has_passed_agent;
+    const void *found;
+} next_search;
+
+static int look_for_next(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    next_search *search = data;
+    pw_image image = {info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+    search->found = search->has_passed_agent ? pw_image_symbol(&image, search->name) : NULL;
+    search->has_passed_agent |= pw_image_symbol(&image, "pw_agent_get") != NULL;
+    return search->found != NULL;
+}
+
+/* In an older glibc, dlsym() may not be loaded, and libpthread may come later in a private scope.
+ */
+void *pw_agent_find_next(const char *name)
+{
+    if (!has_older_libc())
+        return dlsym(RTLD_NEXT, name);
+    next_search search = {name};
+    dl_iterate_phdr(look_for_next, &search);
+    return (void *)search.found;
+}
+
 bool pw_agent_bind_to_libc(void)
 {
+    if (has_older_libc())
+        return false;
     binding images = {.libc = pw_agent_libc()};
     if (!pw_local_image((uintptr_t)bind_import, &images.own) ||
         !protect_imports(&images, PROT_READ | PROT_WRITE))

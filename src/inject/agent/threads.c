@@ -88,16 +88,18 @@ static void begin(pw_agent_thread *thread)
 {
     enter(thread);
     pw_gate_look_for_filter();
+    if (pw_agent.gave_up_sample_rings)
+        return;
+    /* Each alternate stack counts against the limit on mappings, so they end where the rings do. */
+    if (!thread->is_on_call && !pw_agent_claim_ring(PW_RING_SAMPLES, &thread->samples)) {
+        pw_agent_hand_over(PW_HANDOVER_THREAD);
+        return;
+    }
     if (pw_agent.has_signal && !pw_agent.stood_down && pw_gate_enter()) {
         pw_signals_begin_thread(thread);
         pw_gate_leave();
     }
-    if (pw_agent.gave_up_sample_rings)
-        return;
-    if (thread->is_on_call || pw_agent_claim_ring(PW_RING_SAMPLES, &thread->samples))
-        pw_sampler_start(thread);
-    else
-        pw_agent_hand_over(PW_HANDOVER_THREAD);
+    pw_sampler_start(thread);
 }
 
 static bool was_short(void)

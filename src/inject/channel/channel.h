@@ -97,6 +97,7 @@ typedef struct pw_channel_settings {
     uint64_t time_namespace;
     int64_t unix_offset_ns; /* how far that time is ahead of the monotonic clock */
     int32_t recorder_pid;
+    uint32_t recorder_is_traced;
     int32_t segment; /* that holds these settings */
     uint64_t loader; /* the recorder's, by pw_loader_identity() */
     /* "NAME=VALUE" strings, ended by an empty one, that must survive every exec. */

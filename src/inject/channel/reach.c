@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -19,6 +20,13 @@
 enum {
     MOST_NESTED_SCRIPTS = 5,
     FIRST_LINE_BYTES = 256,
+};
+
+/* Below these, a program would miss the timer and the megabyte that each of its threads is given.
+ */
+enum {
+    LEAST_PENDING_SIGNALS = 256,
+    LEAST_DATA_BYTES = 128 << 20,
 };
 
 typedef union file_start {
@@ -98,13 +106,26 @@ static bool has_left_recorder(const pw_channel_settings *settings)
            access(settings->agent_path, R_OK) != 0;
 }
 
+bool pw_is_tight_limit(int resource, uint64_t limit)
+{
+    /* With a limit of 0 there is nothing to take, and some sandboxes give that for no limit. */
+    return limit > 0 && ((resource == RLIMIT_SIGPENDING && limit < LEAST_PENDING_SIGNALS) ||
+                         (resource == RLIMIT_DATA && limit < LEAST_DATA_BYTES));
+}
+
+bool pw_has_tight_limit(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && pw_is_tight_limit(resource, limit.rlim_cur);
+}
+
 static pw_reach reach_of(pw_channel_shared *channel, int folder, const char *path, int scripts_left)
 {
     struct stat status;
     if (fstatat(folder, path, &status, AT_EMPTY_PATH) != 0 || !S_ISREG(status.st_mode))
         return PW_REACH_INSIDE;
     if (changes_identity(&status) || has_left_recorder(&channel->settings) ||
-        !pw_channel_fits_address_space())
+        !pw_channel_fits_address_space() || pw_has_tight_limit(RLIMIT_DATA))
         return PW_REACH_NONE;
     int file = *path ? (int)syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC) : folder;
     file_start start = {.text = ""};

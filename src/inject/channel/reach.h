@@ -19,3 +19,7 @@ pw_reach pw_reach_on_path(pw_channel_shared *channel, const char *name);
 
 /* A number that tells one build of the dynamic loader from another; 0 if there is no such file. */
 uint64_t pw_loader_identity(const char *path);
+
+/* Whether sampling by the agent would use up much of that limit on pending signals or on data. */
+bool pw_is_tight_limit(int resource, uint64_t limit);
+bool pw_has_tight_limit(int resource); /* the same for this process's own */

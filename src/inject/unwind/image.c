@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    HIDDEN_VERSION = 0x8000 /* of a symbol that is kept only for old programs */
+};
+
 uint64_t pw_identity_mix_bytes(uint64_t identity, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
@@ -137,6 +141,7 @@ const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name)
     const uint32_t *header = dynamic_table(image, DT_GNU_HASH);
     const Elf64_Sym *symbols = dynamic_table(image, DT_SYMTAB);
     const char *names = dynamic_table(image, DT_STRTAB);
+    const Elf64_Versym *versions = dynamic_table(image, DT_VERSYM);
     if (header == NULL || symbols == NULL || names == NULL || header[0] == 0)
         return NULL;
     uint32_t bucket_count = header[0];
@@ -147,7 +152,9 @@ const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name)
     for (const char *letter = name; *letter != '\0'; letter++)
         hash = hash * 33 + (uint8_t)*letter;
     for (uint32_t i = buckets[hash % bucket_count]; i != 0 && i >= first_symbol; i++) {
-        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(names + symbols[i].st_name, name) == 0)
+        bool is_outdated = versions != NULL && (versions[i] & HIDDEN_VERSION) != 0;
+        if (symbols[i].st_shndx != SHN_UNDEF && !is_outdated &&
+            strcmp(names + symbols[i].st_name, name) == 0)
             return &symbols[i];
         if ((chain[i - first_symbol] & 1U) != 0)
             break;

@@ -17,6 +17,7 @@
 #include "base/system/system_files.h"
 #include "base/text/strings.h"
 #include "inject/channel/reach.h"
+#include "inject/channel/status.h"
 #include "measure/record/hot_code.h"
 #include "measure/record/output_path.h"
 #include "measure/record/procfs.h"
@@ -188,6 +189,7 @@ static bool open_channel(session *state, pw_error *error)
     settings->pid_namespace = pw_namespace_id("pid");
     settings->time_namespace = pw_namespace_id("time");
     settings->recorder_pid = getpid();
+    settings->recorder_is_traced = pw_read_own_status().is_traced;
     if (!preload_agent(state, error) || !pw_sources_start(recording, error))
         return false;
     settings->preloads_lead = recording->environment.preloads_lead;

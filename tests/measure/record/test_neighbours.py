@@ -1,6 +1,7 @@
 """The agent gets on with other preloaded libraries, other loaders and the program's own limits."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,13 @@ def test_a_loader_that_is_run_by_name(record, tmp_path, is_foreign):
     assert ("agent.so" in mappings) != is_foreign
 
 
+def test_an_older_glibc_can_load_the_agent(build_dir):
+    """A static program passes it on to any other. The loader would stop at a newer version."""
+    agent = build_dir / "lib/perfwright/agent.so"
+    needed = subprocess.check_output(["readelf", "--version-info", agent], text=True)
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needed)) <= 17
+
+
 FILLS_ITS_LIMIT = """
 import mmap, resource
 sum(range(10**6))
@@ -77,6 +85,39 @@ def test_a_program_that_limits_its_address_space_has_the_use_of_it(record, optio
     profile = record(*options, *command)
     assert int(profile.process.stdout) < int(subprocess.check_output(command)) + 4 * MB
     assert ("limited its address space" in profile.notes) == bool(options)
+
+
+USES_UP_A_LIMIT = """#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+int main(int count, char **arguments) {
+    timer_t timer;
+    int taken = 0;
+    while (clock() < 20000) {}
+    if (count > 1)
+        setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){200, 200});
+    while (TAKE)
+        taken++;
+    return printf("%d", taken) < 0;
+}"""
+
+
+@pytest.mark.parametrize("launcher", [[], ["prlimit", "--sigpending=200"]])
+def test_a_program_has_all_the_timers_of_a_low_limit(record, compile_c, any_sampler, launcher):
+    """The kernel counts them by user, so it gets a user of its own."""
+    own_user = ["unshare", "--user", "--map-root-user"]
+    if subprocess.run([*own_user, "true"]).returncode != 0:
+        pytest.skip("cannot make a user namespace here")
+    program = compile_c(USES_UP_A_LIMIT, "-DTAKE=!timer_create(CLOCK_MONOTONIC, NULL, &timer)")
+    command = [*launcher, program] if launcher else [program, "by itself"]
+    assert record("--sampler", any_sampler, *own_user, *command).process.stdout == "200"
+
+
+def test_a_program_has_all_the_data_of_a_low_limit(record, compile_c):
+    program = compile_c(USES_UP_A_LIMIT, "-DTAKE=malloc(200000)", "-fno-builtin")
+    command = ["prlimit", "--data=8000000", program]
+    assert record(*command).process.stdout == subprocess.check_output(command, text=True)
 
 
 FORKS_WITHOUT_HANDLERS = """#define _GNU_SOURCE
@@ -115,3 +156,31 @@ int main(void) { ptrace(PTRACE_TRACEME, 0, 0, 0); while (clock() < 50000) {} ret
 
 def test_a_program_that_has_its_parent_trace_it(record, compile_c, any_sampler):
     record("--sampler", any_sampler, compile_c(KEEPS_DEBUGGERS_OFF), status=3)
+
+
+SHOWS_SIGNALS = """#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int count, char **arguments) {
+    int status, child = fork();
+    if (child == 0)
+        raise(SIGSTOP), execvp(arguments[1], arguments + 1);
+    waitpid(child, &status, WUNTRACED);
+    ptrace(PTRACE_SEIZE, child, 0, 0);
+    kill(child, SIGCONT);
+    while (wait(&status) > 0 && WIFSTOPPED(status)) {
+        if (WSTOPSIG(status) == SIGURG)
+            puts("SIGURG");
+        ptrace(PTRACE_CONT, child, 0, 0);
+    }
+    return status;
+}"""
+
+
+def test_a_tracer_sees_no_signal_of_the_timer(record, compile_c):
+    """As strace does, it takes hold of its child before the exec, when one may still be due."""
+    loop = "BEGIN { for (i = 0; i < 2e6; i++); print i }"
+    output = record("--sampler", "timer", compile_c(SHOWS_SIGNALS), "mawk", loop).process.stdout
+    assert output.count("SIGURG") <= 2 and "2000000" in output

@@ -193,6 +193,8 @@ PW_AGENT_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 
 PW_AGENT_EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 {
+    if (!pw_agent.has_signal) /* an older glibc may have no pthread_sigmask() */
+        return PW_AGENT_NEXT(sigprocmask)(how, set, old);
     int result = pthread_sigmask(how, set, old);
     if (result != 0) {
         errno = result;
