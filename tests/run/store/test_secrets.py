@@ -105,6 +105,21 @@ unlisted -p LEAKword1 -pLEAKword2 -a bob:LEAKword3 /p:LEAKword4
 unlisted -Ubob%LEAKword1 --pin LEAKword2 -hmac LEAKword3
 unlisted --encrypt LEAKword1 LEAKword2
 unlisted input LEAKword1!
+bmc-device -h host -u bob --cold-reset -k LEAKword
+fence_alom -a host -l bob -p LEAKword
+unlisted -p LEAKword -u bob
+doveadm pw -s SHA512-CRYPT -p LEAKword
+sendEmail -xu bob -xp LEAKword
+unlisted -t LEAKword42 -w BlueLEAKword7
+pdftotext -upw LEAKword a.pdf
+kadmin -x bindpwd=LEAKword
+convert -authenticate LEAKword a.pdf a.png
+etcdctl --username bob:LEAKword ls
+lftp -u bob,LEAKword host
+http -a bob:LEAKword example.org
+rsync '--rsh=sshpass -p LEAKword ssh' host:a .
+sh -c 'printf LEAKword | gcloud secrets create a --data-file=-'
+unlisted -0 q7LEAKx2Zp9w k2LEAK8x1v5c7q3z9w4r6t0m
 python -c 'ftp.login("bob", "LEAKword1")'
 sh -c 'sudo -S true <<< LEAKword1'
 app '-----BEGIN RSA PRIVATE KEY----- LEAKa -----END RSA PRIVATE KEY-----'
@@ -135,6 +150,13 @@ grep password notes.txt
 python -u train.py -a resnet50 -m ResNet50 --eos_token '</s>' --credentials account.json
 sudo -u bob app --model ResNet50 -p 8080 --pin 3 -af lowpass=3000
 java -Xmx4G -XX:+UseG1GC -pthread -p build2 Hot2Loop
+pytest -k TestConv2D -k Conv2d -k TestFloat128 -a ResNet50 -t MobileNetV2 -e Elf32_Phdr
+sudo -u bob mkdir -p output
+sh -c 'echo 0 | sudo tee /proc/sys/kernel/nmi_watchdog'
+systemd-run --user -p IOWeight=10 updatedb
+openssl req -newkey rsa:2048 -keyout key.pem
+psql postgres://bob@db/sales -U bob -d Sales2024
+gcloud add-iam-policy-binding --member=user:bob@example.org --labels=key1=value1,key2=value2
 python -u train.py ssh://git@example.org/a
 sh -c 'app --token $API_TOKEN'
 """.strip().splitlines()
@@ -161,8 +183,8 @@ HARMLESS_NAMES = [
 ]
 
 
-def stored_command(perfwright, line):
-    perfwright("record", "--force", "-o", "run.pwr", "--", "true", *shlex.split(line))
+def stored_command(perfwright, line, **options):
+    perfwright("record", "--force", "-o", "run.pwr", "--", "true", *shlex.split(line), **options)
     about = perfwright.json("report", "run.pwr", "--by", "provenance", "--json")
     return about["provenance"]["command"]
 
@@ -190,6 +212,16 @@ def test_only_the_secret_goes(perfwright):
     ]
 
 
+def test_the_value_of_a_secret_variable_goes_wherever_it_stands(perfwright):
+    long = "correct-horse-battery"
+    variables = {"DO_TOKEN": "walnut", "BOT_SECRET": long, "MODEL": "llama", "OLDPWD": "/proc"}
+    line = f"-z walnut -zwalnut https://example.org/bot{long}/send walnuts llama /proc"
+    assert shlex.split(stored_command(perfwright, line, env=os.environ | variables))[1:] == [
+        *("-z", "[redacted]", "-z[redacted]", "https://example.org/bot[redacted]/send"),
+        *("walnuts", "llama", "/proc"),
+    ]
+
+
 def test_harmless_commands_are_kept(perfwright):
     for line in HARMLESS_COMMANDS:
         assert shlex.split(stored_command(perfwright, line))[1:] == shlex.split(line)
@@ -205,6 +237,7 @@ def test_secrets_in_the_names_and_arguments_of_a_trace(perfwright, make):
         {"authorization": "Bearer LEAK10", "password": 73737373, "api_key": "LEAKa"},
         {"headers": [{"name": "X-Auth-Token", "value": "LEAKa"}, ["Cookie", "LEAKb"]]},
         {"process.command_line": "rman sys/LEAKa@db", "note": "env DBPW=LEAKa app"},
+        {"args": ["app", "-u", "bob", "-p", "LEAKword"]},
         {"argv": ["rabbitmqctl", "add_user", "bob", "LEAKa"]},
         {"argv": ["app", "--password", "LEAKa"], "db": {"password": 73737373, "port": 1}},
         {"request": {"body": json.dumps({"token": "LEAKa\né"}), "url": "ftp://u:LEAKb@c/"}},

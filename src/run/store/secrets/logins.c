@@ -18,34 +18,49 @@ enum {
     SHORTEST_PASSWORD = 4, /* so that `sshpass -e ssh -p 22` stays */
 };
 
+/* Whether a value is joined to its option, as in -pWORD, or is the next argument. */
+enum {
+    JOINED = 1,
+    APART = 2
+};
+
 static const struct {
     char letter;
-    bool only_joined; /* as in -pWORD; a separate word is something else */
+    int forms;
     const char *programs;
 } password_options[] = {
-    {'p', true, "@(mysql*|mariadb*|7z*|rar|unrar)"},
-    {'p', false, "@(sshpass|login|mongo*|cqlsh|useradd|usermod)"},
-    {'P', false, "@(sqlcmd|[ot]sql|bcp|zip|unzip|ipmitool|mosquitto_*|ssh-keygen|p4|ab)"},
-    {'a', false, "@(redis-*|valkey-*|keydb-*|memtier_benchmark)"},
-    {'w', false, "@(ldap*|vsql)"},
-    {'k', false, "@(openssl|nuget)"},
-    {'b', false, "@(curl|oathtool)"},
-    {'A', false, "@(ab|snmp*)"},
-    {'X', false, "snmp*"},
-    {'N', false, "ssh-keygen"},
-    {'s', false, "@(slappasswd|ldappasswd)"},
-    {'c', false, "snmp*"},
+    {'p', JOINED, "@(mysql*|mariadb*|7z*|rar|unrar)"},
+    {'p', JOINED | APART,
+     "@(sshpass|login|mongo*|cqlsh|user@(add|mod)|groupadd|unar|lsar|fence_*|pkcs11-tool)"},
+    {'P', JOINED | APART, "@(sqlcmd|[ot]sql|bcp|zip|unzip|ipmitool|mosquitto_*|ssh-keygen|p4|ab)"},
+    {'a', JOINED | APART,
+     "@(redis-*|valkey-*|keydb-*|memtier_benchmark|ldappasswd|sipsak|http?(s))"},
+    {'w', JOINED | APART, "@(ldap*|vsql|kadmin|smbpasswd)"},
+    {'k', APART, "@(openssl|nuget|choco|mcrypt|ss-local|ss-server)"},
+    {'t', APART, "@(doctl|k3s)"},
+    {'u', APART, "lftp"},
+    {'b', JOINED | APART, "@(curl|oathtool)"},
+    {'A', JOINED | APART, "@(ab|snmp*)"},
+    {'X', JOINED | APART, "snmp*"},
+    {'N', JOINED | APART, "ssh-keygen"},
+    {'s', JOINED | APART, "@(slappasswd|ldappasswd)"},
+    {'c', JOINED | APART, "snmp*"},
 };
+
+static const char login_options[] =
+    " -u -su --user --username --proxy-user --cert --proxy-cert --userpwd ";
+/* In other URLs, a lone word before the host may be a token. */
+static const char user_schemes[] = " ssh scp sftp ftp rsync mysql postgres postgresql ";
 
 /* `programs` is a pattern. */
 static bool follows_program(const pw_secret_scan *scan, const char *at, const char *programs)
 {
     const char *word = at - PW_MIN((size_t)(at - scan->text), (size_t)FURTHEST_LOOK);
     for (size_t size; word < at; word += size + 1) {
-        size = strcspn(word, "/:'" ADDRESS_ENDS);
+        size = strcspn(word, "/:='" ADDRESS_ENDS);
         char name[LONGEST_PROGRAM_NAME];
         snprintf(name, sizeof name, "%.*s", (int)PW_MIN(size, sizeof name), word);
-        if (pw_matches(programs, name))
+        if (isalnum((unsigned char)*word) && word[size] != ':' && pw_matches(programs, name))
             return true;
     }
     return false;
@@ -60,8 +75,9 @@ static pw_phrase address_at(const char *start)
 }
 
 /* A password may hold any character, though it should not. But so may a path: /@scope/name. */
-static pw_phrase login_in_url(pw_secret_scan *scan, const char *start)
+static pw_phrase login_in_url(pw_secret_scan *scan, pw_phrase scheme)
 {
+    const char *start = pw_phrase_end(scheme) + 1;
     pw_phrase url = address_at(start + strspn(start, "/"));
     scan->url_end = pw_phrase_end(url);
     const char *slash = memchr(url.start, '/', url.size);
@@ -71,7 +87,9 @@ static pw_phrase login_in_url(pw_secret_scan *scan, const char *start)
     if (!sign && colon && !pw_looks_numeric(pw_phrase_between(colon, pw_phrase_end(host))))
         sign = memrchr(url.start, '@', url.size);
     pw_phrase login = pw_phrase_between(url.start, sign ? sign : url.start);
-    return pw_phrase_is_in(login, " git ") ? (pw_phrase){0} : login;
+    bool is_only_user =
+        strcspn(login.start, ":%@") >= login.size && pw_phrase_is_in(scheme, user_schemes);
+    return is_only_user ? (pw_phrase){0} : login;
 }
 
 /* USER:PASSWORD@HOST, unlike image:tag@sha256:... or space::function@plt. */
@@ -79,7 +97,8 @@ static pw_phrase login_before_host(const pw_secret_scan *scan, pw_phrase user)
 {
     const char *start = pw_phrase_end(user) + 1;
     bool is_qualified = scan->source != PW_FROM_USER && pw_scan_before(scan, user.start) == ':';
-    if (*start == ':' || *start == '/' || is_qualified)
+    if (*start == ':' || *start == '/' || is_qualified || pw_phrase_is_in(user, " mailto sip ") ||
+        pw_phrase_is_in(scan->previous, " --member "))
         return (pw_phrase){0};
     pw_phrase rest = address_at(start);
     const char *sign = memrchr(rest.start, '@', rest.size);
@@ -112,7 +131,7 @@ static pw_phrase password_after_letter(const pw_secret_scan *scan, pw_phrase opt
     bool is_joined = !pw_next_argument(option.start + 2);
     for (size_t i = 0; i < PW_COUNT_OF(password_options); i++) {
         if (password_options[i].letter != option.start[1] ||
-            (password_options[i].only_joined && !is_joined) ||
+            !(password_options[i].forms & (is_joined ? JOINED : APART)) ||
             !follows_program(scan, option.start, password_options[i].programs))
             continue;
         pw_phrase value =
@@ -129,17 +148,13 @@ pw_phrase pw_find_login(pw_secret_scan *scan, pw_phrase word)
 {
     const char *end = pw_phrase_end(word);
     if (pw_starts_with(end, "://"))
-        return login_in_url(scan, end + 1);
+        return login_in_url(scan, word);
     bool is_in_url = scan->url_end && end < scan->url_end;
     if (*end == ':' && !is_in_url)
         return login_before_host(scan, word);
-    /* Oracle writes USER/PASSWORD@HOST. */
-    if (*end == '/' && scan->source == PW_FROM_USER && memchr(end, '@', address_at(end).size) &&
-        follows_program(scan, word.start, "@(sqlplus|sqlldr|expdp|impdp|rman)"))
-        return login_before_host(scan, word);
     if (word.start[0] != '-' || word.size < 2)
         return (pw_phrase){0};
-    if (pw_phrase_is_in(word, " -u -su --user --proxy-user --cert --userpwd --authenticate "))
-        return login_after_option(scan, word);
-    return password_after_letter(scan, word);
+    pw_phrase password = password_after_letter(scan, word);
+    return !password.size && pw_phrase_is_in(word, login_options) ? login_after_option(scan, word)
+                                                                  : password;
 }

@@ -10,9 +10,11 @@
 #define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
 
 enum {
+    SHORTEST_WORD = 3,
     SHORTEST_PIN = 4,
     SHORTEST_PASSWORD = 5,
     SHORTEST_KEY = 8, /* so that `sort --key 2,2n` stays */
+    SHORTEST_GENERATED = 10,
     SHORTEST_TOKEN_BODY = 12,
     SHORTEST_NUMERIC_TOKEN = 16,
     SHORTEST_RANDOM_WORD = 20,
@@ -90,34 +92,55 @@ bool pw_has_token_form(pw_phrase word)
     return false;
 }
 
-/* Random text changes between lower case, upper case and digits at over half of its characters;
- * names and paths do so seldom. Mangled C++ and Rust symbols do, but start with _Z or _R. */
+/* What tells random text from a name. */
+typedef struct texture {
+    size_t small, capitals, digits;
+    size_t changes;  /* from one of these kinds to another, other than after a word's capital */
+    size_t in_words; /* letters in stretches that can be pronounced */
+} texture;
+
+static texture texture_of(pw_phrase text)
+{
+    texture found = {count_of(text, SMALL_LETTERS), count_of(text, CAPITALS),
+                     count_of(text, DIGITS)};
+    const unsigned char *at = (const unsigned char *)text.start;
+    for (size_t start = 0, end = 1; start < text.size; start = end++) {
+        while (end < text.size && isalpha(at[start]) && islower(at[end]))
+            end++;
+        pw_phrase part = {text.start + start, end - start};
+        if (part.size >= SHORTEST_WORD && count_of(part, "aeiouyAEIOU") * 5 >= part.size)
+            found.in_words += part.size;
+        if (end < text.size && isalnum(at[end - 1]) && isalnum(at[end]))
+            found.changes += islower(at[end - 1]) || !isdigit(at[end - 1]) != !isdigit(at[end]);
+    }
+    return found;
+}
+
+/* Mangled C++ and Rust symbols look random too, but start with _Z or _R. */
 bool pw_looks_random(pw_phrase word)
 {
-    enum {
-        OTHER,
-        LOWER,
-        UPPER,
-        DIGIT,
-        KINDS
-    };
     if (word.size < SHORTEST_RANDOM_WORD || word.size > LONGEST_RANDOM_WORD ||
         starts_with(word, "_Z") || starts_with(word, "_R"))
         return false;
-    size_t counts[KINDS] = {0};
-    size_t changes = 0;
-    int last = OTHER;
-    for (size_t i = 0; i < word.size; i++) {
-        unsigned char each = (unsigned char)word.start[i];
-        int kind = islower(each) ? LOWER : isupper(each) ? UPPER : isdigit(each) ? DIGIT : OTHER;
-        bool starts_a_word = last == UPPER && kind == LOWER;
-        changes += kind != OTHER && last != OTHER && kind != last && !starts_a_word;
-        counts[kind]++;
-        last = kind;
-    }
-    return counts[OTHER] * 8 <= word.size && counts[LOWER] > 0 && counts[UPPER] * 5 >= word.size &&
-           counts[DIGIT] > 0 && changes * 4 >= word.size &&
+    texture found = texture_of(word);
+    return (found.small + found.capitals + found.digits) * 8 >= word.size * 7 && found.small > 0 &&
+           found.capitals * 5 >= word.size && found.digits > 0 && found.changes * 4 >= word.size &&
            longest_run(word).size >= SHORTEST_TOKEN_BODY && count_of(word, "_") <= MOST_UNDERSCORES;
+}
+
+bool pw_looks_generated(pw_phrase value)
+{
+    if (value.size < SHORTEST_GENERATED || count_of(value, "=:./\\<>[]{}$") > 0 ||
+        starts_with(value, "_"))
+        return false;
+    texture found = texture_of(value);
+    bool is_mixed = PW_MIN(found.small, found.capitals) * 6 >= value.size &&
+                    found.in_words * 2 < value.size && count_of(value, "_-") * 6 <= value.size;
+    bool is_long = value.size >= SHORTEST_RANDOM_WORD && count_of(value, "_-") == 0 &&
+                   found.changes * 3 >= value.size && found.in_words * 4 < value.size * 3 &&
+                   !pw_looks_like_hash(value);
+    return (is_mixed || is_long) && found.changes * 4 >= value.size &&
+           found.digits * 2 <= value.size;
 }
 
 bool pw_looks_like_hash(pw_phrase word)
@@ -158,11 +181,26 @@ bool pw_has_password_symbol(pw_phrase value)
     return count_of(value, "!@#") > 0 && count_of(value, CAPITALS) > 0;
 }
 
+/* Programmers join words and put digits anywhere, as in TestConv2D or ResNet50. People end a
+ * password with digits: Walnut7, or BlueWalnut2024. */
+bool pw_looks_like_identifier(pw_phrase value)
+{
+    texture found = texture_of(value);
+    const char *stem_end = pw_phrase_end(value);
+    while (stem_end > value.start + 1 && isdigit((unsigned char)stem_end[-1]))
+        stem_end--;
+    bool is_counted = stem_end < pw_phrase_end(value) && islower((unsigned char)stem_end[-1]) &&
+                      value.size >= SHORTEST_GENERATED && strncasecmp(value.start, "test", 4) != 0;
+    return count_of(value, "!@#$%&*") == 0 &&
+           (count_of(value, "_-") > 0 || (found.capitals > 1 && found.in_words > 0 && !is_counted));
+}
+
 bool pw_looks_like_password(pw_phrase value)
 {
     bool has_both_cases = count_of(value, CAPITALS) > 0 && count_of(value, SMALL_LETTERS) > 0;
-    return value.size >= SHORTEST_KEY && pw_looks_made_up(value) && count_of(value, "=") == 0 &&
-           !pw_looks_like_file(value) && (has_both_cases || count_of(value, "!#") > 0);
+    return (has_both_cases || count_of(value, "!#") > 0) &&
+           value.size + count_of(value, DIGITS) >= SHORTEST_KEY && pw_looks_made_up(value) &&
+           count_of(value, "=") == 0 && !pw_looks_like_file(value);
 }
 
 /* Such as $DB_PASSWORD, or what an earlier pass of this filter left. */
@@ -182,8 +220,8 @@ bool pw_is_condemned(pw_suspicion name, pw_phrase value, pw_secret_source source
     if (name == PW_PIN && count_of(value, DIGITS) == value.size)
         return source == PW_FROM_USER && value.size >= SHORTEST_PIN;
     if (name <= PW_PIN)
-        return source == PW_FROM_USER && value.size >= SHORTEST_KEY && pw_looks_made_up(value) &&
-               !pw_looks_like_file(value);
+        return source == PW_FROM_USER && value.size > SHORTEST_PASSWORD &&
+               pw_looks_made_up(value) && !pw_looks_like_file(value);
     if (name == PW_PASSWORD)
         return true;
     if (pw_looks_numeric(value))

@@ -20,16 +20,15 @@ static const struct {
     {"apikey", PW_TOKEN},         {"accesskey", PW_TOKEN},        {"secretkey", PW_TOKEN},
     {"privatekey", PW_TOKEN},     {"authkey", PW_TOKEN},          {"sessionid", PW_TOKEN},
     {"storepass", PW_PASSWORD},   {"keypass", PW_PASSWORD},       {"setcookie", PW_TOKEN},
-    {"passwort", PW_PASSWORD},
+    {"passwort", PW_PASSWORD},    {"pwd", PW_PASSWORD},           {"pw", PW_TOKEN},
 };
 
-static const char password_words[] = " bearer pwd pswd passcode passin passout "
+static const char password_words[] = " bearer pswd passcode passin passout "
                                      "mnemonic sshpass requirepass masterauth dbpass ";
 static const char token_words[] =
-    " auth cookie cookies creds jwt otp pat psk pw phpsessid webhook ";
-/* Words with these endings, and these words, have other meanings too. */
-static const char *const vague_endings[] = {"key", "pass", "pw", "pwd"};
-static const char vague_words[] = " encrypt hmac salt ";
+    " auth authenticate cookie cookies creds jwt otp pas pat psk puk phpsessid webhook ";
+/* These have other meanings too. */
+static const char vague_words[] = " community encrypt hmac salt ";
 /* These count only at the end of a name, or after an owner. */
 static const char doubtful_words[] = " key keys pass sig signature session sid login ";
 static const char owners[] = " access account admin api app aws client db encryption license "
@@ -39,15 +38,15 @@ static const char harmless_owners[] =
     " cache dispatch foreign group hash partition primary public sort ";
 /* As in --no-password or MAX_TOKEN. */
 static const char harmless_first_words[] =
-    " ask bos cls disable enable eos has is mask max min no num pad sep skip unk use ";
+    " ask bos cls disable enable eos has is mask max min no num pad sep show skip unk use ";
 /* As in --password-file, token_count or secret.py. */
-static const char harmless_last_words[] = " bits budget bytes c cc config count cpp dir enabled "
-                                          "endpoint env file go h index java js json len length "
-                                          "limit method mode name path policy provider py rb rs "
-                                          "size stdin timeout ts ttl txt type width yaml ";
+static const char harmless_last_words[] =
+    " algorithm bits budget bytes c cc config count cpp dir enabled endpoint env file go h helper "
+    "host index java js json label len length limit method mode name path policy port provider py "
+    "rb rs size stdin store timeout ts ttl txt type user username version width yaml ";
 static const char hash_words[] =
     " base baseline build checkout checksum commit container digest fingerprint git hash head id "
-    "image md ref rev revision sha tag trace uuid version ";
+    "image md recv ref rev revision sha tag trace uuid version ";
 
 bool pw_phrase_is_in(pw_phrase word, const char *list)
 {
@@ -93,6 +92,8 @@ static pw_suspicion judge_doubtful_word(pw_phrase word, pw_phrase previous, bool
         return PW_HARMLESS;
     if (names_credential && is_in_capitals(word))
         return is_pass ? PW_PASSWORD : PW_TOKEN;
+    if (isdigit((unsigned char)*pw_phrase_end(word)) && !is_pass) /* as in key1=a,key2=b */
+        return PW_HARMLESS;
     /* In a trace, a pass is more often a compiler's. */
     return is_pass && source == PW_FROM_USER ? PW_TOKEN : PW_MAYBE_KEY;
 }
@@ -105,10 +106,8 @@ static bool ends_with(pw_phrase word, const char *ending)
 
 static pw_suspicion judge_vague_word(pw_phrase word)
 {
-    for (size_t i = 0; i < PW_COUNT_OF(vague_endings); i++)
-        if (ends_with(word, vague_endings[i]))
-            return is_in_capitals(word) && !ends_with(word, "bypass") ? PW_TOKEN
-                                                                      : PW_MAYBE_PASSWORD;
+    if (ends_with(word, "key") || ends_with(word, "pass"))
+        return is_in_capitals(word) && !ends_with(word, "bypass") ? PW_TOKEN : PW_MAYBE_PASSWORD;
     if (pw_phrase_is_in(word, " pin "))
         return PW_PIN;
     return pw_phrase_is_in(word, vague_words) ? PW_MAYBE_PASSWORD : PW_HARMLESS;
@@ -140,7 +139,8 @@ pw_suspicion pw_judge_name(pw_phrase name, pw_secret_source source)
     pw_suspicion worst = PW_HARMLESS;
     for (pw_phrase word = first; word.size;) {
         pw_phrase next = take_word(&name);
-        pw_suspicion found = judge_word(word, previous, next.size == 0, source);
+        pw_suspicion found =
+            judge_word(word, previous, !next.size || pw_phrase_is_in(next, " value "), source);
         worst = PW_MAX(worst, found);
         previous = word;
         word = next;

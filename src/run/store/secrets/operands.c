@@ -22,8 +22,8 @@ typedef struct syntax {
 } syntax;
 
 static const syntax syntaxes[] = {
-    {" mkpasswd sqlplus ", NULL, 0},
-    {" htpasswd radtest smbclient wpa_passphrase ", NULL, 1},
+    {" mkpasswd sqlplus sqlldr expdp impdp rman ", NULL, 0},
+    {" htpasswd htdbm radtest smbclient wpa_passphrase ", NULL, 1},
     {" isql iusql mosquitto_passwd ", NULL, 2},
     {" openssl ", " passwd ", 0},
     {" cargo vault bao wandb ", " login unseal ", 0},
@@ -38,9 +38,8 @@ static const syntax syntaxes[] = {
     {" mc mcli ", " alias ", 3},
 };
 
-/* What these programs and options read from a pipe is a password. */
-static const char password_readers[] = " sudo chpasswd passwd smbpasswd kinit cryptsetup vncpasswd "
-                                       "--password-stdin --with-token --passphrase-fd ";
+/* These read a password from a pipe, as do those whose name says so. */
+static const char password_readers[] = " kinit cryptsetup --password-stdin --with-token ";
 
 typedef struct arguments {
     pw_phrase items[MOST_ARGUMENTS];
@@ -81,7 +80,7 @@ static pw_phrase secret_operands(const arguments *given, const syntax *form)
     return (pw_phrase){0};
 }
 
-/* As in `echo hunter2 | sudo -S true`. */
+/* As in `echo hunter2 | sudo -S true`, unlike `echo 0 | sudo tee FILE`. */
 static pw_phrase piped_password(const arguments *echoed)
 {
     if (echoed->count == 0)
@@ -91,10 +90,14 @@ static pw_phrase piped_password(const arguments *echoed)
     at = at ? at : pw_phrase_end(last) + strspn(pw_phrase_end(last), " \"'");
     if (*at++ != '|')
         return (pw_phrase){0};
+    bool is_sudo = false;
     for (int i = 0; i < MOST_ARGUMENTS && !strchr(COMMAND_ENDS, *at); i++) {
         at += strspn(at, " ");
         pw_phrase word = {at, strcspn(at, " \"'" COMMAND_ENDS PW_ARGUMENT_BREAK)};
-        if (pw_phrase_is_in(word, password_readers))
+        is_sudo |= pw_phrase_is_in(word, " sudo ");
+        if ((is_sudo && pw_phrase_is_in(word, " -s -ks -sk --stdin ")) ||
+            pw_phrase_is_in(word, password_readers) ||
+            pw_judge_name(word, PW_FROM_USER) == PW_PASSWORD)
             return all_from(echoed, 0);
         at += word.size;
     }

@@ -17,7 +17,7 @@ typedef struct pw_phrase {
 
 typedef enum pw_suspicion {
     PW_HARMLESS,
-    PW_MAYBE_PASSWORD, /* "salt" or "rootpw": a secret only if the value has letters and digits */
+    PW_MAYBE_PASSWORD, /* "salt" or "hostkey": a secret only if the value has letters and digits */
     PW_PIN,            /* the same, or a number too long for a CPU's */
     PW_MAYBE_KEY,      /* "key" or "session": a secret only if the value looks the part */
     PW_TOKEN,          /* a secret unless the value is a number, as in --token 5 */
@@ -40,6 +40,9 @@ bool pw_looks_numeric(pw_phrase value);
 bool pw_looks_made_up(pw_phrase value);
 /* Made up, and with both cases or a symbol, as rules for passwords demand. */
 bool pw_looks_like_password(pw_phrase value);
+bool pw_looks_like_identifier(pw_phrase value);
+/* As from a password generator. Too eager for anything but what a user typed. */
+bool pw_looks_generated(pw_phrase value);
 bool pw_has_password_symbol(pw_phrase value);
 bool pw_looks_like_file(pw_phrase value);
 bool pw_has_token_form(pw_phrase word);

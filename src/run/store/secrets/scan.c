@@ -1,13 +1,15 @@
 /* Goes through a text a word at a time, and marks the secrets in it. */
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text/strings.h"
 #include "run/store/secrets/parts.h"
 
 enum {
-    SHORTEST_BARE_SECRET = 16
+    SHORTEST_KNOWN_SECRET = 5, /* so that `make test` stays where the password is "test" */
+    SHORTEST_BARE_SECRET = 16,
 };
 
 static bool is_in_word(char character)
@@ -103,9 +105,37 @@ static void mark(pw_secret_scan *scan, pw_phrase secret)
     memset(scan->is_secret + (secret.start - scan->text), true, secret.size);
 }
 
+/* A short secret may be a part of an ordinary word or path by chance. */
+static bool stands_alone(const pw_secret_scan *scan, pw_phrase found)
+{
+    char before = pw_scan_before(scan, found.start);
+    bool follows_letter = before != ' ' && pw_scan_before(scan, found.start - 1) == '-';
+    return (follows_letter || (!is_in_word(before) && before != '/')) &&
+           !is_in_word(*pw_phrase_end(found));
+}
+
+/* The shell has put the value of "$API_TOKEN" in the command, but the variable still gives it away.
+ */
+static void mark_variable(pw_secret_scan *scan, const char *variable)
+{
+    pw_phrase name = {variable, strcspn(variable, "=")};
+    const char *text = pw_phrase_end(name) + (variable[name.size] == '=');
+    pw_phrase value = {text, strlen(text)};
+    const char *at = value.size >= SHORTEST_KNOWN_SECRET ? strstr(scan->text, text) : NULL;
+    pw_suspicion suspicion = at ? pw_judge_name(name, PW_FROM_USER) : PW_HARMLESS;
+    if (suspicion < PW_TOKEN || !pw_is_condemned(suspicion, value, PW_FROM_USER) ||
+        (*text == '/' && access(text, F_OK) == 0)) /* as $PWD is */
+        return;
+    for (; at; at = strstr(at + value.size, text))
+        if (value.size >= SHORTEST_BARE_SECRET || stands_alone(scan, (pw_phrase){at, value.size}))
+            mark(scan, (pw_phrase){at, value.size});
+}
+
 void pw_scan_for_secrets(pw_secret_scan *scan)
 {
     pw_secret_source source = scan->source;
+    for (char **variable = environ; source == PW_FROM_USER && variable && *variable; variable++)
+        mark_variable(scan, *variable);
     for (const char *at = scan->text; *at;) {
         if (*at == '\n') /* where a command ends */
             scan->source = source;
