@@ -28,25 +28,39 @@ static bool lies_in(const pw_image *image, uint64_t address)
     return pw_local_image(address, &holder) && holder.bias == image->bias;
 }
 
-/* A process has one allocator. And the agent means its own wrappers, except that for syscall(). */
-static bool must_stay(const binding *images, const char *name)
+/* A process has one allocator. */
+static bool must_stay(const char *name)
 {
     static const char *const allocator[] = {"malloc", "calloc", "realloc", "reallocarray", "free"};
     for (size_t i = 0; i < sizeof allocator / sizeof *allocator; i++)
-        if (strcmp(name, allocator[i]) == 0)
+        if (pw_is_same_name(name, allocator[i]))
             return true;
-    return pw_image_symbol(&images->own, name) != NULL && strcmp(name, "syscall") != 0;
+    return false;
+}
+
+/* The agent means its own wrappers, except those that watch for the program's system calls. */
+static const pw_image *home_of(const binding *images, const char *name)
+{
+    bool is_watcher = pw_is_same_name(name, "syscall") || pw_is_same_name(name, "prctl");
+    return !is_watcher && pw_image_symbol(&images->own, name) != NULL ? &images->own
+                                                                      : &images->libc;
 }
 
 static bool bind_import(const char *name, uint64_t slot, void *data)
 {
     const binding *images = data;
     const void **target = (const void **)pw_memory_at(slot);
-    if (lies_in(&images->libc, (uintptr_t)*target) || must_stay(images, name))
+    if (lies_in(&images->libc, (uintptr_t)*target) || must_stay(name))
         return true;
-    const Elf64_Sym *symbol = pw_image_symbol_entry(&images->libc, name);
-    if (symbol != NULL && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-        *target = pw_memory_at(images->libc.bias + symbol->st_value);
+    const pw_image *home = home_of(images, name);
+    const Elf64_Sym *symbol = pw_image_symbol_entry(home, name);
+    if (symbol == NULL)
+        return true;
+    const void *function = pw_memory_at(home->bias + symbol->st_value);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        *target = function;
+    else if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) /* it picks one for this processor */
+        *target = ((const void *(*)(void))function)();
     return true;
 }
 

@@ -154,7 +154,7 @@ const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name)
     for (uint32_t i = buckets[hash % bucket_count]; i != 0 && i >= first_symbol; i++) {
         bool is_outdated = versions != NULL && (versions[i] & HIDDEN_VERSION) != 0;
         if (symbols[i].st_shndx != SHN_UNDEF && !is_outdated &&
-            strcmp(names + symbols[i].st_name, name) == 0)
+            pw_is_same_name(names + symbols[i].st_name, name))
             return &symbols[i];
         if ((chain[i - first_symbol] & 1U) != 0)
             break;

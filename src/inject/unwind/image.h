@@ -39,6 +39,16 @@ const Elf64_Phdr *pw_image_segment(const pw_image *image, uint32_t type);
 /* Leaves the table empty if the image has none. */
 void pw_image_table(const pw_image *image, pw_unwind_table *table);
 
+/* For use before the agent is bound to libc: a sanitizer's strcmp() crashes until it has started.
+ */
+static inline bool pw_is_same_name(const char *first, const char *second)
+{
+    for (; *first == *second; first++, second++)
+        if (*first == '\0')
+            return true;
+    return false;
+}
+
 /* What the image exports as `name`, or NULL. Unlike dlsym(), it is safe in a signal handler. */
 const void *pw_image_symbol(const pw_image *image, const char *name);
 const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name);

@@ -37,6 +37,14 @@ def test_a_wrapper_of_libc_sees_no_call_of_the_agent(record, compile_c, options)
     assert profile.process.stdout == "1000000\n"
 
 
+def test_the_agent_calls_no_function_of_the_program(record, compile_c, any_sampler):
+    """Clang links its sanitizers into the program, and theirs crash if called too early."""
+    names = ("strcmp", "strncmp", "strlen", "memchr", "memcmp", "memcpy", "memset", "prctl")
+    traps = "".join(f"void {name}(void) {{ __builtin_trap(); }}" for name in names)
+    text = traps + "int main(void) { while (clock() < 20000) {} return 3; }"
+    record("--sampler", any_sampler, compile_c(text, "-rdynamic", "-fno-builtin"), status=3)
+
+
 def test_the_recorder_is_not_misled_by_a_false_clock(record, compile_c, cases):
     frozen = "int clock_gettime(int clock, long *now) { now[0] = 1e9, now[1] = 0; return 0; }"
     environment = {**os.environ, "LD_PRELOAD": str(compile_c(frozen, "-shared", "-fpic"))}

@@ -3,4 +3,4 @@
 #include "inject/agent/newer_symbols.h"
 
 __asm__(".text\n.irp name, " PW_NEWER_SYMBOLS "\n.type \\name, @function\n\\name: ret\n.endr");
-__asm__(".data\n.globl _r_debug\n_r_debug: .quad 0");
+__asm__(".data\n.globl _r_debug\n.type _r_debug, @object\n_r_debug: .quad 0");
