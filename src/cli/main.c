@@ -1,5 +1,6 @@
 /* The entry point, and the table of commands. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -188,8 +189,18 @@ static int run(int word_count, char **words)
                          : run_separate_command(entry->name, words);
 }
 
+/* A message must never land in a file that took the number of a closed stream. The stand-ins refuse
+ * to be used, and programs that are started find the streams closed. */
+static void reserve_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int word_count, char **words)
 {
+    reserve_closed_streams();
     pw_console_start();
     pw_store_prepare_process();
     int status = run(word_count, words);

@@ -54,18 +54,9 @@ static void use_true_clock(void)
         pw_read_clock = dlsym(libc, "clock_gettime");
 }
 
-/* A warning must never land in the run because the run took the number of a closed stream. */
-static void reserve_standard_descriptors(void)
-{
-    int descriptor;
-    do {
-        descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
-    } while (descriptor >= 0 && descriptor <= STDERR_FILENO);
-    close(descriptor);
-}
-
 /* Whoever waits for the program to close a pipe or a socket must not wait for the recorder too. The
- * recorder's own descriptors all close on exec. Their numbers stay taken, for the reason above. */
+ * recorder's own descriptors all close on exec. Their numbers stay taken, so that no file gets
+ * them. */
 static void let_go_of_inherited_pipes(void)
 {
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -416,7 +407,6 @@ bool pw_record(const pw_record_options *options, pw_record_result *result, pw_er
     session *state = PW_NEW(session, 1);
     state->recording.options = options;
     use_true_clock();
-    reserve_standard_descriptors();
     bool started = start(state, error);
     if (started) {
         decode_until_end(state);

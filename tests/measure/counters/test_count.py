@@ -238,6 +238,12 @@ def test_a_bad_event_stops_everything(perfwright, tmp_path, event, words):
     assert os.listdir(tmp_path) == []
 
 
+def test_closed_streams_do_not_spoil_the_run(perfwright, tmp_path):
+    script = '"$0" count -e page-faults -o run.pwr true <&- >&- 2>&-'
+    subprocess.run(["sh", "-c", script, perfwright.path], cwd=tmp_path)
+    assert "page-faults" in perfwright("report", "run.pwr").stdout
+
+
 def test_an_existing_run_is_not_replaced_unasked(perfwright, tmp_path):
     (tmp_path / "run.pwr").write_text("mine")
     perfwright.error("count", "-e", "faults", "-o", "run.pwr", "--", "touch", "ran")
