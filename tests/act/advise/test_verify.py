@@ -142,6 +142,12 @@ def test_programs_that_fail_alike_are_not_verified(project):
     assert "not verified" in said and "exited with status 3 and said 'oops'" in said
 
 
+def test_a_command_that_lost_a_secret_is_asked_for(project):
+    project.record("--password=walnut")
+    said = project.verify(status=2)
+    assert "looked like a secret" in said and "--command" in said
+
+
 def test_loops_of_other_shapes_check_themselves(perfwright, tmp_path):
     shutil.copy(INPUTS / "shapes.c", tmp_path)
     build = "cc -O2 -g -Wall -Werror shapes.c -o app"

@@ -23,9 +23,13 @@ static bool open_experiment(pw_advice *advice, pw_error *error)
         line = "true";
         folder = advice->folder;
     }
-    if (!line || !folder || strstr(line, PW_REDACTED))
+    if (!line || !folder)
         return pw_fail(error, PW_ERROR_USAGE,
-                       "the run does not hold its whole command; give it with --command");
+                       "the run does not hold its command; give it with --command");
+    if (strstr(line, PW_REDACTED))
+        return pw_fail(error, PW_ERROR_USAGE,
+                       "a word of the run's command looked like a secret and was not stored; give "
+                       "the whole command with --command");
     const char **command = pw_split_shell_words(&advice->findings.storage, line);
     if (!command[0])
         return pw_fail(error, PW_ERROR_USAGE, "the command to run is empty");
