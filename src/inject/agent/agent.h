@@ -72,6 +72,14 @@ typedef struct pw_kernel_watch {
     _Atomic(void *) stack_pages;
 } pw_kernel_watch;
 
+/* How often a thread sleeps. */
+typedef struct pw_sleep_watch {
+    uint32_t ticks;
+    uint64_t count;
+    uint64_t counted_at_ns; /* 0 at first */
+    bool is_often;          /* so that it has a timer in place of a perf event */
+} pw_sleep_watch;
+
 /* How a thread is being sampled. */
 typedef struct pw_thread_sampler {
     _Atomic uint32_t kind; /* a pw_sampler; the thread that exits the process reads it too */
@@ -88,6 +96,7 @@ typedef struct pw_thread_sampler {
     uint64_t kernel_ns;         /* CPU time that has been put down to the kernel */
     uint64_t next_tick_walk_ns; /* the CPU time from which a tick may walk the stack again */
     pw_kernel_watch kernel;
+    pw_sleep_watch sleeps;
     char name[PW_THREAD_NAME_BYTES];
 } pw_thread_sampler;
 
@@ -268,6 +277,9 @@ void pw_sampler_skip_to_now(pw_agent_thread *thread);
 void pw_source_open_first(pw_agent_thread *thread);
 /* Has a perf event signal once in so many periods from now. False if the thread is to have none. */
 bool pw_source_reopen(pw_agent_thread *thread, uint32_t periods);
+/* At a tick: whether the thread has begun or ceased to sleep often. It then needs a new source. */
+bool pw_source_is_unsuited(pw_agent_thread *thread);
+void pw_source_renew(pw_agent_thread *thread);
 void pw_source_close(pw_agent_thread *thread); /* from any thread */
 void pw_source_stop_ticks(void);               /* of all threads, for good */
 void pw_source_discard_pending(const pw_agent_thread *thread);

@@ -28,7 +28,8 @@ static const pw_channel_settings *settings(void)
 static void announce_thread(pw_agent_thread *thread, bool even_if_unchanged)
 {
     pw_thread_record record = {.sampler = thread->sampler.kind,
-                               .awaits_perf_event = thread->is_one_of_many,
+                               .chose_timer =
+                                   thread->is_one_of_many || thread->sampler.sleeps.is_often,
                                .routine = (uintptr_t)thread->start};
     prctl(PR_GET_NAME, record.name);
     if (even_if_unchanged || memcmp(record.name, thread->sampler.name, sizeof record.name) != 0) {
@@ -341,10 +342,25 @@ void pw_sampler_take_over(pw_agent_thread *thread)
     errno = saved_errno;
 }
 
+/* Returns whether it has, which uses up the signal. */
+static bool change_unsuited_source(pw_agent_thread *thread)
+{
+    if (!pw_gate_enter())
+        return false;
+    bool changes = (thread->is_on_call || thread->sampler.kind != PW_SAMPLER_NONE) &&
+                   pw_source_is_unsuited(thread);
+    if (changes && thread->is_on_call)
+        pw_sampler_take_over(thread);
+    else if (changes)
+        pw_source_renew(thread);
+    pw_gate_leave();
+    return changes;
+}
+
 void pw_sampler_take(const void *context, bool is_by_timer)
 {
     pw_agent_thread *thread = pw_this_thread;
-    if (thread == NULL || thread->busy)
+    if (thread == NULL || thread->busy || (is_by_timer && change_unsuited_source(thread)))
         return;
     pw_thread_sampler *sampler = &thread->sampler;
     if (thread->is_on_call || (is_by_timer && sampler->kind == PW_SAMPLER_PERF)) {

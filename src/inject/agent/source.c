@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 enum {
@@ -14,6 +15,10 @@ enum {
     FEWEST_FIRST_EVENTS = 2,
     SHORTER_THAN_TICK_NS = 500 * 1000,
     ASSUMED_EVENT_INTERVAL_NS = 1000 * 1000, /* between signals that do not count time */
+    /* The kernel stops and starts a perf event at each sleep, which in a virtual machine takes up
+     * to 10 microseconds. A timer costs nothing there. */
+    MOST_SLEEPS_A_SECOND = 5000,
+    TICKS_A_COUNT_OF_SLEEPS = 8,
 };
 
 /* The value that tells the agent's timer signals from the program's. */
@@ -120,8 +125,8 @@ static void open_source(pw_agent_thread *thread, uint64_t period)
     pw_thread_sampler *sampler = &thread->sampler;
     const pw_sampled_event *event = &settings()->event;
     sampler->signal_ns = event->is_clock ? event->period : ASSUMED_EVENT_INTERVAL_NS;
-    sampler->perf_page =
-        settings()->sampler == PW_SAMPLER_PERF ? open_perf_event(thread->tid, period) : NULL;
+    bool wants_event = settings()->sampler == PW_SAMPLER_PERF && !sampler->sleeps.is_often;
+    sampler->perf_page = wants_event ? open_perf_event(thread->tid, period) : NULL;
     if (sampler->perf_page != NULL) {
         sampler->kind = PW_SAMPLER_PERF;
         open_ticks(thread);
@@ -174,6 +179,33 @@ bool pw_source_reopen(pw_agent_thread *thread, uint32_t periods)
     if (thread->sampler.kind == PW_SAMPLER_PERF)
         thread->sampler.signal_ns *= periods;
     return true;
+}
+
+bool pw_source_is_unsuited(pw_agent_thread *thread)
+{
+    pw_sleep_watch *watch = &thread->sampler.sleeps;
+    struct rusage usage;
+    if (!settings()->has_kernel_ticks || watch->ticks++ % TICKS_A_COUNT_OF_SLEEPS != 0 ||
+        getrusage(RUSAGE_THREAD, &usage) != 0)
+        return false;
+    pw_sleep_watch before = *watch;
+    watch->count = (uint64_t)usage.ru_nvcsw;
+    watch->counted_at_ns = pw_agent_clock_ns(CLOCK_MONOTONIC);
+    /* The way back is lower, so that a thread near the limit does not go to and fro. */
+    uint64_t most = before.is_often ? MOST_SLEEPS_A_SECOND / 4 : MOST_SLEEPS_A_SECOND;
+    uint64_t allowed =
+        (watch->counted_at_ns - before.counted_at_ns) / (UINT64_C(1000000000) / most);
+    watch->is_often = before.counted_at_ns != 0 && watch->count - before.count > allowed;
+    return watch->is_often != before.is_often;
+}
+
+void pw_source_renew(pw_agent_thread *thread)
+{
+    pw_gate_look_for_filter();
+    pw_source_close(thread);
+    if (!pw_agent.stood_down)
+        open_source(thread, settings()->event.period);
+    close_if_stood_down(thread);
 }
 
 void pw_source_close(pw_agent_thread *thread)

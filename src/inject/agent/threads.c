@@ -60,6 +60,7 @@ static void release(pw_agent_thread *thread)
     thread->shown_mask = 0;
     thread->is_on_call = false;
     thread->is_one_of_many = false;
+    thread->sampler.sleeps = (pw_sleep_watch){0};
     thread->start = NULL;
     thread->has_alternate_stack = false;
     thread->busy = 0;

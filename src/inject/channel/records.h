@@ -45,8 +45,8 @@ typedef struct pw_process_record {
 typedef struct pw_thread_record {
     char name[PW_THREAD_NAME_BYTES];
     uint32_t sampler;
-    uint32_t awaits_perf_event; /* which will replace its timer at the first sample */
-    uint64_t routine;           /* the address of the function that it was created to run, or 0 */
+    uint32_t chose_timer; /* for its low cost, and not for want of a perf event */
+    uint64_t routine;     /* the address of the function that it was created to run, or 0 */
 } pw_thread_record;
 
 typedef struct pw_module_record {

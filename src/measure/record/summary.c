@@ -48,11 +48,12 @@ static void report_lowered_rate(pw_recording *recording)
     double rate_hz = 1e9 / (double)plan->event.period * (1 - skipped_share);
     add_number(recording, "record.reached_hz", (uint64_t)(rate_hz + 0.5));
     if (rate_hz < asked_hz / 2 && tally->samples >= SAMPLES_FOR_RATE)
-        pw_recording_warn(recording,
-                          "sampled at %.0f Hz of the %.0f asked, so as not to slow the program: %s",
-                          rate_hz, asked_hz,
-                          skipped_share > 0.5 ? "its stacks are slow to walk, or its threads short"
-                                              : "interrupts are slow on this machine");
+        pw_recording_warn(
+            recording, "sampled at %.0f Hz of the %.0f asked, so as not to slow the program: %s",
+            rate_hz, asked_hz,
+            skipped_share > 0.5
+                ? "its stacks are slow to walk, or its threads are short or sleep often"
+                : "interrupts are slow on this machine");
 }
 
 static void report_count(pw_recording *recording, uint64_t count, const char *what)

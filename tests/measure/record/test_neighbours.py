@@ -192,3 +192,50 @@ def test_a_tracer_sees_no_signal_of_the_timer(record, compile_c):
     loop = "BEGIN { for (i = 0; i < 2e6; i++); print i }"
     output = record("--sampler", "timer", compile_c(SHOWS_SIGNALS), "mawk", loop).process.stdout
     assert output.count("SIGURG") <= 2 and "2000000" in output
+
+
+SLEEPS_OFTEN = """#define _GNU_SOURCE
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+int there[2], back[2];
+int has_event(void) {
+    static char text[1 << 16];
+    FILE *maps = fopen("/proc/self/maps", "r");
+    text[fread(text, 1, sizeof text - 1, maps)] = 0;
+    fclose(maps);
+    return strstr(text, "[perf_event]") != NULL;
+}
+void chat(void) {
+    for (int i = 0, byte; i < 5000; i++)
+        write(there[1], "", 1), read(back[0], &byte, 1);
+}
+void compute(void) { for (volatile int i = 0; i < 30000000; i++) {} }
+int main(void) {
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    pipe(there), pipe(back), alarm(60);
+    if (fork() == 0) {
+        close(there[1]);
+        for (char byte; read(there[0], &byte, 1) == 1;)
+            write(back[1], "", 1);
+        return 0;
+    }
+    do chat(); while (has_event());
+    clock_t start = clock();
+    do compute(); while (!has_event());
+    printf("%ld", (clock() - start) / 1000);
+    close(there[1]);
+    return wait(NULL) < 0;
+}"""
+
+
+def test_a_thread_has_no_perf_event_while_it_sleeps_often(record, compile_c, perf_events):
+    """The program ends only once its event has gone and come back."""
+    profile = record("--sampler", "perf", compile_c(SLEEPS_OFTEN))
+    assert profile.milliseconds("compute") == pytest.approx(int(profile.process.stdout), 0.3, 20)
+    assert "could not have" not in profile.notes

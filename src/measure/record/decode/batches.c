@@ -158,7 +158,7 @@ static void read_thread(pw_recording *recording, const pw_segment *segment, pw_t
     bool is_first = thread->name[0] == '\0';
     if (is_first && segment->stream != 0 && record->sampler != recording->plan.agent_sampler)
         recording->tally.threads_on_timer +=
-            record->sampler == PW_SAMPLER_TIMER && !record->awaits_perf_event;
+            record->sampler == PW_SAMPLER_TIMER && !record->chose_timer;
     if (record->sampler == PW_SAMPLER_TIMER && record->routine != 0)
         pw_join_crew(recording, thread, record->routine);
     pw_name_thread(recording, thread, record->name);

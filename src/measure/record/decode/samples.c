@@ -268,7 +268,8 @@ static void add_perf_sample(pw_recording *recording, pw_thread_state *thread,
 static void add_timer_sample(pw_recording *recording, pw_thread_state *thread,
                              const pw_stack_record *record, pw_id context)
 {
-    uint64_t period_ns = recording->plan.timer_period_ns;
+    uint64_t period_ns = signal_period(&recording->plan);
+    uint64_t tick_ns = recording->plan.timer_period_ns;
     uint64_t cpu_ns = record->cpu_ns % LONGEST_GAP_NS;
     if (!thread->has_samples && thread->crew) {
         thread->last_context = context;
@@ -276,7 +277,7 @@ static void add_timer_sample(pw_recording *recording, pw_thread_state *thread,
         return;
     }
     if (!thread->has_samples)
-        cpu_ns = PW_MAX(cpu_ns, period_ns);
+        cpu_ns = PW_MAX(cpu_ns, tick_ns);
     uint64_t count = PW_MAX(record->value % LONGEST_GAP_NS / period_ns, 1);
     recording->tally.skipped_samples += count - 1;
     uint64_t earlier = periods_of_last_stack(thread, count);
@@ -284,7 +285,7 @@ static void add_timer_sample(pw_recording *recording, pw_thread_state *thread,
         count = PW_MAX(cpu_ns / period_ns, 1);
         earlier = PW_MIN(earlier, count - 1);
     } else if ((record->flags & PW_STACK_UNSAMPLED) &&
-               cpu_ns > (count + LONGEST_TIMER_DELAY) * period_ns) {
+               cpu_ns > count * period_ns + LONGEST_TIMER_DELAY * tick_ns) {
         pw_add_gap(recording, thread, PW_GAP_UNSAMPLED, record->time_ns,
                    cpu_ns - count * period_ns);
         cpu_ns = count * period_ns;
