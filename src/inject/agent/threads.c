@@ -28,6 +28,7 @@ static pthread_key_t end_key;
 /* Counts that guard no data. */
 static _Atomic uint32_t short_threads;
 static _Atomic uint64_t allocated_threads; /* the most that have lived at once */
+static _Atomic int64_t idle_threads;       /* so that a growing crowd is not searched for each */
 
 /* The first few need no system call, which a sandbox may forbid. */
 static pw_agent_thread *allocate(void)
@@ -40,10 +41,13 @@ static pw_agent_thread *allocate(void)
 static pw_agent_thread *acquire(void)
 {
     /* The list only grows. Its head pairs with the exchange below, `in_use` with release(). */
-    pw_agent_thread *thread = atomic_load(&pw_agent.threads);
-    for (; thread != NULL; thread = thread->next)
-        if (!atomic_load(&thread->in_use) && !atomic_exchange(&thread->in_use, true))
+    pw_agent_thread *thread = idle_threads > 0 ? atomic_load(&pw_agent.threads) : NULL;
+    for (; thread != NULL; thread = thread->next) {
+        if (!atomic_load(&thread->in_use) && !atomic_exchange(&thread->in_use, true)) {
+            idle_threads--;
             return thread;
+        }
+    }
     thread = allocate();
     if (thread != NULL) {
         thread->in_use = true;
@@ -67,7 +71,8 @@ static void release(pw_agent_thread *thread)
     thread->memory_holds = 0;
     thread->stack_low = 0;
     thread->stack_high = 0;
-    atomic_store(&thread->in_use, false);
+    if (atomic_exchange(&thread->in_use, false))
+        idle_threads++;
 }
 
 static void enter(pw_agent_thread *thread)
