@@ -11,8 +11,8 @@ typedef struct pw_witness {
     int socket;
 } pw_witness;
 
-/* `signals` must be blocked. Without a witness, every
- * signal counts as sent to this process alone. */
+/* `signals` must be blocked. Without a witness, every signal counts as sent to this process alone.
+ */
 void pw_witness_start(pw_witness *witness, const sigset_t *signals);
 
 /* Adds to `seen` how often the witness has had each signal since it was last asked. */

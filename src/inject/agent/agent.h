@@ -248,8 +248,8 @@ static inline bool pw_memory_hold(pw_agent_thread *thread)
     /* Memory is given up only after the gate has shut, which seals the channel. */
     if (!pw_agent.channel.is_sealed)
         return true;
-    atomic_thread_fence(
-        memory_order_seq_cst); /* pairs with the exchange in pw_agent_give_up_memory() */
+    /* Pairs with the exchange in pw_agent_give_up_memory(). */
+    atomic_thread_fence(memory_order_seq_cst);
     if (!pw_agent.gave_up_memory)
         return true;
     pw_memory_release(thread);

@@ -25,8 +25,8 @@ void pw_gate_enter_anyway(void)
 bool pw_gate_enter(void)
 {
     pw_gate_enter_anyway();
-    if (!atomic_load(
-            &is_shut)) /* pairs with the store in pw_gate_shut(): one side sees the other */
+    /* Pairs with the store in pw_gate_shut(): one side sees the other. */
+    if (!atomic_load(&is_shut))
         return true;
     pw_gate_leave();
     return false;

@@ -40,10 +40,13 @@ PW_AGENT_EXPORT int setrlimit(__rlimit_resource_t resource, const struct rlimit 
 PW_AGENT_EXPORT int prlimit(pid_t pid, __rlimit_resource_t resource, const struct rlimit *limit,
                             struct rlimit *old)
 {
-    uint64_t wanted = limit != NULL ? limit->rlim_cur : RLIM_INFINITY; /* `old` may be it */
+    /* Only the kernel may be the first to read `limit`, unless it is about to write over it. */
+    struct rlimit copy;
+    if (limit != NULL && limit == old)
+        limit = memcpy(&copy, limit, sizeof copy);
     int result = PW_AGENT_NEXT(prlimit)(pid, resource, limit, old);
-    if (result == 0 && (pid == 0 || pid == pw_agent.owner.pid))
-        fit_within(resource, wanted);
+    if (result == 0 && limit != NULL && (pid == 0 || pid == pw_agent.owner.pid))
+        fit_within(resource, limit->rlim_cur);
     return result;
 }
 

@@ -2,6 +2,7 @@
  * They are variadic, and the ABI passes their arguments as it does these. */
 #include "inject/agent/signals/signals.h"
 
+#include <errno.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -36,13 +37,22 @@ long wrap_ptrace(int request, pid_t pid, void *address, void *data)
     return PW_AGENT_NEXT(ptrace)(request, pid, address, data);
 }
 
+/* A program may pass a bad address, and expects an error for it. This is not inlined, since its
+ * variables would keep the wrapper from ending with a tail call. */
+static __attribute__((noinline)) bool asks_for_fork(uint64_t address)
+{
+    int saved_errno = errno;
+    struct clone_args request;
+    bool is_read = pw_local_read(&(pw_local_space){0}, address, &request, CLONE_ARGS_SIZE_VER0);
+    errno = saved_errno;
+    return is_read && (request.flags & CLONE_VM) == 0 && request.stack == 0;
+}
+
 /* Whether the call returns twice, each time on a stack of its own like the caller's. */
 static bool is_plain_fork(long number, long first, long second)
 {
-    const struct clone_args *request = pw_memory_at((uint64_t)first);
     if (number == SYS_clone3)
-        return request != NULL && second >= CLONE_ARGS_SIZE_VER0 &&
-               (request->flags & CLONE_VM) == 0 && request->stack == 0;
+        return pw_agent.has_event_writers && asks_for_fork((uint64_t)first);
     return number == SYS_fork || (number == SYS_clone && (first & CLONE_VM) == 0 && second == 0);
 }
 

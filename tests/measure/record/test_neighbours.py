@@ -149,12 +149,30 @@ int main(void) {
 
 @pytest.mark.parametrize(
     "call",
-    ["syscall(SYS_clone, SIGCHLD, 0L)", "_Fork()", "clone(in_child, stack + 999936, SIGCHLD, 0)"],
+    [
+        "syscall(SYS_clone, SIGCHLD, 0L)",
+        "_Fork()",
+        "clone(in_child, stack + 999936, SIGCHLD, 0)",
+        "syscall(SYS_clone3, (long[8]){[4] = SIGCHLD}, 64L)",
+    ],
 )
 def test_a_raw_child_keeps_off_the_buffers_of_its_parent(record, profile_of, compile_c, call):
     record("--memory", compile_c(FORKS_WITHOUT_HANDLERS, "-fno-builtin", f"-DFORK={call}"))
     leaked = profile_of("--metric", "leaked_bytes")
     assert (leaked.value("in_parent"), leaked.value("in_child")) == (10 * MB, 3 * MB)
+
+
+PASSES_BAD_ADDRESSES = """#define _GNU_SOURCE
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int main(void) {
+    return syscall(SYS_clone3, 8L, 64L) != -1 || prlimit(0, RLIMIT_AS, (void *)8, 0) != -1;
+}"""
+
+
+def test_a_bad_address_still_gives_an_error(record, compile_c):
+    record("--memory", compile_c(PASSES_BAD_ADDRESSES), status=0)
 
 
 KEEPS_DEBUGGERS_OFF = """#include <sys/ptrace.h>
