@@ -15,9 +15,6 @@ enum {
     FEWEST_FIRST_EVENTS = 2,
     SHORTER_THAN_TICK_NS = 500 * 1000,
     ASSUMED_EVENT_INTERVAL_NS = 1000 * 1000, /* between signals that do not count time */
-    /* The kernel stops and starts a perf event at each sleep, which in a virtual machine takes up
-     * to 10 microseconds. A timer costs nothing there. */
-    MOST_SLEEPS_A_SECOND = 5000,
     TICKS_A_COUNT_OF_SLEEPS = 8,
 };
 
@@ -192,7 +189,7 @@ bool pw_source_is_unsuited(pw_agent_thread *thread)
     watch->count = (uint64_t)usage.ru_nvcsw;
     watch->counted_at_ns = pw_agent_clock_ns(CLOCK_MONOTONIC);
     /* The way back is lower, so that a thread near the limit does not go to and fro. */
-    uint64_t most = before.is_often ? MOST_SLEEPS_A_SECOND / 4 : MOST_SLEEPS_A_SECOND;
+    uint64_t most = before.is_often ? PW_MOST_SLEEPS_A_SECOND / 4 : PW_MOST_SLEEPS_A_SECOND;
     uint64_t allowed =
         (watch->counted_at_ns - before.counted_at_ns) / (UINT64_C(1000000000) / most);
     watch->is_often = before.counted_at_ns != 0 && watch->count - before.count > allowed;

@@ -24,6 +24,9 @@ enum {
     PW_CHANNEL_ENVIRONMENT_BYTES = 32 * 1024,
     PW_SAMPLE_RING_BYTES = 1024 * 1024,
     PW_THREAD_IDS = 1 << 22, /* the kernel's limit */
+    /* The kernel stops and starts a perf event at each sleep, which in a virtual machine takes up
+     * to 10 microseconds. A timer costs nothing there, so a thread that sleeps more gets one. */
+    PW_MOST_SLEEPS_A_SECOND = 5000,
 };
 
 /* A thread's signal handler and its ordinary code each write a ring of their own. */

@@ -220,13 +220,18 @@ SLEEPS_OFTEN = """#define _GNU_SOURCE
 #include <time.h>
 #include <unistd.h>
 int there[2], back[2];
-int has_event(void) {
+int count_in_maps(const char *word) {
     static char text[1 << 16];
     FILE *maps = fopen("/proc/self/maps", "r");
     text[fread(text, 1, sizeof text - 1, maps)] = 0;
     fclose(maps);
-    return strstr(text, "[perf_event]") != NULL;
+    int count = 0;
+    for (char *at = text; (at = strstr(at, word)); at++)
+        count++;
+    return count;
 }
+int has_event(void) { return count_in_maps("[perf_event]"); }
+int has_ring(void) { return count_in_maps("/SYSV") > 1; }
 void chat(void) {
     for (int i = 0, byte; i < 5000; i++)
         write(there[1], "", 1), read(back[0], &byte, 1);
@@ -243,7 +248,7 @@ int main(void) {
             write(back[1], "", 1);
         return 0;
     }
-    do chat(); while (has_event());
+    do chat(); while (!has_ring() || has_event());
     clock_t start = clock();
     do compute(); while (!has_event());
     printf("%ld", (clock() - start) / 1000);
@@ -252,8 +257,9 @@ int main(void) {
 }"""
 
 
-def test_a_thread_has_no_perf_event_while_it_sleeps_often(record, compile_c, perf_events):
-    """The program ends only once its event has gone and come back."""
-    profile = record("--sampler", "perf", compile_c(SLEEPS_OFTEN))
+@pytest.mark.parametrize("sampler", ["perf", "auto"])
+def test_a_thread_has_no_perf_event_while_it_sleeps_often(record, compile_c, perf_events, sampler):
+    """The program ends only once the agent has given it a timer, and then an event."""
+    profile = record("--sampler", sampler, compile_c(SLEEPS_OFTEN))
     assert profile.milliseconds("compute") == pytest.approx(int(profile.process.stdout), 0.3, 20)
     assert "could not have" not in profile.notes

@@ -1,9 +1,11 @@
 /* Opens an event on the thread that is to be signalled. */
 #include "measure/record/collect/calls.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/system/system_files.h"
 #include "inject/channel/status.h"
 #include "measure/record/capabilities.h"
 
@@ -46,6 +48,36 @@ void pw_call_agent(pw_calls *calls, int tid)
     int event = open_call(tid);
     if (event >= 0)
         pw_map_put(&calls->events, (uint64_t)tid, (uint64_t)event);
+}
+
+/* The third number of the file. */
+static uint64_t count_turns(int tid)
+{
+    char *text = pw_system_text("/proc/%d/schedstat", tid);
+    const char *last = text ? strrchr(text, ' ') : NULL;
+    uint64_t count = last ? strtoull(last, NULL, 10) : 0;
+    free(text);
+    return count;
+}
+
+void pw_call_if_restless(pw_calls *calls, const pw_process_tree *tree, int64_t now_ns)
+{
+    int64_t elapsed_ns = now_ns - calls->turns_counted_ns;
+    uint64_t most = (uint64_t)(elapsed_ns / (INT64_C(1000000000) / PW_MOST_SLEEPS_A_SECOND));
+    pw_map turns = {0};
+    PW_EACH (member, &tree->members) {
+        PW_EACH (tid, &member->threads) {
+            if (!pw_channel_is_on_call(calls->channel, *tid))
+                continue;
+            uint64_t count = count_turns(*tid);
+            pw_map_put(&turns, (uint64_t)*tid, count);
+            if (count > pw_map_get(&calls->turns, (uint64_t)*tid, 0) + most)
+                pw_call_agent(calls, *tid);
+        }
+    }
+    pw_map_free(&calls->turns);
+    calls->turns = turns;
+    calls->turns_counted_ns = now_ns;
 }
 
 void pw_calls_withdraw(pw_calls *calls)

@@ -164,6 +164,8 @@ static pw_batch *gather(pw_collector *collector, bool is_last)
         pw_off_cpu_round(&collector->off_cpu, &collector->watch.tree, batch, is_last);
     if (checking) {
         pw_outside_settle(&collector->outside, batch);
+        if (!is_last && plan->outside_leads && plan->sees_kernel)
+            pw_call_if_restless(&collector->outside.calls, &collector->watch.tree, now_ns);
         pw_remotes_forget_dead(&collector->off_cpu.blocked.remotes);
         collector->checked_ns = now_ns;
     }

@@ -318,6 +318,7 @@ void pw_outside_close(pw_outside *outside)
 {
     close_events(outside);
     pw_calls_withdraw(&outside->calls);
+    pw_map_free(&outside->calls.turns);
     pw_array_free(&outside->families);
     pw_map_free(&outside->families_by_event);
     pw_map_free(&outside->families_by_thread);
