@@ -89,3 +89,14 @@ char *pw_loadable_path(const char *path)
     int descriptor = strpbrk(path, " :$") ? open(path, O_PATH | O_CLOEXEC) : -1;
     return descriptor < 0 ? pw_strdup(path) : pw_format("/proc/%d/fd/%d", getpid(), descriptor);
 }
+
+char *pw_preload_name(const char *file_name)
+{
+    char *folder = pw_prefix_path("lib/perfwright");
+    char *loadable = pw_loadable_path(folder);
+    /* The agent's CMakeLists.txt says why the name holds a token of the loader's. */
+    char *name = pw_format("%s/${PLATFORM}/%s", loadable, file_name);
+    free(loadable);
+    free(folder);
+    return name;
+}

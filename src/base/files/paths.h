@@ -23,3 +23,6 @@ void *pw_module_symbol(const char *name, const char *symbol, pw_error *error);
  * such a path is named through a descriptor that this process keeps open. For the caller to free.
  */
 char *pw_loadable_path(const char *path);
+
+/* What LD_PRELOAD calls a module that is made to be preloaded. */
+char *pw_preload_name(const char *file_name);

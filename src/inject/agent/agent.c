@@ -2,6 +2,7 @@
 #include "inject/agent/agent.h"
 #include "inject/agent/jit/jit.h"
 #include "inject/agent/languages/language.h"
+#include "inject/agent/link/next.h"
 #include "inject/channel/hazards.h"
 #include "inject/channel/reach.h"
 #include "inject/channel/status.h"
@@ -75,7 +76,7 @@ void *pw_agent_next(pw_wrapped_function function)
     static _Atomic(void *) found[PW_WRAPPED_FUNCTIONS];
     void *address = atomic_load_explicit(&found[function], memory_order_relaxed);
     if (address == NULL) {
-        address = pw_agent_find_next(wrapped_names[function]);
+        address = pw_find_next(wrapped_names[function]);
         atomic_store_explicit(&found[function], address, memory_order_relaxed);
     }
     return address;

@@ -185,7 +185,6 @@ pw_image pw_agent_libc(void);
 /* Call it before anything else. After a failure, as in an older glibc, wrappers only pass calls on.
  */
 bool pw_agent_bind_to_libc(void);
-void *pw_agent_find_next(const char *name); /* as RTLD_NEXT does */
 
 /* gate.c */
 typedef enum pw_errand {

@@ -167,3 +167,14 @@ const void *pw_image_symbol(const pw_image *image, const char *name)
     const Elf64_Sym *symbol = pw_image_symbol_entry(image, name);
     return symbol != NULL ? pw_memory_at(image->bias + symbol->st_value) : NULL;
 }
+
+const void *pw_image_function(const pw_image *image, const char *name)
+{
+    const Elf64_Sym *symbol = pw_image_symbol_entry(image, name);
+    if (symbol == NULL)
+        return NULL;
+    const void *address = pw_memory_at(image->bias + symbol->st_value);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) /* it picks one for this processor */
+        return ((const void *(*)(void))address)();
+    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? address : NULL;
+}

@@ -52,6 +52,7 @@ static inline bool pw_is_same_name(const char *first, const char *second)
 /* What the image exports as `name`, or NULL. Unlike dlsym(), it is safe in a signal handler. */
 const void *pw_image_symbol(const pw_image *image, const char *name);
 const Elf64_Sym *pw_image_symbol_entry(const pw_image *image, const char *name);
+const void *pw_image_function(const pw_image *image, const char *name); /* ready to be called */
 
 /* The address of the pointer through which the image calls the function `name`, or 0. */
 uint64_t pw_image_import_slot(const pw_image *image, const char *name);

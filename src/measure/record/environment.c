@@ -55,14 +55,7 @@ static char *find_module(const char *name, char **library, pw_error *error)
     if (!real_path)
         pw_error_set_errno(error, "this installation is damaged: cannot find %s", path);
     free(path);
-    if (!real_path)
-        return NULL;
-    char *folder = pw_folder_of(real_path);
-    char *loadable = pw_loadable_path(folder);
-    /* The agent's CMakeLists.txt says why the name holds a token of the loader's. */
-    *library = pw_format("%s/${PLATFORM}/%s", loadable, name);
-    free(loadable);
-    free(folder);
+    *library = real_path ? pw_preload_name(name) : NULL;
     return real_path;
 }
 

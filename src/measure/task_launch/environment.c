@@ -8,7 +8,8 @@
 #include "base/memory.h"
 #include "runtime/task/tool.h"
 
-/* The loader knows where libraries are. The runtime does nothing until it is called. */
+/* The loader knows where libraries are. The runtime does nothing until it is called.
+ * gomp_guard.so is linked to the same names. */
 static char *find_libomp(void)
 {
     static const char *const names[] = {"libomp.so.5", "libomp.so", "libiomp5.so"};

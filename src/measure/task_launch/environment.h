@@ -6,6 +6,6 @@ typedef void pw_task_variable_setter(void *context, const char *name, const char
 /* Calls `set` for each variable that loads the tool at `tool_path` (see runtime/task/tool.h).
  *
  * GCC's OpenMP runtime cannot be watched, but its programs run on LLVM's. So this returns that
- * library's path, for the caller to add to LD_PRELOAD and then free; NULL if it is not installed,
- * or if this build cannot follow OpenMP. */
+ * library's path, for the caller to free; NULL if it is not installed, or
+ * if this build cannot follow OpenMP. */
 char *pw_task_tool_environment(const char *tool_path, pw_task_variable_setter *set, void *context);

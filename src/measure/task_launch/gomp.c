@@ -58,12 +58,7 @@ char *pw_program_needs_libgomp_for(const char *program, const char *libomp_path)
     return libomp ? find_import(program, is_beyond_libomp, libomp) : NULL;
 }
 
-char *pw_libgomp_replacement(const char *libomp_path)
+char *pw_libgomp_replacement(void)
 {
-    char *guard = pw_module_path("gomp_guard.so");
-    char *loadable = pw_loadable_path(guard);
-    char *list = pw_format("%s:%s", libomp_path, loadable);
-    free(loadable);
-    free(guard);
-    return list;
+    return pw_preload_name("gomp_guard.so");
 }

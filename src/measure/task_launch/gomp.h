@@ -10,4 +10,4 @@ bool pw_program_has_gomp_tasks(const char *program);
 char *pw_program_needs_libgomp_for(const char *program, const char *libomp_path);
 
 /* What LD_PRELOAD needs for GCC's code to run on that library where it can; the caller frees it. */
-char *pw_libgomp_replacement(const char *libomp_path);
+char *pw_libgomp_replacement(void);

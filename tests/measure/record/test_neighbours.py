@@ -72,11 +72,21 @@ def test_a_loader_that_is_run_by_name(record, tmp_path, is_foreign):
     assert ("agent.so" in mappings) != is_foreign
 
 
-def test_an_older_glibc_can_load_the_agent(build_dir):
+@pytest.mark.parametrize("module", ["agent", "heap", "waits", "mpi_tracer", "gomp_guard"])
+def test_an_older_glibc_can_load_what_is_preloaded(build_dir, module):
     """A static program passes it on to any other. The loader would stop at a newer version."""
-    agent = build_dir / "lib/perfwright/agent.so"
-    needed = subprocess.check_output(["readelf", "--version-info", agent], text=True)
-    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", needed)) <= 17
+    library = build_dir / f"lib/perfwright/{module}.so"
+    imports = subprocess.check_output(["nm", "--dynamic", "--undefined-only", library], text=True)
+    assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", imports)) <= 17
+    assert set(re.findall(r" U ([^@\n]+)\n", imports)) <= {"_r_debug"}  # the others are weak
+
+
+@pytest.mark.parametrize("option", ["--memory", "--wall", "--tasks"])
+def test_a_static_program_can_start_one_of_musl(record, compile_c, tmp_path, option):
+    (source := tmp_path / "other.c").write_text("int main(void) { return 3; }")
+    subprocess.run(["musl-gcc", source, "-o", tmp_path / "other"], check=True)
+    launcher = compile_c('int main(void) { execl("other", "other", (char *)0); }', "-static")
+    assert "Error" not in record(option, launcher, status=3).process.stderr
 
 
 FILLS_ITS_LIMIT = """

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "inject/agent/heap/records.h"
+#include "inject/agent/link/next.h"
 
 #define PW_HEAP_EXPORT __attribute__((visibility("default")))
 /* NULL if no library defines it. A dlsym() that fails would call the program's allocator. */

@@ -40,7 +40,7 @@ pw_allocator pw_heap_next = {first_malloc,   first_free,           first_calloc,
  * since starting another takes an allocation. */
 void pw_heap_find_allocator(void)
 {
-#define FIND(name) dlsym(RTLD_NEXT, #name)
+#define FIND(name) pw_find_next(#name)
     if (pw_heap_next.malloc == first_malloc)
         pw_heap_next = (pw_allocator){FIND(malloc),   FIND(free),           FIND(calloc),
                                       FIND(realloc),  FIND(posix_memalign), FIND(aligned_alloc),

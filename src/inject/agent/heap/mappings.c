@@ -10,7 +10,7 @@
     ({                                                                                             \
         static _Atomic(void *) found;                                                              \
         if (atomic_load_explicit(&found, memory_order_relaxed) == NULL)                            \
-            atomic_store_explicit(&found, dlsym(RTLD_NEXT, #name), memory_order_relaxed);          \
+            atomic_store_explicit(&found, pw_find_next(#name), memory_order_relaxed);              \
         (__typeof__(&(name)))atomic_load_explicit(&found, memory_order_relaxed);                   \
     })
 

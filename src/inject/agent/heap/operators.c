@@ -106,7 +106,7 @@ static void *standard_new(size_t size)
 
 static void choose(operation *self)
 {
-    self->next = dlsym(RTLD_NEXT, self->name);
+    self->next = pw_find_next(self->name);
     if (self->next == NULL)
         self->chosen = self->late;
     else if (pw_heap_file_of(self->next) == pw_heap_file_of(pw_heap_next.malloc))
@@ -132,7 +132,6 @@ void pw_heap_find_operators(void)
     OTHER_NEWS(CHOOSE)
     DELETES(CHOOSE)
     CHOOSE(_Znwm)
-    dlerror(); /* the program must not find an error that is not its own */
-    if (is_in_standard_library(is_Znwm.next) && !pw_heap_is_bypassed())
+    if (!pw_has_older_libc() && is_in_standard_library(is_Znwm.next) && !pw_heap_is_bypassed())
         is_Znwm.chosen = standard_new;
 }

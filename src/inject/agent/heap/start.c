@@ -21,6 +21,8 @@ static _Atomic stage present_stage;
 uintptr_t pw_heap_file_of(const void *address)
 {
     struct dl_find_object found;
+    if (pw_has_older_libc())
+        return (uintptr_t)address;
     return _dl_find_object((void *)address, &found) == 0 ? (uintptr_t)found.dlfo_link_map : 0;
 }
 

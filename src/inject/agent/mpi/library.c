@@ -3,6 +3,7 @@
 #include <link.h>
 #include <string.h>
 
+#include "inject/agent/link/next.h"
 #include "inject/agent/mpi/tracer.h"
 
 enum {
@@ -70,11 +71,12 @@ static void *find_from(const char *path, const char *name)
 
 void *pw_mpi_find_symbol(const char *name)
 {
-    void *symbol = dlsym(RTLD_NEXT, name);
+    void *symbol = pw_find_next(name);
+    if (symbol != NULL || pw_has_older_libc())
+        return symbol;
     /* What dlopen() loaded with RTLD_LOCAL, as Python does, is beyond that search. */
     path_list paths = {0};
-    if (symbol == NULL)
-        dl_iterate_phdr(note_path, &paths);
+    dl_iterate_phdr(note_path, &paths);
     PW_EACH (path, &paths) {
         symbol = symbol != NULL ? symbol : find_from(*path, name);
         free(*path);

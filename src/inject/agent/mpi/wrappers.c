@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "inject/agent/link/next.h"
 #include "inject/agent/mpi/tracer.h"
 
 enum {
@@ -98,7 +99,7 @@ __attribute__((destructor)) static void stop_tracing(void)
 
 static __attribute__((noinline)) int initialise(entry *wrapped, pw_mpi_invocation *call)
 {
-    pw_mpi_agent = pw_agent_find();
+    pw_mpi_agent = pw_has_older_libc() ? NULL : pw_agent_find();
     if (pw_mpi_agent == NULL)
         return pass_on(wrapped, call->arguments);
     call->start_ns = pw_mpi_now_ns();

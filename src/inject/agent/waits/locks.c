@@ -216,7 +216,7 @@ WRAP_RELEASE(pthread_cond_broadcast, pthread_cond_t, has_waiters)
 static bool is_free(sem_t *semaphore)
 {
     int value = 0;
-    return sem_getvalue(semaphore, &value) == 0 && value > 0;
+    return pw_has_older_libc() || (sem_getvalue(semaphore, &value) == 0 && value > 0);
 }
 
 PW_WRAPPER(int, sem_wait, sem_t *semaphore)
@@ -256,7 +256,7 @@ PW_WRAPPER(int, pthread_join, pthread_t thread, void **value)
 {
     /* The id of a thread's clock holds that of the thread. libc refuses a null handle itself. */
     clockid_t clock = -1;
-    if (thread != 0)
+    if (thread != 0 && !pw_has_older_libc())
         pthread_getcpuclockid(thread, &clock);
     uint64_t start_ns = pw_waits_now_ns();
     int result = PW_NEXT(pthread_join)(thread, value);

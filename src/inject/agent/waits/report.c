@@ -19,9 +19,10 @@ static const pw_agent_api *agent;
 void *pw_find_hidden(pw_hidden_function *function)
 {
     int saved_errno = errno;
-    void *address = dlsym(RTLD_NEXT, function->name);
-    /* Some versions of glibc give the oldest definition. */
-    if (strncmp(function->name, "pthread_cond_", strlen("pthread_cond_")) == 0 &&
+    void *address = pw_find_next(function->name);
+    /* In some versions of glibc, dlsym() gives the oldest definition. */
+    if (!pw_has_older_libc() &&
+        strncmp(function->name, "pthread_cond_", strlen("pthread_cond_")) == 0 &&
         strcmp(function->name, "pthread_cond_clockwait") != 0 &&
         address == dlvsym(RTLD_NEXT, function->name, "GLIBC_2.2.5"))
         address = dlvsym(RTLD_NEXT, function->name, "GLIBC_2.3.2");
@@ -35,7 +36,7 @@ __attribute__((constructor)) static void on_load(void)
 {
     for (pw_hidden_function *function = first_hidden; function < end_of_hidden; function++)
         pw_hidden(function);
-    agent = pw_agent_find();
+    agent = pw_has_older_libc() ? NULL : pw_agent_find();
 }
 
 uint64_t pw_waits_now_ns(void)

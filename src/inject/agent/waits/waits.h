@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "inject/agent/link/next.h"
 #include "inject/agent/waits/records.h"
 
 #define PW_WAITS_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -41,7 +41,7 @@ static void replace_libgomp(collection *run, const char *libomp)
     char *obstacle = libomp ? pw_program_needs_libgomp_for(program, libomp) : NULL;
     const char *preloaded = getenv("LD_PRELOAD");
     if (libomp && !obstacle) {
-        char *replacement = pw_libgomp_replacement(libomp);
+        char *replacement = pw_libgomp_replacement();
         pw_array_push(&run->environment, pw_format("LD_PRELOAD=%s%s%s", preloaded ? preloaded : "",
                                                    preloaded ? ":" : "", replacement));
         free(replacement);

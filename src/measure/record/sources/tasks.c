@@ -45,7 +45,7 @@ static void replace_libgomp(pw_recording *recording, const char *libomp)
 {
     const char *const *command = pw_recording_options(recording)->command;
     char *obstacle = command ? pw_program_needs_libgomp_for(command[0], libomp) : NULL;
-    char *replacement = pw_libgomp_replacement(libomp);
+    char *replacement = pw_libgomp_replacement();
     if (obstacle)
         pw_recording_warn(recording, PW_GOMP_KEPT_WARNING, obstacle);
     else

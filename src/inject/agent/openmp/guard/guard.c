@@ -1,4 +1,4 @@
-/* Is preloaded beside libomp, and gives libgomp back to code that libomp would break: a program
+/* Brings libomp into the program, and gives libgomp back to code that libomp would break: a program
  * that a script starts, or any library. It does so by rewriting that code's table of imports.
  *
  * The files that are loaded together share one fate, so that they share one runtime. */
@@ -10,6 +10,8 @@
 
 #include "inject/agent/api.h"
 #include "inject/agent/openmp/guard/calls.h"
+
+#pragma weak dlopen
 
 #define LIBGOMP "libgomp.so.1"
 
@@ -161,6 +163,8 @@ static int count_file(struct dl_phdr_info *info, size_t size, void *data)
 __attribute__((constructor)) static void inspect_new_files(void)
 {
     static size_t inspected;
+    if (dlopen == NULL) /* an older glibc has it only where libomp, or another, asks for it */
+        return;
     file_counts counts = {0};
     dl_iterate_phdr(count_file, &counts);
     size_t fresh = counts.ever_loaded - inspected;
