@@ -129,6 +129,21 @@ bool pw_process_is_running(int pid)
     return pw_read_process_status(pid, &status) && status.is_running;
 }
 
+pw_schedule_totals pw_read_schedule_totals(int pid, int tid)
+{
+    pw_schedule_totals totals = {0};
+    char *text = pw_system_text("/proc/%d/task/%d/schedstat", pid, tid);
+    if (!text)
+        return totals;
+    char *next = text;
+    totals.running_ns = strtoull(next, &next, 10);
+    totals.queued_ns = strtoull(next, &next, 10);
+    totals.turns = strtoull(next, &next, 10);
+    totals.read_ns = (uint64_t)pw_now_ns();
+    free(text);
+    return totals;
+}
+
 int pw_inner_thread_id(int tid)
 {
     char *status = pw_system_text("/proc/%d/status", tid);

@@ -44,6 +44,17 @@ typedef struct pw_process_status {
 /* False if there is no such process. */
 bool pw_read_process_status(int pid, pw_process_status *status);
 
+/* The scheduler's totals for a thread. */
+typedef struct pw_schedule_totals {
+    uint64_t read_ns; /* when */
+    uint64_t running_ns;
+    uint64_t queued_ns;
+    uint64_t turns;
+} pw_schedule_totals;
+
+/* All are 0 if there is no such thread. A process's last until it is reaped. */
+pw_schedule_totals pw_read_schedule_totals(int pid, int tid);
+
 /* The id that a thread has in its own PID namespace; 0 if that is ours, and -1 if it has ended. */
 int pw_inner_thread_id(int tid);
 

@@ -6,7 +6,6 @@
 
 #include "base/files/files.h"
 #include "base/system/clock.h"
-#include "base/system/system_files.h"
 #include "measure/record/procfs.h"
 
 #define ATTACHED_POLL ((struct timespec){0, 10L * 1000 * 1000})
@@ -67,16 +66,6 @@ static void wait_while_attached(pw_supervisor *supervisor)
     update_usage(supervisor, &first);
 }
 
-/* The kernel keeps this figure until the process is reaped. */
-static int64_t time_queued_ns(int pid)
-{
-    char *text = pw_system_text("/proc/%d/schedstat", pid);
-    const char *second = text ? strchr(text, ' ') : NULL;
-    int64_t queued_ns = second ? strtoll(second, NULL, 10) : 0;
-    free(text);
-    return queued_ns;
-}
-
 static void *supervise(void *argument)
 {
     pw_supervisor *supervisor = argument;
@@ -86,7 +75,8 @@ static void *supervise(void *argument)
         wait_while_attached(supervisor);
     supervisor->end_ns = pw_now_ns();
     if (supervisor->is_child)
-        supervisor->queued_ns = time_queued_ns(supervisor->pid);
+        supervisor->queued_ns =
+            (int64_t)pw_read_schedule_totals(supervisor->pid, supervisor->pid).queued_ns;
     pw_collector_stop(supervisor->collector);
     return NULL;
 }

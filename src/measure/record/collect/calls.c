@@ -1,11 +1,9 @@
 /* Opens an event on the thread that is to be signalled. */
 #include "measure/record/collect/calls.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/system/system_files.h"
 #include "inject/channel/status.h"
 #include "measure/record/capabilities.h"
 
@@ -50,16 +48,6 @@ void pw_call_agent(pw_calls *calls, int tid)
         pw_map_put(&calls->events, (uint64_t)tid, (uint64_t)event);
 }
 
-/* The third number of the file. */
-static uint64_t count_turns(int tid)
-{
-    char *text = pw_system_text("/proc/%d/schedstat", tid);
-    const char *last = text ? strrchr(text, ' ') : NULL;
-    uint64_t count = last ? strtoull(last, NULL, 10) : 0;
-    free(text);
-    return count;
-}
-
 void pw_call_if_restless(pw_calls *calls, const pw_process_tree *tree, int64_t now_ns)
 {
     int64_t elapsed_ns = now_ns - calls->turns_counted_ns;
@@ -69,7 +57,7 @@ void pw_call_if_restless(pw_calls *calls, const pw_process_tree *tree, int64_t n
         PW_EACH (tid, &member->threads) {
             if (!pw_channel_is_on_call(calls->channel, *tid))
                 continue;
-            uint64_t count = count_turns(*tid);
+            uint64_t count = pw_read_schedule_totals(member->pid, *tid).turns;
             pw_map_put(&turns, (uint64_t)*tid, count);
             if (count > pw_map_get(&calls->turns, (uint64_t)*tid, 0) + most)
                 pw_call_agent(calls, *tid);

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "base/system/clock.h"
-#include "base/system/system_files.h"
 #include "base/text/strings.h"
 
 #define MILLISECOND INT64_C(1000000)
@@ -124,7 +123,7 @@ static bool has_lost_agent(const pw_watch *watch, pw_tree_member *member)
 
 static uint64_t thread_cpu_ns(const pw_tree_member *member, int tid)
 {
-    return (uint64_t)pw_system_integer(0, "/proc/%d/task/%d/schedstat", member->pid, tid);
+    return pw_read_schedule_totals(member->pid, tid).running_ns;
 }
 
 static bool lacks_sampler(const pw_watch *watch, pw_tree_member *member, int tid)

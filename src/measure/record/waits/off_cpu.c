@@ -24,16 +24,10 @@ static pw_scheduled_thread *thread_of(pw_off_cpu *watcher, int pid, int tid)
 
 static bool read_totals(const pw_scheduled_thread *thread, pw_schedule_totals *totals)
 {
-    char *text = pw_system_text("/proc/%d/task/%d/schedstat", thread->pid, thread->tid);
-    if (!text)
-        return false;
-    char *next = text;
-    totals->running_ns = strtoull(next, &next, 10);
-    totals->queued_ns = strtoull(next, &next, 10);
-    totals->turns = strtoull(next, &next, 10);
-    totals->read_ns = (uint64_t)pw_now_ns();
-    free(text);
-    return true;
+    pw_schedule_totals now = pw_read_schedule_totals(thread->pid, thread->tid);
+    if (now.read_ns != 0)
+        *totals = now;
+    return now.read_ns != 0;
 }
 
 static void send_stretch(const pw_scheduled_thread *thread, pw_stretch stretch, pw_batch *batch)

@@ -5,15 +5,8 @@
 #include "inject/agent/waits/records.h"
 #include "measure/record/collect/blocked.h"
 #include "measure/record/collect/process_tree.h"
+#include "measure/record/procfs.h"
 #include "measure/record/waits/switches.h"
-
-/* The scheduler's totals for a thread, from /proc. */
-typedef struct pw_schedule_totals {
-    uint64_t read_ns; /* when */
-    uint64_t running_ns;
-    uint64_t queued_ns;
-    uint64_t turns;
-} pw_schedule_totals;
 
 typedef struct pw_scheduled_thread {
     int pid;
