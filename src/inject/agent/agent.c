@@ -392,7 +392,10 @@ static void start(const char *address, char **environment)
     pw_image own;
     if (pw_local_image((uintptr_t)start, &own))
         pw_agent.identity = pw_image_identity(&own);
-    pw_agent.owner.in_other_namespace = is_in_other_namespace(getppid() <= 1);
+    /* /proc is slow, and only a recent kernel lets the outside sampler lead. */
+    pw_agent.owner.in_other_namespace = settings->outside_leads
+                                            ? pw_agent.channel.hides_creator
+                                            : is_in_other_namespace(getppid() <= 1);
     pw_agent.paused = settings->start_paused != 0;
     begin_image(getpid());
     pw_agent.stood_down =

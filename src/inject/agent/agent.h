@@ -127,6 +127,7 @@ typedef struct pw_agent_thread {
     uint64_t stack_low;
     uint64_t stack_high;
     /* From the thread that creates this one. */
+    bool inherits_event; /* of the outside sampler's */
     void *(*start)(void *);
     void *argument;
     size_t stack_bytes;

@@ -64,6 +64,7 @@ static void release(pw_agent_thread *thread)
     thread->shown_mask = 0;
     thread->is_on_call = false;
     thread->is_one_of_many = false;
+    thread->inherits_event = false;
     thread->sampler.sleeps = (pw_sleep_watch){0};
     thread->start = NULL;
     thread->has_alternate_stack = false;
@@ -98,6 +99,7 @@ static void begin(pw_agent_thread *thread)
         return;
     /* Each alternate stack counts against the limit on mappings, so they end where the rings do. */
     if (!thread->is_on_call && !pw_agent_claim_ring(PW_RING_SAMPLES, &thread->samples)) {
+        thread->is_on_call = thread->inherits_event;
         pw_agent_hand_over(PW_HANDOVER_THREAD);
         return;
     }
@@ -229,8 +231,8 @@ static pw_agent_thread *prepare(const pthread_attr_t *attributes, void *(*start)
     thread->is_one_of_many =
         pw_agent.channel.shared->settings.outside_leads &&
         (short_threads >= MOST_SHORT_THREADS || allocated_threads > MOST_THREADS_ON_CALL);
-    thread->is_on_call =
-        pw_this_thread != NULL && pw_this_thread->is_on_call && !thread->is_one_of_many;
+    thread->inherits_event = pw_this_thread != NULL && pw_this_thread->is_on_call;
+    thread->is_on_call = thread->inherits_event && !thread->is_one_of_many;
     thread->start = start;
     thread->argument = argument;
     return thread;

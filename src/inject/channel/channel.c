@@ -116,6 +116,7 @@ bool pw_channel_attach(pw_channel *channel, const char *address)
     if (*address++ != ':' || shmctl(segment, IPC_STAT, &status) != 0 ||
         status.shm_segsz != sizeof *channel->shared)
         return false;
+    channel->hides_creator = status.shm_cpid == 0;
     channel->shared = attach_segment(segment, sizeof *channel->shared);
     if (channel->shared != NULL && (channel->shared->token != pw_read_decimal(&address) ||
                                     channel->shared->version != PW_CHANNEL_VERSION))
@@ -222,7 +223,9 @@ static bool claim_in_bank(pw_channel *channel, size_t index, pw_ring_owner owner
     pw_bank *bank = &channel->shared->banks[index];
     if (channel->is_sealed && !channel->has_attached[index])
         return false;
-    for (uint32_t i = 0; i < bank->slot_count; i++) {
+    /* A growing crowd of threads has left no slot free behind it. */
+    uint32_t used = bank->slots_used;
+    for (uint32_t i = bank->slots_taken >= used ? used : 0; i < bank->slot_count; i++) {
         pw_slot *slot = &channel->shared->slots[bank->first_slot + i];
         uint32_t expected = PW_SLOT_FREE;
         /* Both pair with the store in pw_channel_free_slot(). */
@@ -236,6 +239,7 @@ static bool claim_in_bank(pw_channel *channel, size_t index, pw_ring_owner owner
             *writer = (pw_ring_view){.ring = &slot->ring,
                                      .bytes = bytes + i * bank->ring_bytes,
                                      .capacity = bank->ring_bytes};
+            bank->slots_taken++;
             note_slots_used(bank, i + 1);
             /* Pairs with the reader's load of the state. */
             atomic_store(&slot->state, PW_SLOT_OPEN);
@@ -251,8 +255,9 @@ bool pw_channel_claim(pw_channel *channel, pw_ring_kind kind, pw_ring_owner owne
     for (size_t i = 0; i < PW_CHANNEL_BANKS; i++)
         if (bank_shapes[i].kind == kind && claim_in_bank(channel, i, owner, writer))
             return true;
-    /* A statistic: it orders nothing. */
-    atomic_fetch_add_explicit(&channel->shared->refused_claims, 1, memory_order_relaxed);
+    /* Where perf events work, a thread with no ring for samples is sampled from outside. */
+    if (kind == PW_RING_EVENTS || channel->shared->settings.sampler == PW_SAMPLER_TIMER)
+        channel->shared->refused_claims++; /* a statistic: it orders nothing */
     return false;
 }
 
@@ -297,8 +302,11 @@ void pw_channel_close_ring(pw_ring_view *writer)
     *writer = (pw_ring_view){0};
 }
 
-void pw_channel_free_slot(pw_slot *slot)
+void pw_channel_free_slot(pw_channel_shared *shared, pw_slot *slot)
 {
+    for (pw_bank *bank = shared->banks; bank < shared->banks + PW_CHANNEL_BANKS; bank++)
+        if ((uint32_t)(slot - shared->slots) - bank->first_slot < bank->slot_count)
+            bank->slots_taken--;
     /* The last store publishes the others to claim_in_bank(). */
     atomic_store(&slot->sampled_from_ns, 0);
     atomic_store(&slot->sampled_until_ns, 0);

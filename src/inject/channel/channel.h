@@ -73,7 +73,8 @@ typedef struct pw_bank {
     uint32_t first_slot;
     uint32_t slot_count;
     uint64_t ring_bytes;
-    _Atomic uint32_t slots_used; /* no slot beyond this many was ever claimed */
+    _Atomic uint32_t slots_used;  /* no slot beyond this many was ever claimed */
+    _Atomic uint32_t slots_taken; /* now; a hint that guards no data */
 } pw_bank;
 
 /* A perf event, as in struct perf_event_attr. */
@@ -132,6 +133,7 @@ typedef struct pw_channel {
     _Atomic(uint8_t *) bank_bytes[PW_CHANNEL_BANKS];
     _Atomic bool has_attached[PW_CHANNEL_BANKS]; /* ever, so it may hold slots there */
     _Atomic bool is_sealed;
+    bool hides_creator; /* as the kernel does from another PID namespace, since Linux 4.17 */
 } pw_channel;
 
 /* Makes a channel, and writes the value for PW_CHANNEL_VARIABLE. `event_ring_bytes` is a power of
@@ -181,4 +183,4 @@ bool pw_channel_is_on_call(const pw_channel_shared *shared, int32_t tid);
 void pw_channel_close_ring(pw_ring_view *writer);
 
 /* For the reader, once a ring is closed or its writer is dead. */
-void pw_channel_free_slot(pw_slot *slot);
+void pw_channel_free_slot(pw_channel_shared *shared, pw_slot *slot);

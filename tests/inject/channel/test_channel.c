@@ -162,7 +162,7 @@ TEST(slots_run_out_and_are_used_again)
     assert_true(claimed > 500);
     assert_int_equal(channel.shared->refused_claims, 1);
     pw_slot *slot = &channel.shared->slots[channel.shared->banks[1].first_slot + 2];
-    pw_channel_free_slot(slot);
+    pw_channel_free_slot(channel.shared, slot);
     assert_true(pw_channel_claim(&channel, PW_RING_EVENTS, (pw_ring_owner){0}, &writer));
     assert_ptr_equal(writer.ring, &slot->ring);
     pw_channel_detach(&channel);

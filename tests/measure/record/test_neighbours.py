@@ -273,3 +273,22 @@ def test_a_thread_has_no_perf_event_while_it_sleeps_often(record, compile_c, per
     profile = record("--sampler", sampler, compile_c(SLEEPS_OFTEN))
     assert profile.milliseconds("compute") == pytest.approx(int(profile.process.stdout), 0.3, 20)
     assert "could not have" not in profile.notes
+
+
+MORE_THREADS_THAN_RINGS = """#include <pthread.h>
+#include <time.h>
+void *idle(void *unused) { pause(); }
+void *work(void *unused) { for (volatile long i = 0; i < 100000000; i++) {} }
+int main(void) {
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 65536);
+    for (int i = 0; i < 4500; i++) pthread_create(&thread, &small, idle, 0);
+    return pthread_create(&thread, &small, work, 0) || pthread_join(thread, 0);
+}"""
+
+
+def test_a_thread_for_which_no_ring_is_left_is_sampled(record, compile_c, perf_events):
+    profile = record(compile_c(MORE_THREADS_THAN_RINGS))
+    assert profile.milliseconds("work") > 10 and "refused" not in profile.notes

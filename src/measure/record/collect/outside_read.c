@@ -388,7 +388,14 @@ static void report_lost(const pw_outside *outside, pw_family *family, pw_batch *
         return;
     uint64_t count = family->lost - family->lost_reported;
     family->lost_reported = family->lost;
-    family->explained_ns += count * outside->plan->event.period;
+    /* The kernel's figure includes its news of threads and mappings. */
+    const pw_sampled_event *event = &outside->plan->event;
+    if (event->is_clock) {
+        uint64_t unexplained_ns =
+            family->counted_ns - PW_MIN(family->explained_ns, family->counted_ns);
+        count = PW_MIN(count, 1 + unexplained_ns / event->period);
+    }
+    family->explained_ns += count * event->period;
     pw_batch_add_segment(batch, &(pw_segment){.dropped = count, .kind = PW_RING_SAMPLES});
 }
 

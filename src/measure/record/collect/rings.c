@@ -99,7 +99,7 @@ void pw_rings_drain(pw_ring_readers *readers, pw_batch *batch, bool check_writer
         pw_claims_add(&readers->claims, reader->slot, is_last);
         if (is_last) {
             pw_map_remove(&readers->known_slots, (uintptr_t)reader->slot);
-            pw_channel_free_slot(reader->slot);
+            pw_channel_free_slot(readers->channel->shared, reader->slot);
         } else {
             readers->open.items[kept++] = *reader;
         }
