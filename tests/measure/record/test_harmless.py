@@ -151,7 +151,7 @@ static int fork_and_unmap(void *pages, size_t size) {
 static int divert(struct dl_phdr_info *info, size_t size, void *data) {
     const Elf64_Phdr *each = info->dlpi_phdr;
     for (; each < info->dlpi_phdr + info->dlpi_phnum; each++)
-        if (each->p_type == PT_LOAD && each->p_flags & PF_W && strstr(info->dlpi_name, "agent.so")) {
+        if (each->p_type == PT_LOAD && each->p_flags & PF_W && strstr(info->dlpi_name, "/agent")) {
             void **imports = (void **)(info->dlpi_addr + each->p_vaddr);
             for (size_t i = 0; i < each->p_filesz / sizeof *imports; i++)
                 imports[i] = imports[i] == munmap ? fork_and_unmap : imports[i];

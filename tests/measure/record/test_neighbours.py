@@ -276,7 +276,6 @@ def test_a_thread_has_no_perf_event_while_it_sleeps_often(record, compile_c, per
 
 
 MORE_THREADS_THAN_RINGS = """#include <pthread.h>
-#include <time.h>
 void *idle(void *unused) { pause(); }
 void *work(void *unused) { for (volatile long i = 0; i < 100000000; i++) {} }
 int main(void) {
