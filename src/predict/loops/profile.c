@@ -7,6 +7,7 @@
 #include "base/text/strings.h"
 #include "predict/loops/engine.h"
 #include "run/analysis/own_code.h"
+#include "run/analysis/recursion.h"
 #include "run/analysis/source_text.h"
 #include "run/store/brief.h"
 #include "run/store/namesakes.h"
@@ -137,30 +138,19 @@ static void sum_contexts(gathering *state)
 /* In a recursion, a sample counts towards the total of only the outermost call of each function. */
 static void count_recursion_once(gathering *state)
 {
-    const pw_run_info *info = pw_run_about(state->run);
-    pw_id *first_child = PW_NEW(pw_id, (size_t)info->context_count + 1);
-    pw_id *next_sibling = PW_NEW(pw_id, (size_t)info->context_count + 1);
-    pw_id *outermost = PW_NEW(pw_id, (size_t)info->function_count + 1); /* on the present path */
-    for (pw_id id = 1; id <= info->context_count; id++) {
-        pw_id parent = pw_run_context(state->run, id)->parent;
-        next_sibling[id] = first_child[parent];
-        first_child[parent] = id;
+    size_t count = (size_t)pw_run_about(state->run)->context_count + 1;
+    pw_labelled_node *calls = PW_NEW(pw_labelled_node, count);
+    for (pw_id id = 1; id < count; id++) {
+        const pw_frame *frame = frame_of(state->run, id);
+        calls[id] = (pw_labelled_node){pw_run_context(state->run, id)->parent,
+                                       frame->inlined ? PW_NO_LABEL : frame->function};
     }
-    for (pw_id at = first_child[0], next; at; at = next) {
-        const pw_frame *frame = frame_of(state->run, at);
-        if (!frame->inlined && outermost[frame->function])
-            state->total[at] = 0;
-        else if (!frame->inlined)
-            outermost[frame->function] = at;
-        for (next = first_child[at]; at && !next; at = pw_run_context(state->run, at)->parent) {
-            pw_id *left = &outermost[frame_of(state->run, at)->function];
-            *left = *left == at ? 0 : *left;
-            next = next_sibling[at];
-        }
-    }
-    free(outermost);
-    free(next_sibling);
-    free(first_child);
+    uint32_t *same_above = pw_find_same_above(calls, count);
+    for (pw_id id = 1; id < count; id++)
+        if (same_above[id])
+            state->total[id] = 0;
+    free(same_above);
+    free(calls);
 }
 
 static bool *choose_functions(const gathering *state)

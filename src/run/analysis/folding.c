@@ -4,6 +4,7 @@
 #include "base/text/patterns.h"
 #include "base/text/strings.h"
 #include "run/analysis/own_code.h"
+#include "run/analysis/recursion.h"
 
 static bool starts_program(const pw_function *function)
 {
@@ -78,25 +79,24 @@ typedef struct ancestry {
 } ancestry;
 
 /* Returns the calls that some stack makes more than once. A function that merely appears twice,
- * like a wrapper, has none. Gives each node the nearest one above it with the same function. */
-static pw_map find_repeated_calls(const pw_tree_node *nodes, uint32_t *namesakes)
+ * like a wrapper, has none. */
+static pw_map find_repeated_calls(const pw_tree_nodes *nodes)
 {
-    pw_map on_stack = {0};
-    pw_map innermost = {0};
-    pw_map repeated = {0};
-    for (uint32_t at = nodes[0].first_child, next; at; at = next) {
-        if (++*pw_map_slot(&on_stack, call_into(nodes, at), NULL) > 1)
-            pw_map_put(&repeated, call_into(nodes, at), 1);
-        namesakes[at] = (uint32_t)*pw_map_slot(&innermost, nodes[at].function, NULL);
-        pw_map_put(&innermost, nodes[at].function, at);
-        for (next = nodes[at].first_child; at && !next; at = nodes[at].parent) {
-            --*pw_map_slot(&on_stack, call_into(nodes, at), NULL);
-            pw_map_put(&innermost, nodes[at].function, namesakes[at]);
-            next = nodes[at].next_sibling;
-        }
+    pw_map labels = {0};
+    pw_labelled_node *calls = PW_NEW(pw_labelled_node, nodes->count);
+    for (uint32_t id = 1; id < nodes->count; id++) {
+        uint64_t *label = pw_map_slot(&labels, call_into(nodes->items, id), NULL);
+        *label = *label ? *label : id;
+        calls[id] = (pw_labelled_node){nodes->items[id].parent, (uint32_t)*label};
     }
-    pw_map_free(&innermost);
-    pw_map_free(&on_stack);
+    uint32_t *same_above = pw_find_same_above(calls, nodes->count);
+    pw_map repeated = {0};
+    for (uint32_t id = 1; id < nodes->count; id++)
+        if (same_above[id])
+            pw_map_put(&repeated, call_into(nodes->items, id), 1);
+    free(same_above);
+    free(calls);
+    pw_map_free(&labels);
     return repeated;
 }
 
@@ -129,8 +129,9 @@ uint32_t *pw_fold_recursion(pw_tree_nodes *nodes, bool through_others)
     *nodes = (pw_tree_nodes){0};
     pw_array_push(nodes, (pw_tree_node){0});
     pw_map children = {0};
-    uint32_t *namesakes = PW_NEW(uint32_t, whole.count);
-    pw_map repeated = through_others ? find_repeated_calls(whole.items, namesakes) : (pw_map){0};
+    uint32_t *namesakes =
+        through_others ? pw_find_outer_calls(&whole) : PW_NEW(uint32_t, whole.count);
+    pw_map repeated = through_others ? find_repeated_calls(&whole) : (pw_map){0};
     ancestry *known = PW_NEW(ancestry, whole.count);
     uint32_t *folded = PW_NEW(uint32_t, whole.count);
     uint32_t *depth = PW_NEW(uint32_t, whole.count);

@@ -5,71 +5,24 @@
 
 #include "base/containers/intern.h"
 #include "base/text/strings.h"
+#include "run/analysis/recursion.h"
 
-#define NO_ROW UINT32_MAX
-
-/* A tree whose nodes each belong to a row, or to none. Node 0 is the root. */
-typedef struct labelled_tree {
-    size_t count;
-    uint32_t *parent;
-    uint32_t *row;
-    const double *self;
-} labelled_tree;
-
-static labelled_tree create_labelled_tree(size_t count, const double *self)
+/* Adds each node's value to the row that is its label. */
+static void add_up(const pw_labelled_node *nodes, size_t count, const double *self, pw_rows *rows)
 {
-    labelled_tree tree = {count, PW_NEW(uint32_t, count), PW_NEW(uint32_t, count), self};
-    tree.row[0] = NO_ROW;
-    return tree;
-}
-
-/* For each node, whether none above it has the same row. Walks the tree once, with no recursion. */
-static bool *find_outermost(const labelled_tree *tree, size_t row_count)
-{
-    uint32_t *unvisited_child = PW_NEW(uint32_t, tree->count);
-    uint32_t *next_sibling = PW_NEW(uint32_t, tree->count);
-    for (uint32_t node = 1; node < tree->count; node++) {
-        next_sibling[node] = unvisited_child[tree->parent[node]];
-        unvisited_child[tree->parent[node]] = node;
-    }
-    bool *outermost = PW_NEW(bool, tree->count);
-    bool *is_open = PW_NEW(bool, row_count);
-    for (uint32_t node = 0; node || unvisited_child[0];) {
-        uint32_t child = unvisited_child[node];
-        if (child) {
-            unvisited_child[node] = next_sibling[child];
-            node = child;
-            outermost[node] = tree->row[node] != NO_ROW && !is_open[tree->row[node]];
-        }
-        if (outermost[node])
-            is_open[tree->row[node]] = child != 0;
-        if (!child)
-            node = tree->parent[node];
-    }
-    free(is_open);
-    free(next_sibling);
-    free(unvisited_child);
-    return outermost;
-}
-
-/* Adds the tree's values to the rows, and frees it. */
-static void add_up(labelled_tree *tree, pw_rows *rows)
-{
-    bool *outermost = find_outermost(tree, rows->count);
-    double *total = PW_NEW(double, tree->count);
-    for (size_t node = tree->count; node-- > 1;) {
-        total[node] += tree->self[node];
-        total[tree->parent[node]] += total[node];
-        if (tree->row[node] == NO_ROW)
+    uint32_t *same_above = pw_find_same_above(nodes, count);
+    double *total = PW_NEW(double, count);
+    for (size_t node = count; node-- > 1;) {
+        total[node] += self[node];
+        total[nodes[node].parent] += total[node];
+        if (nodes[node].label == PW_NO_LABEL)
             continue;
-        pw_row *row = &rows->items[tree->row[node]];
-        row->self += tree->self[node];
-        row->total += outermost[node] ? total[node] : 0;
+        pw_row *row = &rows->items[nodes[node].label];
+        row->self += self[node];
+        row->total += same_above[node] ? 0 : total[node];
     }
     free(total);
-    free(outermost);
-    free(tree->parent);
-    free(tree->row);
+    free(same_above);
 }
 
 typedef struct row_order {
@@ -114,12 +67,9 @@ static pw_rows empty_function_rows(const pw_run *run)
 pw_rows pw_rows_by_function(const pw_tree *tree, const pw_tree_values *values)
 {
     pw_rows rows = empty_function_rows(tree->run);
-    labelled_tree labelled = create_labelled_tree(tree->nodes.count, values->self);
-    for (size_t node = 1; node < tree->nodes.count; node++) {
-        labelled.parent[node] = tree->nodes.items[node].parent;
-        labelled.row[node] = tree->nodes.items[node].function;
-    }
-    add_up(&labelled, &rows);
+    pw_labelled_node *nodes = pw_label_by_function(&tree->nodes);
+    add_up(nodes, tree->nodes.count, values->self, &rows);
+    free(nodes);
     tidy(&rows, (row_order){tree->run, false});
     return rows;
 }
@@ -135,7 +85,7 @@ static uint32_t *rows_of_frames(const pw_tree *tree, const char *file, pw_rows *
         const pw_frame *frame = pw_run_frame(tree->run, id);
         pw_row row = {tree->representative[frame->function], frame->file, frame->line};
         if (file && !pw_equal(row.file, file)) {
-            row_of_frame[id] = NO_ROW;
+            row_of_frame[id] = PW_NO_LABEL;
             continue;
         }
         /* A run holds each file's name once, so the pointer tells files apart. */
@@ -154,14 +104,14 @@ pw_rows pw_rows_of_file(const pw_tree *tree, const double *context_values, const
     pw_rows rows = {0};
     pw_array_reserve(&rows, pw_run_about(tree->run)->frame_count);
     uint32_t *row_of_frame = rows_of_frames(tree, file, &rows);
-    pw_id context_count = pw_run_about(tree->run)->context_count;
-    labelled_tree labelled = create_labelled_tree((size_t)context_count + 1, context_values);
-    for (pw_id id = 1; id <= context_count; id++) {
+    size_t count = (size_t)pw_run_about(tree->run)->context_count + 1;
+    pw_labelled_node *nodes = PW_NEW(pw_labelled_node, count);
+    for (pw_id id = 1; id < count; id++) {
         const pw_context *context = pw_run_context(tree->run, id);
-        labelled.parent[id] = context->parent;
-        labelled.row[id] = row_of_frame[context->frame];
+        nodes[id] = (pw_labelled_node){context->parent, row_of_frame[context->frame]};
     }
-    add_up(&labelled, &rows);
+    add_up(nodes, count, context_values, &rows);
+    free(nodes);
     free(row_of_frame);
     tidy(&rows, (row_order){tree->run, false});
     return rows;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/containers/map.h"
+#include "run/analysis/recursion.h"
 
 enum {
     CLASSES_IN_A_BLOCK = 8,
@@ -118,24 +119,14 @@ static void join_tallies(census_taker *taker, pw_census *census)
 static bool *find_repeats(const pw_tree *tree)
 {
     const pw_run_info *info = pw_run_about(tree->run);
-    const pw_tree_node *nodes = tree->nodes.items;
-    uint32_t *open_calls = PW_NEW(uint32_t, (size_t)info->function_count + 1);
-    bool *node_repeats = PW_NEW(bool, tree->nodes.count);
+    uint32_t *same_above = pw_find_outer_calls(&tree->nodes);
     bool has_any = false;
-    for (uint32_t node = nodes[0].first_child; node;) {
-        has_any |= node_repeats[node] = open_calls[nodes[node].function]++ > 0;
-        uint32_t next = nodes[node].first_child;
-        for (; !next && node; node = nodes[node].parent) {
-            open_calls[nodes[node].function]--;
-            next = nodes[node].next_sibling;
-        }
-        node = next;
-    }
+    for (size_t node = 1; node < tree->nodes.count; node++)
+        has_any |= same_above[node] != 0;
     bool *is_repeat = has_any ? PW_NEW(bool, (size_t)info->context_count + 1) : NULL;
     for (pw_id context = 1; has_any && context <= info->context_count; context++)
-        is_repeat[context] = node_repeats[tree->node_of_context[context]];
-    free(node_repeats);
-    free(open_calls);
+        is_repeat[context] = same_above[tree->node_of_context[context]] != 0;
+    free(same_above);
     return is_repeat;
 }
 
