@@ -43,10 +43,3 @@ static inline const char *pw_role_cell(const pw_columns *columns, size_t row, pw
 {
     return pw_csv_cell(columns->table->csv, row, columns->of_role[role]);
 }
-
-/* Reads a figure. Its unit is the one written after it, or else its column's or its row's; NULL if
- * there is none. */
-bool pw_columns_figure(const pw_columns *columns, size_t row, size_t column, double *value,
-                       const char **unit, pw_error *error);
-/* Text in lower case, with an underscore between its words. */
-char *pw_words_of(pw_arena *storage, const char *text, bool splits_camel_case);

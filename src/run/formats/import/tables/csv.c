@@ -7,6 +7,7 @@
 #include "base/text/number.h"
 #include "base/text/strings.h"
 #include "run/formats/import/profiles/folded.h"
+#include "run/formats/import/tables/figures.h"
 #include "run/formats/import/tables/summary_rows.h"
 #include "run/formats/import/threads.h"
 

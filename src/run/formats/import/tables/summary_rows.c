@@ -10,6 +10,8 @@
 #include "base/math/statistics.h"
 #include "base/text/number.h"
 #include "base/text/strings.h"
+#include "run/formats/import/tables/figures.h"
+#include "run/formats/import/tables/words.h"
 
 /* These labels are not the names of functions. */
 #define SURE_LABELS                                                                                \
