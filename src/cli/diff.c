@@ -9,6 +9,7 @@
 #include "cli/diff_commands.h"
 #include "cli/framework/foreign_files.h"
 #include "cli/framework/run_options.h"
+#include "explain/merge/folder.h"
 #include "run/analysis/compare/gate.h"
 #include "run/analysis/short_name.h"
 
@@ -212,6 +213,29 @@ static void print_text(const pw_diff *diff, const pw_diff_options *options, size
     print_differences(diff);
 }
 
+/* The ranks of a job are one measurement and not repeats, so their sum takes their place. */
+static bool merge_if_job(const char *name, pw_path_list *runs, pw_error *error)
+{
+    if (!pw_runs_are_one_job(runs, false))
+        return true;
+    pw_merged_folder job;
+    bool is_merged = pw_merge_folder(name, runs, 1, &job, error);
+    free(job.scratch); /* the folder goes when the command ends */
+    pw_path_list_free(runs);
+    pw_array_push(runs, job.path);
+    return is_merged;
+}
+
+static bool add_operand(const char *operand, pw_path_list *group, pw_error *error)
+{
+    pw_path_list runs = {0};
+    bool added = pw_list_or_import(operand, &runs, error) && merge_if_job(operand, &runs, error);
+    PW_EACH (run, &runs)
+        pw_array_push(group, *run);
+    pw_array_free(&runs);
+    return added;
+}
+
 static bool list_groups(const pw_arguments *arguments, pw_path_list groups[2], pw_error *error)
 {
     size_t count = arguments->operands.count;
@@ -219,11 +243,12 @@ static bool list_groups(const pw_arguments *arguments, pw_path_list groups[2], p
         pw_usage_error(arguments, "give two runs or folders, or two lists with -- between them");
     bool listed = true;
     for (size_t i = 0; listed && i < count; i++)
-        listed = pw_list_or_import(arguments->operands.items[i],
-                                   &groups[arguments->rest_count ? 0 : i], error);
+        listed = add_operand(arguments->operands.items[i], &groups[arguments->rest_count ? 0 : i],
+                             error);
     for (int i = 0; listed && i < arguments->rest_count; i++)
-        listed = pw_list_or_import(arguments->rest[i], &groups[1], error);
-    return listed;
+        listed = add_operand(arguments->rest[i], &groups[1], error);
+    return listed && merge_if_job("the first job", &groups[0], error) &&
+           merge_if_job("the second job", &groups[1], error);
 }
 
 static int show(const pw_arguments *arguments, const pw_diff_options *options, const pw_diff *diff,

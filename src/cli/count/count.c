@@ -130,7 +130,7 @@ static bool finish_run(counting *state, const char *failure, pw_error *error)
     pw_profile_save(writer, &state->events, &session->names, &session->profile);
     pw_writer_provenance(writer, "count.runs", pw_integer((int64_t)session->runs));
     pw_writer_provenance(writer, "count.merge", pw_text_value(merge_name(state->arguments)));
-    pw_writer_provenance(writer, "exit_status", pw_integer(session->status));
+    pw_writer_provenance(writer, PW_PROVENANCE_EXIT_STATUS, pw_integer(session->status));
     PW_EACH (warning, &session->warnings)
         pw_writer_note(writer, "%s", *warning);
     if (failure || pw_interruption()) {

@@ -1,5 +1,6 @@
 /* What a merged run says of itself: what its inputs have in common, and a row for each rank. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/text/strings.h"
 #include "explain/merge/state.h"
@@ -11,8 +12,19 @@ enum {
 };
 
 /* Provenance that is expected to differ, and so goes in each rank's row. */
-static const char *const rank_keys[] = {PW_PROVENANCE_HOST, "affinity.cpus", "affinity.nodes",
-                                        "affinity.gpus"};
+static const char *const rank_keys[] = {
+    PW_PROVENANCE_HOST,        "affinity.cpus",           "affinity.nodes",     "affinity.gpus",
+    PW_PROVENANCE_EXIT_STATUS, PW_PROVENANCE_EXIT_SIGNAL, PW_PROVENANCE_CRASHES};
+
+/* Provenance that counts for the whole job even if only one rank has it. */
+static const struct {
+    const char *key;
+    bool is_summed; /* or else the highest is kept */
+} combined_keys[] = {
+    {PW_PROVENANCE_EXIT_STATUS, false}, {PW_PROVENANCE_EXIT_SIGNAL, false},
+    {PW_PROVENANCE_CROWDING, false},    {PW_PROVENANCE_CRASHES, true},
+    {PW_PROVENANCE_FAILED_RANKS, true},
+};
 
 static bool same_value(const pw_value *a, const pw_value *b)
 {
@@ -38,6 +50,36 @@ static void keep_common(pw_merger_state *state, pw_common_items *common, pw_attr
             common->items[kept++] = *item;
     }
     common->count = kept;
+}
+
+static void combine(pw_common_items *combined, pw_attribute item, bool is_summed)
+{
+    PW_EACH (known, combined) {
+        if (!pw_equal(known->key, item.key))
+            continue;
+        double before = pw_value_number(&known->value);
+        double added = pw_value_number(&item.value);
+        if (is_summed)
+            known->value = pw_integer(llround(before + added));
+        else if (fabs(added) > fabs(before))
+            known->value = item.value;
+        return;
+    }
+    pw_array_push(combined, item);
+}
+
+static void combine_provenance(pw_merger_state *state, const pw_merge_input *input)
+{
+    pw_attributes provenance = input->info->provenance;
+    for (size_t i = 0; i < PW_COUNT_OF(combined_keys); i++) {
+        const pw_value *value = pw_attributes_find(provenance, combined_keys[i].key);
+        if (value && (value->type == PW_VALUE_INTEGER || value->type == PW_VALUE_REAL))
+            combine(&state->combined, (pw_attribute){combined_keys[i].key, *value},
+                    combined_keys[i].is_summed);
+    }
+    double status = pw_value_number(pw_attributes_find(provenance, PW_PROVENANCE_EXIT_STATUS));
+    if (!input->is_merged && fabs(status) > 0)
+        combine(&state->combined, (pw_attribute){PW_PROVENANCE_FAILED_RANKS, pw_integer(1)}, true);
 }
 
 static void add_rank_row(pw_merger_state *state, pw_attributes cells)
@@ -147,6 +189,7 @@ bool pw_merge_facts(pw_merger_state *state, pw_merge_input *input, pw_error *err
     if (!merge_code(state, input, error))
         return false;
     input->is_merged = pw_equal(info->origin, PW_ORIGIN_MERGE);
+    combine_provenance(state, input);
     if (input->is_merged)
         return pw_run_visit_results(input->run, PW_RESULT_RANKS, copy_rank_row, state, error);
     find_ranks(input);
@@ -159,6 +202,9 @@ void pw_merge_conclude_facts(pw_merger_state *state)
 {
     pw_writer *writer = state->writer;
     PW_EACH (item, &state->provenance)
+        pw_writer_provenance(writer, item->key, item->value);
+    /* These replace any that the ranks have in common. */
+    PW_EACH (item, &state->combined)
         pw_writer_provenance(writer, item->key, item->value);
     PW_EACH (item, &state->metadata)
         pw_writer_metadata(writer, item->key, item->value);

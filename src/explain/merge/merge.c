@@ -151,6 +151,7 @@ static void free_state(pw_merger_state *state)
     pw_array_free(&state->rank_totals);
     pw_array_free(&state->provenance);
     pw_array_free(&state->metadata);
+    pw_array_free(&state->combined);
     pw_intern_free(&state->notes);
     pw_intern_free(&state->code_keys);
     pw_arena_free(&state->storage);

@@ -39,6 +39,7 @@ typedef struct pw_merger_state {
 
     pw_common_items provenance;
     pw_common_items metadata;
+    pw_common_items combined; /* provenance that is summed over the inputs, or their highest */
     pw_intern_table notes;
     pw_intern_table code_keys; /* the functions whose code was copied, and the modules' builds */
     uint64_t rank_count;

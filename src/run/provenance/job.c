@@ -77,7 +77,7 @@ void pw_provenance_job(pw_writer *writer)
     if (place.rank >= 0)
         pw_writer_provenance(writer, "job.rank", pw_integer(place.rank));
     if (place.size > 0)
-        pw_writer_provenance(writer, "job.size", pw_integer(place.size));
+        pw_writer_provenance(writer, PW_PROVENANCE_JOB_SIZE, pw_integer(place.size));
     if (place.local_rank >= 0)
         pw_writer_provenance(writer, "job.local_rank", pw_integer(place.local_rank));
 }

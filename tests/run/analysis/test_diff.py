@@ -1,6 +1,8 @@
 """`perfwright diff`."""
 
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -137,3 +139,42 @@ def test_json_grows_with_the_depth_and_not_with_its_square(perfwright, make):
     assert rows["f511"]["path"] == names[:512]
     assert rows["f2999"]["path"] == ["...", *names[-8:]]
     assert rows["f2999"]["parent"] == rows["f2998"]["id"]
+
+
+def make_job(make, folder, facts_of_ranks):
+    """Each rank of a job of three takes twice as long as the one before."""
+    for rank, facts in enumerate(facts_of_ranks):
+        run = make.stacks(f"{folder}/rank-{rank}.pwr", {"f": 100 << rank})
+        facts = {"job.size": 3, "exit_status": 0, **facts}
+        with closing(sqlite3.connect(make.perfwright.folder / run)) as database, database:
+            database.executemany("INSERT INTO provenance VALUES (?, ?)", facts.items())
+    return folder
+
+
+CRASH, FAILURE = {"crashed_children": 1}, {"exit_status": 3}
+
+
+@pytest.mark.parametrize(
+    "before, after, reason",
+    [
+        ([{}, {}, {}], [{}, CRASH, {}], "1 of the processes in b"),
+        ([CRASH, {}, {}], [CRASH, CRASH, CRASH], "3 of the processes in b"),
+        ([{}, {}, {}], [{}, FAILURE, {}], "status 3, and before with 0"),
+        ([FAILURE, {}, {}], [FAILURE, {}, FAILURE], "2 of the ranks in b"),
+        ([{}, {}, {}], [{}, {}], "2 of the job's 3 ranks"),
+    ],
+)
+def test_one_rank_that_ended_otherwise_fails_the_gate(perfwright, make, before, after, reason):
+    before, after = make_job(make, "a", before), make_job(make, "b", after)
+    assert reason in gate(perfwright, before, after, status=1)["reason"]
+    perfwright("merge", "b/rank-0.pwr", "b/rank-1.pwr", "-o", "part.pwr")
+    perfwright("merge", "part.pwr", *perfwright.folder.glob("b/rank-2.pwr"), "-o", "b.pwr")
+    assert reason in gate(perfwright, before, "b.pwr", status=1)["reason"]
+    assert gate(perfwright, after, "b.pwr", status=0)["verdict"] == "passed"
+
+
+def test_ranks_are_not_taken_for_repeats(perfwright, make):
+    job = make_job(make, "job", [{}, {}, {}])
+    ranks = [f"job/rank-{rank}.pwr" for rank in range(3)]
+    total = perfwright.json("diff", "--json", job, job, "--", *ranks)["total"]
+    assert (total["before"], total["after"]) == (700, 700)

@@ -13,7 +13,7 @@ static char *describe_other_status(const pw_outcomes *seen, const pw_run_info *r
 {
     if (seen->earlier_statuses.count == 0)
         return NULL;
-    /* A merged run keeps only what all its ranks share. */
+    /* Earlier releases merged a status only if all the ranks shared it. */
     if (!status && pw_equal(run->origin, PW_ORIGIN_MERGE))
         return pw_format("the ranks of %s did not all exit with the same status", run->path);
     if (!status)
@@ -25,24 +25,45 @@ static char *describe_other_status(const pw_outcomes *seen, const pw_run_info *r
                      run->path, status->integer, seen->earlier_statuses.items[0]);
 }
 
-/* Some commands crash children on purpose, as test suites do, so only a rise counts. */
-static char *note_crashes(pw_outcomes *seen, int group, const pw_run_info *run)
+static int64_t count_in(const pw_run_info *run, const char *key, int64_t if_absent)
 {
-    const pw_value *found = pw_attributes_find(run->provenance, PW_PROVENANCE_CRASHES);
-    int64_t count = found && found->type == PW_VALUE_INTEGER ? found->integer : 0;
+    const pw_value *found = pw_attributes_find(run->provenance, key);
+    return found && found->type == PW_VALUE_INTEGER ? found->integer : if_absent;
+}
+
+/* Some commands fail on purpose, as test suites do, so only a rise counts. */
+static char *note_count(int64_t *most_earlier, int group, const pw_run_info *run, int64_t count,
+                        const char *things, const char *fate)
+{
     if (group == 0)
-        seen->most_earlier_crashes = PW_MAX(seen->most_earlier_crashes, count);
-    if (count <= seen->most_earlier_crashes)
+        *most_earlier = PW_MAX(*most_earlier, count);
+    if (count <= *most_earlier)
         return NULL;
-    return pw_format("%" PRId64 " of the processes in %s crashed, and before %" PRId64, count,
-                     run->path, seen->most_earlier_crashes);
+    return pw_format("%" PRId64 " of the %s in %s %s, and before %" PRId64, count, things,
+                     run->path, fate, *most_earlier);
+}
+
+/* A rank that is killed early leaves no run. A job of another size may have any number. */
+static char *note_ranks(pw_outcomes *seen, int group, const pw_run_info *run)
+{
+    int64_t size = count_in(run, PW_PROVENANCE_JOB_SIZE, 0);
+    int64_t held = count_in(run, PW_PROVENANCE_RANKS, 1);
+    if (group == 0 && (!seen->fewest_earlier_ranks || held < seen->fewest_earlier_ranks)) {
+        seen->fewest_earlier_ranks = held;
+        seen->earlier_job_size = size;
+    }
+    if (size > 0 && size == seen->earlier_job_size && held < seen->fewest_earlier_ranks)
+        return pw_format("%s holds %" PRId64 " of the job's %" PRId64 " ranks", run->path, held,
+                         size);
+    return note_count(&seen->most_earlier_failed_ranks, group, run,
+                      count_in(run, PW_PROVENANCE_FAILED_RANKS, 0), "ranks", "failed");
 }
 
 void pw_outcomes_add(pw_outcomes *seen, int group, const pw_run_info *run)
 {
     if (seen->flaw)
         return;
-    const pw_value *status = pw_attributes_find(run->provenance, "exit_status");
+    const pw_value *status = pw_attributes_find(run->provenance, PW_PROVENANCE_EXIT_STATUS);
     if (status && status->type != PW_VALUE_INTEGER)
         status = NULL;
     if (run->incomplete_reason)
@@ -52,7 +73,10 @@ void pw_outcomes_add(pw_outcomes *seen, int group, const pw_run_info *run)
     else if (status)
         pw_array_push(&seen->earlier_statuses, status->integer);
     if (!seen->flaw)
-        seen->flaw = note_crashes(seen, group, run);
+        seen->flaw = note_count(&seen->most_earlier_crashes, group, run,
+                                count_in(run, PW_PROVENANCE_CRASHES, 0), "processes", "crashed");
+    if (!seen->flaw)
+        seen->flaw = note_ranks(seen, group, run);
 }
 
 const char *pw_outcomes_conclude(pw_outcomes *seen, pw_arena *storage)

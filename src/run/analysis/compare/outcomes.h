@@ -10,6 +10,9 @@ typedef struct pw_outcomes {
     char *flaw;
     PW_ARRAY(int64_t) earlier_statuses;
     int64_t most_earlier_crashes;
+    int64_t most_earlier_failed_ranks;
+    int64_t fewest_earlier_ranks;
+    int64_t earlier_job_size; /* of the run with that many */
 } pw_outcomes;
 
 /* Notes how a run ended. All the runs of group 0 come before those of group 1. */

@@ -30,7 +30,7 @@ static void read_exit_codes(pw_import *import, const pw_json_span *result, int64
         *failure = *failure ? *failure : status;
     }
     if (codes.count > 0)
-        pw_writer_provenance(import->writer, "exit_status", pw_integer(*failure));
+        pw_writer_provenance(import->writer, PW_PROVENANCE_EXIT_STATUS, pw_integer(*failure));
     pw_array_free(&codes);
 }
 
