@@ -82,7 +82,7 @@ static void write_json(const pw_diff *diff, bool all, const pw_gate *gate)
     pw_json_begin_object(&json, NULL);
     pw_json_string(&json, "metric", diff->metric);
     pw_json_string(&json, "unit", diff->unit);
-    pw_json_boolean(&json, "noise_is_assumed", diff->noise_is_assumed);
+    pw_json_boolean(&json, "noise_is_assumed", diff->noise_is_assumed || diff->repeats_are_unknown);
     pw_json_boolean(&json, "threshold_exceeded", gate && gate->verdict == PW_GATE_EXCEEDED);
     if (gate)
         write_gate(&json, gate);
@@ -206,6 +206,8 @@ static void print_text(const pw_diff *diff, const pw_diff_options *options, size
         printf(
             "With no repeats, noise is taken to be %g%% or more. Compare folders to measure it.\n",
             100 * options->single_run_noise);
+    if (diff->repeats_are_unknown)
+        puts("A file does not say how many repeats it has, so the noise may be overstated.");
     if (options->groups[0]->count > 1 || options->groups[1]->count > 1)
         printf("Figures are means of %zu and %zu runs.\n", options->groups[0]->count,
                options->groups[1]->count);

@@ -23,7 +23,9 @@
 #define PW_METRIC_TEMPORARY_ALLOCATIONS "temporary_allocations" /* count: likewise */
 
 /* The saved result of an imported benchmark: a row for each `name` and `metric`, with the `mean`
- * that the run holds and, where they are known, its `standard_error` and how many `repeats`. */
+ * that the run holds and, where they are known, its `standard_error` and how many `repeats`. A
+ * source that gives only their spread has `standard_deviation` and `least_repeats` in their place.
+ */
 #define PW_RESULT_BENCHMARKS "benchmarks"
 
 /* Functions of the kind PW_FUNCTION_MARKER. */
@@ -46,10 +48,11 @@
 #define PW_PROVENANCE_CRASHES "crashed_children" /* absent if none did */
 #define PW_PROVENANCE_EXIT_STATUS "exit_status"
 #define PW_PROVENANCE_EXIT_SIGNAL "exit_signal"
-#define PW_PROVENANCE_JOB_SIZE "job.size"         /* in ranks */
-#define PW_PROVENANCE_FAILED_RANKS "failed_ranks" /* of a merged run; absent if all exited with 0  \
-                                                   */
-#define PW_PROVENANCE_RANKS "ranks"               /* of a merged run: how many it holds */
+#define PW_PROVENANCE_JOB_SIZE "job.size" /* in ranks */
+#define PW_PROVENANCE_FAILED_RANKS                                                                 \
+    "failed_ranks"                  /* of a merged run; absent if all exited with 0                \
+                                     */
+#define PW_PROVENANCE_RANKS "ranks" /* of a merged run: how many it holds */
 /* Of a merged run that lasts only for one command: the folder that it stands for. */
 #define PW_PROVENANCE_FOLDER "merge.folder"
 /* Of an import that lasts only for one command: what was imported. */

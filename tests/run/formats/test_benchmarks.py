@@ -129,6 +129,17 @@ def test_the_gate_takes_the_spread_of_a_csv(perfwright, tmp_path, table, mean, s
     perfwright("diff", "before", "after", "--threshold", "2", status=status)
 
 
+@pytest.mark.parametrize("reach, verdict", [(1, "inconclusive"), (3, "exceeded")])
+def test_no_number_of_repeats_is_made_up(perfwright, tmp_path, reach, verdict):
+    """Two runs can be 1 s from their mean with this deviation, but it takes ten to reach 3 s."""
+    for name, mean in (("before", 100), ("after", 103)):
+        row = f"a,{mean},1.414,{mean},1,0,{mean - reach},{mean + reach}\n"
+        (tmp_path / name).write_text("command,mean,stddev,median,user,system,min,max\n" + row)
+    diff = perfwright.json("diff", "before", "after", "--threshold=2", "--json", status=None)
+    assert (diff["gate"]["verdict"], diff["gate"].get("repeats_needed")) == (verdict, None)
+    assert "does not say how many repeats" in perfwright("diff", "before", "after").stdout
+
+
 def test_google_benchmarks_csv_gives_means(perfwright):
     rows = [
         "a,9,1,1,us,",

@@ -5,8 +5,8 @@
 #include "run/store/names.h"
 #include "run/store/value.h"
 
-/* The CSV and JSON of `perf stat -r` give the error of a mean, but not of how many runs. */
-static const double ASSUMED_REPEATS = 5;
+/* A spread takes this many. */
+static const double FEWEST_REPEATS = 2;
 
 typedef struct suite {
     pw_two_groups *state;
@@ -18,15 +18,26 @@ typedef struct suite {
     pw_statistic elapsed;
 } suite;
 
-/* With no repeats, its freedom is 0. */
-static pw_statistic statistic_in(pw_attributes cells)
+static double number_in(pw_attributes cells, const char *key)
 {
-    double error = pw_value_number(pw_attributes_find(cells, "standard_error"));
-    double repeats = pw_value_number(pw_attributes_find(cells, "repeats"));
-    pw_statistic found = {pw_value_number(pw_attributes_find(cells, "mean"))};
+    return pw_value_number(pw_attributes_find(cells, key));
+}
+
+/* With no repeats, its freedom is 0. Where the file does not give their number, the fewest that
+ * it can have are taken, so that the noise is never understated. */
+static pw_statistic statistic_in(pw_run_group *group, pw_attributes cells)
+{
+    bool is_counted = number_in(cells, "repeats") >= FEWEST_REPEATS;
+    double repeats =
+        fmax(number_in(cells, is_counted ? "repeats" : "least_repeats"), FEWEST_REPEATS);
+    double error = number_in(cells, "standard_error");
+    if (isnan(error))
+        error = number_in(cells, "standard_deviation") / sqrt(repeats);
+    pw_statistic found = {number_in(cells, "mean")};
     if (error >= 0) {
         found.variance = error * error;
-        found.freedom = (repeats > 1 ? repeats : ASSUMED_REPEATS) - 1;
+        found.freedom = repeats - 1;
+        group->has_uncounted_repeats |= !is_counted;
     }
     return found;
 }
@@ -51,9 +62,9 @@ static bool add_row(const pw_result_row *row, void *data)
     const char *metric = pw_value_text(pw_attributes_find(row->cells, "metric"), &scratch[1]);
     const char *only = seen->state->options->function;
     if (pw_equal(metric, seen->state->diff->metric) && (!only || pw_equal(name, only)))
-        add_benchmark(seen, name, statistic_in(row->cells));
+        add_benchmark(seen, name, statistic_in(seen->group, row->cells));
     if (pw_equal(metric, PW_METRIC_WALL_TIME)) {
-        seen->elapsed = statistic_in(row->cells);
+        seen->elapsed = statistic_in(seen->group, row->cells);
         seen->elapsed_count++;
     }
     return true;

@@ -223,6 +223,7 @@ static void conclude(comparison *state)
     mark_significant(diff, true);
     mark_significant(diff, false);
     pw_array_sort(&diff->rows, largest_change_first);
+    diff->repeats_are_unknown = isnan(diff->whole.run_variance);
     for (int side = 0; side < 2; side++)
         diff->noise_is_assumed |= state->both.groups[side].run_count < 2 &&
                                   (side ? after : before)->total.stated.freedom == 0 &&

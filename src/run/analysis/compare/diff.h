@@ -49,7 +49,8 @@ typedef struct pw_diff {
     const char *metric;
     const char *unit;
     bool noise_is_assumed;
-    bool is_suite; /* both sides are imported benchmarks, and each row is one */
+    bool repeats_are_unknown; /* so the noise is the most that a file allows */
+    bool is_suite;            /* both sides are imported benchmarks, and each row is one */
     pw_change whole;
     bool has_elapsed;         /* every run has a length, and no metric or function was chosen */
     bool elapsed_omits_queue; /* the time spent waiting for a CPU was taken out */

@@ -30,6 +30,14 @@ static pw_gate judge_change(const char *name, const pw_change *change, double th
         return (pw_gate){PW_GATE_EXCEEDED,
                          pw_format("%s grew by %.1f%%, more than the threshold of %g%%", name,
                                    100 * growth, 100 * threshold)};
+    if (isnan(change->run_variance))
+        return (pw_gate){
+            PW_GATE_INCONCLUSIVE,
+            pw_format("inconclusive: %s grew by %.1f%%, which is over the threshold of "
+                      "%g%%, but a file does not say how many repeats it has; compare "
+                      "hyperfine's JSON or perf stat's plain text",
+                      name, 100 * growth, 100 * threshold),
+            NAN};
     double repeats = repeats_to_settle(change, threshold);
     return (pw_gate){PW_GATE_INCONCLUSIVE,
                      pw_format("inconclusive: %s grew by %.1f%%, which is over the threshold of "

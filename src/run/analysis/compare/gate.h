@@ -16,7 +16,7 @@ extern const char *const pw_gate_verdict_names[];
 typedef struct pw_gate {
     pw_gate_verdict verdict;
     char *reason;          /* a sentence, for the caller to free */
-    double repeats_needed; /* on each side, to settle an inconclusive growth */
+    double repeats_needed; /* on each side, to settle an inconclusive growth; NaN if unknown */
 } pw_gate;
 
 /* `threshold` is a share, such as 0.05. */

@@ -124,10 +124,12 @@ static pw_statistic estimate_elapsed(const pw_two_groups *state, const pw_run_gr
     return estimate_mean(side, measured, 0, assumed);
 }
 
-/* A single run has finite degrees of freedom only if it holds repeats. */
+/* A single run has finite degrees of freedom only if it holds repeats. NaN if unknown. */
 static double repeats_of(const pw_run_group *side, pw_statistic mean)
 {
-    return side->run_count < 2 && isfinite(mean.freedom) ? mean.freedom + 1 : side->run_count;
+    if (side->run_count >= 2 || !isfinite(mean.freedom))
+        return side->run_count;
+    return side->has_uncounted_repeats ? NAN : mean.freedom + 1;
 }
 
 /* Welch's test. */

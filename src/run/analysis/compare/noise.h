@@ -28,10 +28,11 @@ typedef struct pw_run_group {
     pw_moments unqueued; /* elapsed, less the time spent waiting for a CPU */
     size_t runs_with_queue;
     /* Of the last run, for a group that has only one: */
-    bool is_suite;     /* its call paths are imported benchmarks */
-    bool is_measured;  /* by Perfwright, and so not imported */
-    double crowding;   /* other tasks that were ready to run, for each CPU */
-    double running_ns; /* how much of the elapsed time needed a CPU */
+    bool is_suite;              /* its call paths are imported benchmarks */
+    bool has_uncounted_repeats; /* it gives their spread, but not their number */
+    bool is_measured;           /* by Perfwright, and so not imported */
+    double crowding;            /* other tasks that were ready to run, for each CPU */
+    double running_ns;          /* how much of the elapsed time needed a CPU */
 } pw_run_group;
 
 typedef struct pw_two_groups {

@@ -6,8 +6,7 @@
 #include "run/formats/import/benchmarks/repeats.h"
 
 enum {
-    LEVELS_TO_TIMES = 4,
-    ASSUMED_RUNS = 5, /* the CSV does not say, and `diff` then assumes as many */
+    LEVELS_TO_TIMES = 4
 };
 
 static const char *const headers[] = {"command,mean,stddev,median,user,system,min,max", NULL};
@@ -89,6 +88,19 @@ static void add_json(pw_import *import, const pw_json_span *root)
     pw_array_free(&results);
 }
 
+/* The CSV does not say how many runs there were. But n values with a standard deviation of s lie
+ * within s * sqrt(2 * (n - 1)) of each other, so their range shows how many there were at least. */
+static void read_spread(const pw_import_table *table, size_t row, pw_repeat *repeat)
+{
+    double least = 0;
+    double greatest = 0;
+    if (!pw_table_number(table, row, pw_table_find(table, "stddev"), &repeat->deviation, NULL) ||
+        !pw_table_number(table, row, pw_table_find(table, "min"), &least, NULL) ||
+        !pw_table_number(table, row, pw_table_find(table, "max"), &greatest, NULL))
+        return;
+    repeat->least_count = fmax(floor(1 + pow((greatest - least) / repeat->deviation, 2) / 2), 2);
+}
+
 /* A row whose command came before is not a repeat of it, so its number tells it apart. */
 static bool add_csv_row(const pw_import_table *table, size_t row, pw_intern_table *commands,
                         pw_error *error)
@@ -104,10 +116,8 @@ static bool add_csv_row(const pw_import_table *table, size_t row, pw_intern_tabl
         size_t column = pw_table_find(table, metrics[index][0]);
         if (!pw_table_number(table, row, column, &repeat.value, error))
             return false;
-        double deviation = 0;
-        if (pw_equal(repeat.metric, PW_METRIC_TIME) &&
-            pw_table_number(table, row, pw_table_find(table, "stddev"), &deviation, NULL))
-            repeat.standard_error = deviation / sqrt(ASSUMED_RUNS);
+        if (pw_equal(repeat.metric, PW_METRIC_TIME))
+            read_spread(table, row, &repeat);
         pw_add_repeat(table->import, repeat);
     }
     return true;

@@ -14,6 +14,8 @@ typedef struct series {
     PW_ARRAY(double) values;
     double stated_error; /* of the last value */
     double stated_count;
+    double stated_deviation;
+    double least_count;
 } series;
 
 typedef struct repeat_store {
@@ -39,6 +41,8 @@ void pw_add_repeat(pw_import *import, pw_repeat repeat)
     pw_array_push(&into->values, pw_scale_value(metric, repeat.value));
     into->stated_error = repeat.standard_error * metric.scale;
     into->stated_count = repeat.count;
+    into->stated_deviation = repeat.deviation * metric.scale;
+    into->least_count = repeat.least_count;
 }
 
 bool pw_require_repeats(const pw_import *import, const char *what, pw_error *error)
@@ -51,7 +55,9 @@ bool pw_require_repeats(const pw_import *import, const char *what, pw_error *err
 static void write_series(pw_writer *writer, const series *written)
 {
     pw_statistic mean = pw_mean_of(written->values.items, written->values.count);
-    bool is_stated = written->values.count == 1 && written->stated_error > 0;
+    bool is_stated =
+        written->values.count == 1 && (written->stated_error > 0 || written->stated_deviation > 0);
+    bool has_only_deviation = is_stated && written->stated_deviation > 0;
     double count = is_stated ? written->stated_count : (double)written->values.count;
     double standard_error = is_stated ? written->stated_error : sqrt(mean.variance);
     if (mean.mean != 0 && isfinite(mean.mean))
@@ -60,10 +66,14 @@ static void write_series(pw_writer *writer, const series *written)
         {"name", pw_text_value(written->benchmark)},
         {"metric", pw_text_value(written->metric_name)},
         {"mean", pw_real(mean.mean)},
-        {"standard_error", is_stated || count > 1 ? pw_real(standard_error) : pw_text_value(NULL)},
+        {"standard_error", (is_stated && !has_only_deviation) || count > 1 ? pw_real(standard_error)
+                                                                           : pw_text_value(NULL)},
         {"repeats", count > 0 ? pw_integer(llround(count)) : pw_text_value(NULL)},
+        {"standard_deviation", pw_real(written->stated_deviation)},
+        {"least_repeats", pw_real(written->least_count)},
     };
-    pw_writer_result_row(writer, PW_RESULT_BENCHMARKS, (pw_attributes){cells, PW_COUNT_OF(cells)});
+    size_t cell_count = PW_COUNT_OF(cells) - (has_only_deviation ? 0 : 2);
+    pw_writer_result_row(writer, PW_RESULT_BENCHMARKS, (pw_attributes){cells, cell_count});
     for (size_t index = 0; !is_stated && index < written->values.count; index++) {
         pw_attribute row[] = {cells[0],
                               cells[1],

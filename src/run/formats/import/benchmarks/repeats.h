@@ -12,6 +12,9 @@ typedef struct pw_repeat {
     /* Where the value is itself a mean, and as far as the source says: */
     double standard_error;
     double count;
+    /* Where it gives the spread of the repeats, but not their number: */
+    double deviation;
+    double least_count;
 } pw_repeat;
 
 void pw_add_repeat(pw_import *import, pw_repeat repeat);
