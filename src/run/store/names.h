@@ -48,11 +48,9 @@
 #define PW_PROVENANCE_CRASHES "crashed_children" /* absent if none did */
 #define PW_PROVENANCE_EXIT_STATUS "exit_status"
 #define PW_PROVENANCE_EXIT_SIGNAL "exit_signal"
-#define PW_PROVENANCE_JOB_SIZE "job.size" /* in ranks */
-#define PW_PROVENANCE_FAILED_RANKS                                                                 \
-    "failed_ranks"                  /* of a merged run; absent if all exited with 0                \
-                                     */
-#define PW_PROVENANCE_RANKS "ranks" /* of a merged run: how many it holds */
+#define PW_PROVENANCE_JOB_SIZE "job.size"         /* in ranks */
+#define PW_PROVENANCE_FAILED_RANKS "failed_ranks" /* of a merged run; absent if none */
+#define PW_PROVENANCE_RANKS "ranks"               /* of a merged run: how many it holds */
 /* Of a merged run that lasts only for one command: the folder that it stands for. */
 #define PW_PROVENANCE_FOLDER "merge.folder"
 /* Of an import that lasts only for one command: what was imported. */

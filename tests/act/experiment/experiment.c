@@ -339,6 +339,19 @@ TEST(hangs_are_stopped_and_daemons_do_not_stay)
     pw_build_free(&build);
 }
 
+TEST(a_command_out_of_time_is_asked_to_end_before_it_is_killed)
+{
+    open_experiment(NULL, NULL);
+    pw_variant *variant = new_variant();
+    pw_execution_settings polite = {WORDS("sleep", "60"), .time_limit_ns = 50000000};
+    assert_int_equal(run_with(variant, polite)->outcome.status, SIGTERM);
+    /* On a busy machine SIGTERM may come before the trap. */
+    pw_execution_settings deaf = {WORDS("sh", "-c", "trap '' TERM; sleep 60"),
+                                  .time_limit_ns = 50000000};
+    int signal_number = run_with(variant, deaf)->outcome.status;
+    assert_true(signal_number == SIGKILL || signal_number == SIGTERM);
+}
+
 TEST(a_mount_in_the_project_is_seen_and_safe)
 {
     if (unshare(CLONE_NEWNS) != 0) {
@@ -435,6 +448,7 @@ static int test_sandbox(const char *name)
         WITH_FILES(compiler_calls_are_observed_and_can_go_to_another_compiler),
         WITH_FILES(a_command_reaches_other_programs_only_if_allowed),
         WITH_FILES(hangs_are_stopped_and_daemons_do_not_stay),
+        WITH_FILES(a_command_out_of_time_is_asked_to_end_before_it_is_killed),
     };
     return can_isolate(name) ? cmocka_run_group_tests_name(name, tests, NULL, NULL) : 0;
 }

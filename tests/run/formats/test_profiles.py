@@ -135,6 +135,18 @@ def test_perf_data_in_either_byte_order_and_out_of_order(perfwright, order):
     assert "truncated" in imported(perfwright, piped_perf_data(order)[:-5]).warnings
 
 
+def test_perf_data_with_branch_stacks_says_that_they_are_not_read(perfwright):
+    plain = piped_perf_data("<")
+    assert "branch stacks" not in imported(perfwright, plain).warnings
+    data = bytearray(plain)
+    data[49] |= 8  # PERF_SAMPLE_BRANCH_STACK, in the event's sample type
+    data[94] += 8  # the sample grows by an empty list of branches
+    data[152:152] = bytes(8)
+    run = imported(perfwright, bytes(data))
+    assert run.stacks("instructions") == {"app+0x20;app+0x10": 500}
+    assert "branch stacks or hardware traces are not read" in run.warnings
+
+
 def test_callgrind_shares_a_function_among_its_callers(perfwright):
     run = imported(perfwright, SAMPLES / "callgrind.out")
     assert run.stacks() == {
