@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "act/tune/variables.h"
 #include "base/files/protected_files.h"
 #include "base/files/same_file.h"
 #include "base/system/clock.h"
@@ -30,7 +31,8 @@ static const char OTHER_PEOPLES_FOLDERS[] = "@(node_modules|site-packages|CMakeF
 typedef struct survey {
     pw_program_files *program;
     pw_intern_table folders; /* by name, in the order of the visits */
-    pw_path_list watched;    /* the folders in which trials may read */
+    pw_path_list variables;
+    pw_path_list watched; /* the folders in which trials may read */
     bool is_in_run_command;
 } survey;
 
@@ -74,6 +76,8 @@ static const char *digest_of_folder(pw_program_files *program, const char *name)
 
 static const char *digest_of(pw_program_files *program, const char *name)
 {
+    if (name[0] == '$')
+        return pw_digest_variables(name, &program->storage);
     struct stat status = status_of(program, name);
     if (S_ISDIR(status.st_mode))
         return digest_of_folder(program, name);
@@ -128,6 +132,14 @@ static void add_named_folder(survey *state, const char *name)
     free(path);
 }
 
+static void add_variables_of_script(survey *state, const char *path)
+{
+    pw_buffer script = {0};
+    if (has_name(path, "*.@(sh|bash)") && pw_read_file(path, &script, NULL))
+        pw_list_variables_in(pw_buffer_text(&script), &state->variables);
+    pw_buffer_free(&script);
+}
+
 static void add_named_file(survey *state, const char *word)
 {
     bool is_placed = word[0] == '/' || pw_starts_with(word, "./");
@@ -138,6 +150,7 @@ static void add_named_file(survey *state, const char *word)
     if (S_ISREG(mode) && !is_system) {
         char *path = locate(state->program, name);
         pw_protect_file(path);
+        add_variables_of_script(state, path);
         free(path);
         char *folder = pw_folder_of(name);
         if (add_file(state->program, name)->is_code)
@@ -151,13 +164,24 @@ static void add_named_file(survey *state, const char *word)
     free(name);
 }
 
+/* A pattern for a shell, such as data/day-*.csv, stands for its folder. */
+static void cut_to_folder_of_pattern(char *word)
+{
+    char *wildcard = strpbrk(word, "*?");
+    char *slash = wildcard ? memrchr(word, '/', (size_t)(wildcard - word)) : NULL;
+    if (slash)
+        *slash = '\0';
+}
+
 /* A word may hold files as in --input=FILE or -IFOLDER, or be a script for a shell. */
 static void add_word(survey *state, const char *word)
 {
     add_named_file(state, word);
+    pw_list_variables_in(word, &state->variables);
     char *copy = pw_strdup(word);
     for (char *rest = copy; rest;) {
-        const char *part = strsep(&rest, "=,: \t\n<;&|()'\"");
+        char *part = strsep(&rest, "=,: \t\n<;&|()'\"");
+        cut_to_folder_of_pattern(part);
         add_named_file(state, pw_starts_with(part, "-I") ? part + strlen("-I") : part);
     }
     free(copy);
@@ -259,6 +283,10 @@ void pw_program_files_survey(pw_program_files *program)
     size_t seen = 0;
     for (uint32_t i = 0; i < pw_intern_count(&state.folders) && seen < MOST_ENTRIES_SEEN; i++)
         seen += add_folder(&state, pw_intern_text(&state.folders, i));
+    pw_list_runtime_variables(&state.variables);
+    PW_EACH (name, &state.variables)
+        add_file(program, *name);
+    pw_path_list_free(&state.variables);
     start_watching(&state);
     pw_path_list_free(&state.watched);
     pw_intern_free(&state.folders);
@@ -329,12 +357,21 @@ static char *source_of(const char *name)
     return pw_format("%.*s/%.*s.py", (int)(cache - name), name, (int)strcspn(module, "."), module);
 }
 
+/* A program that was found on PATH goes by its bare name, so that another in its place counts. */
+static const char *name_to_keep(const char *name, const char *path)
+{
+    char *on_path = name[0] == '/' ? pw_find_program(pw_base_name(name)) : NULL;
+    bool is_on_path = on_path && pw_is_same_file(on_path, path);
+    free(on_path);
+    return is_on_path ? pw_base_name(name) : name;
+}
+
 static void add_read_file(pw_program_files *program, const char *name)
 {
     char *path = locate(program, name);
     bool is_spec = program->spec->path && pw_is_same_file(path, program->spec->path);
     if (!is_spec && !has_name(name, RESULT_NAMES) && pw_is_regular_file(path)) {
-        pw_program_file *file = add_file(program, name);
+        pw_program_file *file = add_file(program, name_to_keep(name, path));
         if (file->changed.tv_sec * INT64_C(1000000000) + file->changed.tv_nsec > program->start_ns)
             file->digest = NULL;
         else

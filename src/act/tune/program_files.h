@@ -1,6 +1,7 @@
 /* The files that make up the program being tuned, so that a later search can tell that it changed.
  * They are the files that the commands name, the source code and programs in their folders, and
- * the files that trials are seen to read. What the trials themselves write is left out. */
+ * the files that trials are seen to read. Some variables count as files. What the trials themselves
+ * write is left out. */
 #pragma once
 
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 #define PW_RESULT_PROGRAM "program_files"
 
 typedef struct pw_program_file {
-    const char *name;   /* from the spec's folder; or with no slash, to be found on PATH */
+    const char *name;   /* from the spec's folder; with no slash, on PATH; or "$VARIABLE" */
     const char *digest; /* NULL for a file that trials write */
     bool is_saved;      /* in the run that is being written */
     bool is_code;       /* so a change while the search runs is the user's, and not a build's */

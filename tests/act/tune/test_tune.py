@@ -257,6 +257,36 @@ def test_an_input_that_no_command_names_counts(perfwright, tmp_path, name):
     assert search() == (3, False)
 
 
+def test_variables_patterns_and_programs_on_path_count(
+    tune, tmp_path, tmp_path_factory, monkeypatch
+):
+    def put_on_path(text):
+        helper = tmp_path_factory.mktemp("bin") / "helper"
+        helper.write_text(f"#!/bin/sh\necho cost {text}\n")
+        helper.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{helper.parent}:/usr/bin:/bin")
+
+    def resumes_with(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        run = "[sh, -c, 'helper $1 $SIZE $API_TOKEN data/*.csv', sh, '{x}']"
+        spec = f"parameters: {{x: [1]}}\nrun: {run}\nobjective: {{printed: cost}}"
+        return tune(spec)["resumed_trials"] > 0
+
+    (tmp_path / "data").mkdir()
+    put_on_path(1)
+    assert not resumes_with(API_TOKEN="first")
+    assert resumes_with(UNRELATED="1", API_TOKEN="second")
+    assert not resumes_with(SIZE="9")
+    assert not resumes_with(OMP_NUM_THREADS="37")
+    put_on_path(1)
+    assert resumes_with()
+    put_on_path(2)
+    assert not resumes_with()
+    (tmp_path / "data/new.csv").touch()
+    assert not resumes_with()
+
+
 def test_make_rebuilds_and_a_header_counts_but_what_trials_write_does_not(perfwright, tmp_path):
     (tmp_path / "include").mkdir()
     header = tmp_path / "include/best.h"
