@@ -36,6 +36,8 @@
 
 /* The words by which a note says that a module has debug data, but none that can be used. */
 #define PW_NOTE_UNREAD_DEBUG_DATA "cannot read the debug data of "
+/* The words by which a note says that processes outlived the command. */
+#define PW_NOTE_LEFT_RUNNING "running, whose later work is not in the run"
 
 /* Provenance that listings and reports show. */
 #define PW_PROVENANCE_COMMAND "command" /* as one would type it */

@@ -1,6 +1,8 @@
 """`perfwright diff`."""
 
+import os
 import random
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -106,6 +108,14 @@ def test_a_crash_that_a_pipeline_hides_fails_the_gate(perfwright, tmp_path, shel
     reason = gate(perfwright, good, crashed, status=1)["reason"]
     assert "1 of the processes in crashed.pwr crashed, and before 0" in reason
     assert gate(perfwright, crashed, crashed, status=0)["verdict"] == "passed"
+
+
+def test_work_that_outlives_the_command_fails_the_gate(perfwright, tmp_path):
+    good = record_shell(perfwright, "good.pwr", "sleep 0.1")
+    left = record_shell(perfwright, "left.pwr", "sleep 100 >/dev/null 2>&1 & echo $! > pid")
+    os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    assert "later work is not in the run" in gate(perfwright, good, left, status=1)["reason"]
+    assert gate(perfwright, left, left, status=0)["verdict"] == "passed"
 
 
 def test_the_gate_sees_waiting_that_takes_no_cpu_time(perfwright):

@@ -2,6 +2,7 @@
 #include "run/analysis/compare/outcomes.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text/strings.h"
 #include "run/store/names.h"
@@ -59,6 +60,19 @@ static char *note_ranks(pw_outcomes *seen, int group, const pw_run_info *run)
                       count_in(run, PW_PROVENANCE_FAILED_RANKS, 0), "ranks", "failed");
 }
 
+/* Work that has moved into a process that outlives the command would look like a gain. */
+static char *note_stragglers(pw_outcomes *seen, int group, const pw_run_info *run)
+{
+    for (size_t i = 0; i < run->note_count; i++) {
+        if (!strstr(run->notes[i], PW_NOTE_LEFT_RUNNING))
+            continue;
+        seen->earlier_left_running |= group == 0;
+        if (!seen->earlier_left_running)
+            return pw_format("in %s %s", run->path, run->notes[i]);
+    }
+    return NULL;
+}
+
 void pw_outcomes_add(pw_outcomes *seen, int group, const pw_run_info *run)
 {
     if (seen->flaw)
@@ -77,6 +91,8 @@ void pw_outcomes_add(pw_outcomes *seen, int group, const pw_run_info *run)
                                 count_in(run, PW_PROVENANCE_CRASHES, 0), "processes", "crashed");
     if (!seen->flaw)
         seen->flaw = note_ranks(seen, group, run);
+    if (!seen->flaw)
+        seen->flaw = note_stragglers(seen, group, run);
 }
 
 const char *pw_outcomes_conclude(pw_outcomes *seen, pw_arena *storage)

@@ -13,6 +13,7 @@ typedef struct pw_outcomes {
     int64_t most_earlier_failed_ranks;
     int64_t fewest_earlier_ranks;
     int64_t earlier_job_size; /* of the run with that many */
+    bool earlier_left_running;
 } pw_outcomes;
 
 /* Notes how a run ended. All the runs of group 0 come before those of group 1. */
