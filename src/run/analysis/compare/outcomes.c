@@ -14,7 +14,7 @@ static char *describe_other_status(const pw_outcomes *seen, const pw_run_info *r
 {
     if (seen->earlier_statuses.count == 0)
         return NULL;
-    /* Earlier releases merged a status only if all the ranks shared it. */
+    /* A run that version 0.1.0 merged has a status only if all its ranks share it. */
     if (!status && pw_equal(run->origin, PW_ORIGIN_MERGE))
         return pw_format("the ranks of %s did not all exit with the same status", run->path);
     if (!status)
