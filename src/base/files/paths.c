@@ -100,3 +100,12 @@ char *pw_preload_name(const char *file_name)
     free(folder);
     return name;
 }
+
+/* AddressSanitizer refuses to run behind another library. Its leak checker also crashes on some
+ * thread-local variables of libraries from dlopen(), unless it leaves them to the loader. */
+char *pw_asan_options_for_modules(void)
+{
+    const char *present = getenv("ASAN_OPTIONS");
+    return pw_format("%s%sverify_asan_link_order=0:intercept_tls_get_addr=0",
+                     present ? present : "", present && *present ? ":" : "");
+}

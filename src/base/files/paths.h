@@ -26,3 +26,7 @@ char *pw_loadable_path(const char *path);
 
 /* What LD_PRELOAD calls a module that is made to be preloaded. */
 char *pw_preload_name(const char *file_name);
+
+/* The value of ASAN_OPTIONS with which a sanitized program puts up with modules, for the caller to
+ * free. */
+char *pw_asan_options_for_modules(void);

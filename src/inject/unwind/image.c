@@ -99,7 +99,22 @@ static const void *dynamic_table(const pw_image *image, int64_t tag)
     return pw_memory_at(address != 0 && address < image->bias ? address + image->bias : address);
 }
 
-void pw_image_visit_imports(const pw_image *image, pw_import_visitor *visit, void *data)
+bool pw_image_needs(const pw_image *image, const char *prefix)
+{
+    const Elf64_Phdr *segment = pw_image_segment(image, PT_DYNAMIC);
+    if (segment == NULL)
+        return false;
+    const char *names = dynamic_table(image, DT_STRTAB);
+    const Elf64_Dyn *entry = pw_memory_at(image->bias + segment->p_vaddr);
+    for (; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED &&
+            strncmp(names + entry->d_un.d_val, prefix, strlen(prefix)) == 0)
+            return true;
+    return false;
+}
+
+static void visit_relocations(const pw_image *image, bool includes_data, pw_import_visitor *visit,
+                              void *data)
 {
     static const int64_t tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const Elf64_Sym *symbols = dynamic_table(image, DT_SYMTAB);
@@ -110,11 +125,22 @@ void pw_image_visit_imports(const pw_image *image, pw_import_visitor *visit, voi
         for (; count > 0; count--, entry++) {
             uint64_t type = ELF64_R_TYPE(entry->r_info);
             const char *name = names + symbols[ELF64_R_SYM(entry->r_info)].st_name;
-            if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-                !visit(name, image->bias + entry->r_offset, data))
+            bool is_wanted = type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
+                             (includes_data && type == R_X86_64_64 && entry->r_addend == 0);
+            if (is_wanted && !visit(name, image->bias + entry->r_offset, data))
                 return;
         }
     }
+}
+
+void pw_image_visit_imports(const pw_image *image, pw_import_visitor *visit, void *data)
+{
+    visit_relocations(image, false, visit, data);
+}
+
+void pw_image_visit_references(const pw_image *image, pw_import_visitor *visit, void *data)
+{
+    visit_relocations(image, true, visit, data);
 }
 
 typedef struct import_search {

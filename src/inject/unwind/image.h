@@ -60,3 +60,9 @@ uint64_t pw_image_import_slot(const pw_image *image, const char *name);
 /* Visits every such pointer, until `visit` returns false. */
 typedef bool pw_import_visitor(const char *name, uint64_t slot, void *data);
 void pw_image_visit_imports(const pw_image *image, pw_import_visitor *visit, void *data);
+
+/* Also visits the pointers to symbols that the image's own variables start with. */
+void pw_image_visit_references(const pw_image *image, pw_import_visitor *visit, void *data);
+
+/* Whether the image is linked to a library whose name starts with `prefix`. */
+bool pw_image_needs(const pw_image *image, const char *prefix);

@@ -148,10 +148,7 @@ static bool preload_agent(session *state, pw_error *error)
     settings->loader = pw_loader_identity(LOADER_PATH);
     free(loadable);
     free(folder);
-    /* AddressSanitizer would refuse to run behind another library. */
-    const char *present = getenv("ASAN_OPTIONS");
-    char *options = pw_format("%s%sverify_asan_link_order=0", present ? present : "",
-                              present && *present ? ":" : "");
+    char *options = pw_asan_options_for_modules();
     pw_environment_set(environment, "ASAN_OPTIONS", options);
     free(options);
     return true;

@@ -6,13 +6,13 @@
 
 #include "base/files/paths.h"
 #include "base/memory.h"
+#include "inject/agent/openmp/guard/calls.h"
 #include "runtime/task/tool.h"
 
-/* The loader knows where libraries are. The runtime does nothing until it is called.
- * gomp_guard.so is linked to the same names. */
+/* The loader knows where libraries are. The runtime does nothing until it is called. */
 static char *find_libomp(void)
 {
-    static const char *const names[] = {"libomp.so.5", "libomp.so", "libiomp5.so"};
+    static const char *const names[] = {PW_LIBOMP_NAMES};
     for (size_t i = 0; i < PW_COUNT_OF(names); i++) {
         void *library = dlopen(names[i], RTLD_LAZY | RTLD_LOCAL);
         struct link_map *file;

@@ -248,3 +248,32 @@ def test_code_that_libomp_would_break_is_found_anywhere(
         script = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()"
         command = ["/usr/bin/python3", "-c", script, library]
     assert perfwright(*OBSERVERS[observer], *command, timeout=60).stdout.startswith("7\n")
+
+
+def test_libomp_stays_out_of_programs_without_libgomp(perfwright):
+    """It would hide a newer one that the program brings."""
+    assert "/libomp" not in record(perfwright, "m.pwr", "cat", "/proc/self/maps").stdout
+
+
+@pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
+def test_libomp_takes_the_settings_of_libgomp(perfwright, compile_openmp):
+    settings = {**os.environ, "OMP_NUM_THREADS": "", "GOMP_CPU_AFFINITY": "all"}
+    command = ["sh", "-c", 'ulimit -s 102400; "$0" 2>&1', compile_openmp("openmp_settings")]
+    alone = subprocess.check_output(command, env=settings, text=True)
+    assert record(perfwright, "s.pwr", *command, env=settings).stdout == alone
+    assert summary(perfwright, "s.pwr")["count"] == 1
+
+
+@pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
+def test_libomp_leaves_no_file_behind(perfwright, openmp_program):
+    command = ["sh", "-c", 'echo $$; exec "$0" killed', openmp_program]
+    before = set(os.listdir("/dev/shm"))
+    process = record(perfwright, "k.pwr", *command, status=-signal.SIGKILL).stdout.split()[0]
+    assert not [name for name in set(os.listdir("/dev/shm")) - before if f"_{process}_" in name]
+
+
+@pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
+def test_addresssanitizer_finds_no_fault_with_the_tracer(perfwright, compile_openmp):
+    program = compile_openmp("openmp_settings", "-O1", "-fsanitize=address")
+    for observer in OBSERVERS.values():
+        assert "schedule" in perfwright(*observer, program).stdout

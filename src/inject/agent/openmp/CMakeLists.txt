@@ -16,10 +16,6 @@ target_include_directories(pw_module_openmp SYSTEM PRIVATE "${CMAKE_CURRENT_BINA
 target_link_options(pw_module_openmp PRIVATE LINKER:-z,defs)
 
 pw_add_module(gomp_guard NO_SANITIZE SOURCES guard/*.c LIBRARIES ${CMAKE_DL_LIBS})
-# The loader puts these just before the guard, where it finds them. LD_PRELOAD cannot name them
-# itself, since a loader that they do not suit would refuse to start the program.
-target_link_options(pw_module_gomp_guard PRIVATE
-                    LINKER:--auxiliary=libomp.so.5,--auxiliary=libomp.so,--auxiliary=libiomp5.so)
 set_target_properties(pw_module_gomp_guard PROPERTIES INSTALL_RPATH "")
 pw_make_preloadable(gomp_guard)
 add_dependencies(pw_module_openmp pw_module_gomp_guard)

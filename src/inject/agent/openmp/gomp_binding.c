@@ -1,4 +1,4 @@
-/* Asks libgomp for its places, by its own handle, since libomp's functions hide them. */
+/* Asks libgomp for its places, by its own handle, since libomp has the same functions. */
 #include "inject/agent/openmp/gomp_binding.h"
 
 #include <dlfcn.h>

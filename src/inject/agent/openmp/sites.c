@@ -5,6 +5,7 @@
 #include <execinfo.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -35,14 +36,28 @@ void pw_openmp_sites_start(const void *runtime_address)
     backtrace(&frame, 1);
 }
 
+/* Names outlast their thread, and a leak checker in the program must still find them in use. */
+static char *keep(char *name)
+{
+    typedef struct kept_name {
+        char *name;
+        struct kept_name *next;
+    } kept_name;
+    static _Atomic(kept_name *) newest; /* each exchange pairs with the one before it */
+    kept_name *kept = PW_NEW(kept_name, 1);
+    kept->name = name;
+    kept->next = atomic_exchange(&newest, kept);
+    return name;
+}
+
 static char *name_site(const void *return_address)
 {
     const struct link_map *file = file_of(return_address);
     if (!file || file == runtime_file || file == own_file)
         return NULL;
     /* The call itself lies just before the address that it returns to. */
-    return pw_format("%s+0x%zx", *file->l_name ? file->l_name : program_path,
-                     (size_t)((uintptr_t)return_address - 1 - file->l_addr));
+    return keep(pw_format("%s+0x%zx", *file->l_name ? file->l_name : program_path,
+                          (size_t)((uintptr_t)return_address - 1 - file->l_addr)));
 }
 
 const char *pw_openmp_site(pw_map *cache, const void *return_address)

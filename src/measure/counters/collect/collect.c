@@ -62,6 +62,9 @@ static void follow_tasks(collection *run, const char *probe)
     if (run->options->replace_libgomp)
         replace_libgomp(run, libomp);
     free(libomp);
+    char *options = pw_asan_options_for_modules();
+    set_variable(&run->environment, "ASAN_OPTIONS", options);
+    free(options);
 }
 
 /* The probe is not preloaded: the annotation library and the task runtimes load it themselves, so

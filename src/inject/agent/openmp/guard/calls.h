@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#define PW_LIBOMP_NAMES "libomp.so.5", "libomp.so", "libiomp5.so"
+
 #define PW_GOMP_KEPT_WARNING                                                                       \
     "the program calls %s, which LLVM's OpenMP runtime cannot do for code built by GCC; so it "    \
     "stays on GCC's, which shows no tasks. Build it with Clang to see them"

@@ -1,139 +1,128 @@
-/* Brings libomp into the program, and gives libgomp back to code that libomp would break: a program
- * that a script starts, or any library. It does so by rewriting that code's table of imports.
+/* Moves code that uses GCC's OpenMP runtime to LLVM's, by rewriting its table of imports. Other
+ * code is left alone, and so is code that libomp would break.
  *
  * The files that are loaded together share one fate, so that they share one runtime. */
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "inject/agent/api.h"
+#include "inject/agent/link/next.h"
 #include "inject/agent/openmp/guard/calls.h"
-
-#pragma weak dlopen
-
-#define LIBGOMP "libgomp.so.1"
-
-typedef struct relocation_table {
-    const Elf64_Rela *entries;
-    size_t size;
-} relocation_table;
-
-typedef struct loaded_file {
-    const struct dl_phdr_info *info;
-    const Elf64_Sym *symbols;
-    const char *names;
-    relocation_table tables[2];
-    bool needs_libgomp;
-} loaded_file;
+#include "inject/agent/openmp/guard/redirect.h"
+#include "inject/agent/openmp/guard/stand_in.h"
 
 typedef struct inspection {
-    size_t files_to_skip; /* that were loaded earlier */
-    void *libgomp;
-    void (*visit)(struct inspection *state, const loaded_file *file, const char *name,
-                  void **import);
+    size_t file_count;
+    size_t loads; /* since the process began */
+    size_t first_new;
+    pw_image libgomp; /* each has no name unless it is loaded */
+    pw_image libomp;
+
+    /* Of one walk over the new files. */
+    size_t index;
+    pw_image file;
+    void (*visit)(struct inspection *state, const char *name, uint64_t slot);
+
+    bool has_calls;
     const char *obstacle;
 } inspection;
 
-static void *pointer_to(uintptr_t address)
+static pw_image image_of(const struct dl_phdr_info *info)
 {
-    return (void *)address; /* NOLINT(performance-no-int-to-ptr): the loader gives numbers */
+    return (pw_image){info->dlpi_name, info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
 }
 
-/* The value of an entry of the dynamic section, or 0. The loader has relocated those used here. */
-static uintptr_t dynamic_value(const Elf64_Dyn *entry, Elf64_Sxword tag)
+/* Runtimes are known by what they define, since Python packages bring renamed copies, and some
+ * distributions give libomp the name of libgomp. */
+static int survey_file(struct dl_phdr_info *info, size_t size, void *data)
 {
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+    (void)size;
+    inspection *state = data;
+    state->file_count++;
+    state->loads = info->dlpi_adds;
+    pw_image file = image_of(info);
+    if (!pw_image_symbol(&file, "GOMP_barrier"))
+        return 0;
+    if (!pw_image_symbol(&file, "__kmpc_fork_call"))
+        state->libgomp = file;
+    else if (!state->libomp.name)
+        state->libomp = file;
+    return 0;
 }
 
-static const Elf64_Phdr *find_segment(const struct dl_phdr_info *info, uint32_t type)
+static inspection survey(void)
 {
-    for (size_t i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == type)
-            return &info->dlpi_phdr[i];
-    return NULL;
+    inspection state = {0};
+    dl_iterate_phdr(survey_file, &state);
+    return state;
 }
 
-static loaded_file describe(const struct dl_phdr_info *info)
+/* Some libraries of Intel's leave it to the program to load their runtime. */
+static bool is_built_for_libomp(const pw_image *file)
 {
-    const Elf64_Phdr *segment = find_segment(info, PT_DYNAMIC);
-    if (!segment || (segment->p_flags & PF_W) == 0)
-        return (loaded_file){0};
-    const Elf64_Dyn *dynamic = pointer_to(info->dlpi_addr + segment->p_vaddr);
-    loaded_file file = {
-        info,
-        pointer_to(dynamic_value(dynamic, DT_SYMTAB)),
-        pointer_to(dynamic_value(dynamic, DT_STRTAB)),
-        {{pointer_to(dynamic_value(dynamic, DT_JMPREL)), dynamic_value(dynamic, DT_PLTRELSZ)},
-         {pointer_to(dynamic_value(dynamic, DT_RELA)), dynamic_value(dynamic, DT_RELASZ)}}};
-    for (; dynamic->d_tag != DT_NULL; dynamic++)
-        if (dynamic->d_tag == DT_NEEDED && strcmp(file.names + dynamic->d_un.d_val, LIBGOMP) == 0)
-            file.needs_libgomp = true;
-    return file;
+    return pw_image_needs(file, "libomp") || pw_image_needs(file, "libiomp") ||
+           pw_image_import_slot(file, "__kmpc_fork_call") != 0;
 }
 
-static void visit_table(inspection *state, const loaded_file *file, relocation_table table)
+static bool visit_reference(const char *name, uint64_t slot, void *data)
 {
-    for (size_t i = 0; i < table.size / sizeof *table.entries; i++) {
-        const Elf64_Rela *entry = &table.entries[i];
-        const Elf64_Sym *symbol = &file->symbols[ELF64_R_SYM(entry->r_info)];
-        const char *name = file->names + symbol->st_name;
-        uint64_t type = ELF64_R_TYPE(entry->r_info);
-        if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-            symbol->st_shndx == SHN_UNDEF && pw_is_openmp_call(name))
-            state->visit(state, file, name, pointer_to(file->info->dlpi_addr + entry->r_offset));
-    }
+    inspection *state = data;
+    if (pw_is_openmp_call(name) && pw_image_function(&state->libgomp, name) &&
+        !pw_image_symbol(&state->file, name) && *(void *const *)pw_memory_at(slot) != NULL)
+        state->visit(state, name, slot);
+    return true;
 }
 
 static int visit_file(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
     inspection *state = data;
-    if (state->files_to_skip > 0) {
-        state->files_to_skip--;
-        return 0;
-    }
-    loaded_file file = describe(info);
-    if (file.needs_libgomp && !state->libgomp)
-        state->libgomp = dlopen(LIBGOMP, RTLD_LAZY | RTLD_NOLOAD);
-    for (size_t i = 0; i < 2 && file.needs_libgomp && state->libgomp; i++)
-        visit_table(state, &file, file.tables[i]);
+    state->file = image_of(info);
+    if (state->index++ >= state->first_new && !is_built_for_libomp(&state->file))
+        pw_image_visit_references(&state->file, visit_reference, state);
     return 0;
 }
 
-static void look_for_obstacle(inspection *state, const loaded_file *file, const char *name,
-                              void **import)
+/* Visits each call that a new file makes to libgomp. */
+static void visit_calls(inspection *state, void (*visit)(inspection *, const char *, uint64_t))
 {
-    (void)file, (void)import;
-    void *own = dlsym(state->libgomp, name);
-    void *first = dlsym(RTLD_DEFAULT, name); /* libomp's, if it has one */
-    if (own && (pw_openmp_call_has_handle(name) || !first || first == own))
+    state->index = 0;
+    state->visit = visit;
+    dl_iterate_phdr(visit_file, state);
+}
+
+static void note_call(inspection *state, const char *name, uint64_t slot)
+{
+    (void)name, (void)slot;
+    state->has_calls = true;
+}
+
+static void look_for_obstacle(inspection *state, const char *name, uint64_t slot)
+{
+    (void)slot;
+    if (pw_openmp_call_has_handle(name) || !pw_image_function(&state->libomp, name))
         state->obstacle = name;
 }
 
-/* The loader protects the whole pages of this segment once it has filled them. */
-static bool is_read_only(const loaded_file *file, uintptr_t page, uintptr_t page_bytes)
+static void move_call(inspection *state, const char *name, uint64_t slot)
 {
-    const Elf64_Phdr *segment = find_segment(file->info, PT_GNU_RELRO);
-    uintptr_t start = segment ? file->info->dlpi_addr + segment->p_vaddr : 0;
-    return segment && page + page_bytes > start && page + page_bytes <= start + segment->p_memsz;
+    pw_redirect(&state->file, slot, pw_image_function(&state->libomp, name));
 }
 
-static void bind_to_libgomp(inspection *state, const loaded_file *file, const char *name,
-                            void **import)
+/* It stays outside the global scope, where it would hide a libomp that the program loads later. */
+static pw_image load_libomp(void)
 {
-    void *own = dlsym(state->libgomp, name);
-    uintptr_t page_bytes = (uintptr_t)getpagesize();
-    uintptr_t page = (uintptr_t)import / page_bytes * page_bytes;
-    bool is_protected = is_read_only(file, page, page_bytes);
-    if (!own || (is_protected && mprotect(pointer_to(page), page_bytes, PROT_READ | PROT_WRITE)))
-        return;
-    *import = own;
-    if (is_protected)
-        mprotect(pointer_to(page), page_bytes, PROT_READ);
+    static const char *const names[] = {PW_LIBOMP_NAMES};
+    void *library = NULL;
+    for (size_t i = 0; i < sizeof names / sizeof *names && !library; i++)
+        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
+    dlerror(); /* the program must not find an error that is not its own */
+    pw_image libomp = survey().libomp;
+    if (libomp.name)
+        pw_prepare_stand_in(&libomp);
+    return libomp;
 }
 
 static void warn_of(const char *obstacle)
@@ -145,41 +134,29 @@ static void warn_of(const char *obstacle)
         agent->warn(message);
 }
 
-typedef struct file_counts {
-    size_t present;
-    size_t ever_loaded;
-} file_counts;
-
-static int count_file(struct dl_phdr_info *info, size_t size, void *data)
-{
-    (void)size;
-    file_counts *counts = data;
-    counts->present++;
-    counts->ever_loaded = info->dlpi_adds;
-    return 0;
-}
-
 /* The loader's lock is held whenever this runs. New files are at the end of the loader's list. */
 __attribute__((constructor)) static void inspect_new_files(void)
 {
-    static size_t inspected;
-    if (dlopen == NULL) /* an older glibc has it only where libomp, or another, asks for it */
+    static size_t inspected_loads;
+    static bool is_libgomp_kept; /* then later files may be called in its teams */
+    if (pw_has_older_libc() || is_libgomp_kept)
         return;
-    file_counts counts = {0};
-    dl_iterate_phdr(count_file, &counts);
-    size_t fresh = counts.ever_loaded - inspected;
-    size_t older = counts.present > fresh ? counts.present - fresh : 0;
-    inspected = counts.ever_loaded;
-    inspection state = {.files_to_skip = older, .visit = look_for_obstacle};
-    dl_iterate_phdr(visit_file, &state);
-    if (state.obstacle) {
-        state.files_to_skip = older;
-        state.visit = bind_to_libgomp;
-        dl_iterate_phdr(visit_file, &state);
+    inspection state = survey();
+    size_t new_count = state.loads - inspected_loads;
+    inspected_loads = state.loads;
+    state.first_new = state.file_count > new_count ? state.file_count - new_count : 0;
+    if (state.libgomp.name)
+        visit_calls(&state, note_call);
+    if (state.has_calls && !state.libomp.name)
+        state.libomp = load_libomp();
+    if (!state.has_calls || !state.libomp.name)
+        return;
+    visit_calls(&state, look_for_obstacle);
+    is_libgomp_kept = state.obstacle != NULL;
+    if (is_libgomp_kept)
         warn_of(state.obstacle);
-    }
-    if (state.libgomp)
-        dlerror(); /* the program must not find an error that is not its own */
+    else
+        visit_calls(&state, move_call);
 }
 
 /* Every file's start-up code calls gprof's hook, if one exists, just before its constructors. So
