@@ -291,3 +291,20 @@ int main(void) {
 def test_a_thread_for_which_no_ring_is_left_is_sampled(record, compile_c, perf_events):
     profile = record(compile_c(MORE_THREADS_THAN_RINGS))
     assert profile.milliseconds("work") > 10 and "refused" not in profile.notes
+
+
+FREES_MUCH_AS_IT_ENDS = """
+#include <pthread.h>
+#include <sys/mman.h>
+void *work(void *unused) {
+    for (int i = 0; i < 400; i++)
+        mmap(0, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    _exit(0);
+}
+int main(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_exit(0); }
+"""
+
+
+def test_a_thread_that_is_slow_to_end_is_counted_once(record, compile_c, perf_events):
+    profile = record(compile_c(FREES_MUCH_AS_IT_ENDS))
+    assert profile.value("[not sampled]") < profile.total / 3

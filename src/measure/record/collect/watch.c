@@ -159,7 +159,9 @@ static void follow_stray(pw_watch *watch, const pw_tree_member *member, int tid,
 {
     pw_error cause;
     if (pw_outside_follow(watch->outside, member->pid, tid, false, &cause)) {
-        mark_late_start(watch, member, tid, batch);
+        /* A thread that is ending gets no event, and may have been sampled all its life. */
+        if (pw_outside_follows(watch->outside, tid))
+            mark_late_start(watch, member, tid, batch);
         return;
     }
     pw_map_put(&watch->refused_threads, (uint64_t)tid, true);
