@@ -33,6 +33,13 @@ def test_kernel_time_has_its_stack_where_the_kernel_is_not_sampled(record, progr
     assert profile.milliseconds() == approx(2 * PHASE_MS, rel=0.1)
 
 
+def test_kernel_time_counts_once_after_the_events_are_reopened(record, program, perf_events):
+    """They are when the agent takes Python over."""
+    script = '/usr/bin/python3 -c "sum(range(10**7))" & "$0" read read; wait'
+    profile = record("--event", "task-clock:u", "sh", "-c", script, program)
+    assert profile.milliseconds("read_zeros") == approx(2 * PHASE_MS, rel=0.25)
+
+
 def test_the_handler_of_ticks_is_no_part_of_the_profile(record, program, perf_events):
     """It runs on another stack, which must not pass for a program's that outgrew the copy."""
     profile = record("--event", "task-clock:u", "--period", "250000", program, *["compute"] * 2)

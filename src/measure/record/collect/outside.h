@@ -70,6 +70,9 @@ bool pw_outside_can_afford_larger_copy(const pw_outside *outside);
 bool pw_outside_needs_larger_copy(const pw_outside *outside); /* which should not wait */
 void pw_outside_regroup(pw_outside *outside, const pw_process_tree *tree, pw_batch *batch);
 
+/* If the family's process has the agent, its ticks account for the time in the kernel. */
+void pw_outside_note_agent(const pw_outside *outside, pw_family *family, const pw_remote *process);
+
 /* Reads the records so far. The claims must be up to date. */
 void pw_outside_drain(pw_outside *outside, pw_batch *batch);
 

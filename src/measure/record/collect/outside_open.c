@@ -182,14 +182,21 @@ static bool open_family(pw_outside *outside, int pid, int tid, bool at_exec, pw_
     return true;
 }
 
+void pw_outside_note_agent(const pw_outside *outside, pw_family *family, const pw_remote *process)
+{
+    family->is_shared |= process->has_agent && outside->plan->outside_leads;
+}
+
 static void join_family(pw_outside *outside, size_t index)
 {
-    const pw_family *family = &outside->families.items[index];
+    pw_family *family = &outside->families.items[index];
     pw_map_put(family->waits_for_exec ? &outside->waiting_families_by_thread
                                       : &outside->families_by_thread,
                (uint64_t)family->first_tid, index);
-    if (!family->waits_for_exec)
-        describe_running_thread(outside, family->last_pid, family->first_tid);
+    if (family->waits_for_exec)
+        return;
+    describe_running_thread(outside, family->last_pid, family->first_tid);
+    pw_outside_note_agent(outside, family, pw_remote_of(&outside->remotes, family->last_pid));
 }
 
 bool pw_outside_follow(pw_outside *outside, int pid, int tid, bool at_exec, pw_error *error)

@@ -257,8 +257,7 @@ static void read_mapping(pw_outside *outside, pw_family *family, const mapping_r
     pw_remote *process = pw_remote_of(&outside->remotes, (int)record->pid);
     pw_remote_add_mapping(process, &mapping);
     pw_remote_announce_mapping(process, batch);
-    /* The agent's ticks account for the time in the kernel. */
-    family->is_shared |= process->has_agent && outside->plan->outside_leads;
+    pw_outside_note_agent(outside, family, process);
     free(build_id);
 }
 
