@@ -10,3 +10,4 @@ bool refuse_system_call(int number);
 /* Whether a child process could make a mount namespace and mount in it. */
 bool has_namespaces(void);
 bool has_landlock(void);
+bool has_landlock_for_signals(void);

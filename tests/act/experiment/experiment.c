@@ -193,6 +193,16 @@ TEST(a_command_reaches_other_programs_only_if_allowed)
     close(servers[1]);
 }
 
+TEST(a_command_signals_only_its_own_processes)
+{
+    if (!has_landlock_for_signals())
+        skip();
+    open_experiment(NULL, NULL);
+    const char *command =
+        TEXT("kill -0 %d 2>/dev/null || echo refused; sleep 9 & kill $! && echo own", getpid());
+    assert_string_equal(output_of(new_variant(), command), "refused\nown\n");
+}
+
 TEST(no_write_reaches_the_users_files)
 {
     /* The script is outside the project, so its paths are as good as compiled in. */
@@ -441,6 +451,7 @@ static int test_sandbox(const char *name)
 {
     const struct CMUnitTest tests[] = {
         WITH_FILES(no_write_reaches_the_users_files),
+        WITH_FILES(a_command_signals_only_its_own_processes),
         WITH_FILES(each_run_starts_afresh_and_shows_what_it_wrote),
         WITH_FILES(writes_outside_the_project_are_seen_or_refused),
         WITH_FILES(variants_differ_in_flags_sources_and_settings),

@@ -22,8 +22,9 @@ static bool confine(const void *state, pw_buffer *reply, pw_error *error)
     (void)reply;
     const pw_visit *visit = state;
     const char *scratch = visit->sandbox->scratch;
-    return pw_confine_writes(scratch, error) &&
-           pw_confine_calls(scratch, !visit->sandbox->allows_network, error);
+    bool is_offline = !visit->sandbox->allows_network;
+    return pw_confine_writes(scratch, is_offline, error) &&
+           pw_confine_calls(scratch, is_offline, error);
 }
 
 static bool prepare(pw_sandbox *sandbox, pw_error *error)

@@ -119,11 +119,12 @@ static bool enter(const pw_visit *visit, pw_error *error)
     bool *is_mounted = PW_NEW(bool, last + 1);
     for (size_t i = 0; i <= last; i++)
         is_mounted[i] = mount_place(visit, i);
-    bool entered = (is_mounted[last] ||
-                    pw_fail_errno(error, "cannot cover %s with an overlay kept in %s (see TMPDIR)",
-                                  sandbox->places.items[last].path, pw_temporary_folder())) &&
-                   (sandbox->allows_network || pw_leave_network(error)) &&
-                   forbid_other_writes(sandbox, is_mounted, error);
+    bool entered =
+        (is_mounted[last] ||
+         pw_fail_errno(error, "cannot cover %s with an overlay kept in %s (see TMPDIR)",
+                       sandbox->places.items[last].path, pw_temporary_folder())) &&
+        (sandbox->allows_network || (pw_leave_network(error) && pw_confine_signals(error))) &&
+        forbid_other_writes(sandbox, is_mounted, error);
     free(is_mounted);
     return entered;
 }

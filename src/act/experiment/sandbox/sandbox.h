@@ -113,8 +113,11 @@ void pw_sort_changes(pw_changed_files *changes);
 
 /* places.c: fills `places`, and copies the project if an overlay cannot cover it as it is. */
 bool pw_choose_places(pw_sandbox *sandbox, pw_error *error);
-/* landlock.c: forbids this process and its children to write outside `folder`, but to devices. */
-bool pw_confine_writes(const char *folder, pw_error *error);
+/* landlock.c: forbids this process and its children to signal any other, where the kernel can. The
+ * caller must have the right to mount. */
+bool pw_confine_signals(pw_error *error);
+/* Forbids them to write outside `folder`, but to devices, and if `is_offline` to signal. */
+bool pw_confine_writes(const char *folder, bool is_offline, pw_error *error);
 /* calls.c: the same for modes, owners, times and sizes, which Landlock does not guard, and if
  * `is_offline` for connections. */
 bool pw_confine_calls(const char *folder, bool is_offline, pw_error *error);
