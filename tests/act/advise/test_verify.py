@@ -121,6 +121,34 @@ def test_results_that_vary_are_compared_in_the_process(project):
     assert "changes from run to run" in said and "identical" not in said
 
 
+# Its names clash with the C library's headers, which the added checks must do without.
+INFINITE = """\
+#ifdef COLUMN_MAJOR
+#define ADD +=
+#else
+#define ADD -=
+#endif
+#define abs(x) ((x) < 0 ? -(x) : (x))
+double remove, A[400][400], B[400][400], C[400][400];
+int main(void)
+{
+    for (int i = 0; i < 400; i++)
+        A[i][0] = __builtin_inf(), B[0][i] = 1;
+    for (int i = 0; i < 400; i++)
+        for (int j = 0; j < 400; j++)
+            for (int k = 0; k < 400; k++)
+                C[i][j] ADD A[i][k] * B[k][j];
+}
+"""
+
+
+def test_one_infinity_is_not_taken_for_the_other(project):
+    (project.folder / "layout.c").write_text(INFINITE)
+    subprocess.run(["make", "-sB"], cwd=project.folder, check=True)
+    project.record("plain")
+    assert "the results of the loop at layout.c:12 change" in project.verify(*MISREAD, status=1)
+
+
 def test_a_steady_printed_time_is_not_taken_for_a_result(project):
     shutil.copy(INPUTS / "steady_clock.c", project.folder)
     (project.folder / "Makefile").write_text(MAKEFILE.replace("-o", "steady_clock.c -o"))

@@ -6,10 +6,10 @@ static const char DECLARATIONS[] = "static double perfwright_clock(void);\n"
                                    "static void perfwright_delay(double);\n";
 
 /* A loop takes three times as long, in CPU time and so on every other clock too. */
-static const char DEFINITIONS[] = "#include <time.h>\n"
+static const char DEFINITIONS[] = "extern long perfwright_ticks(void) __asm__(\"clock\");\n"
                                   "static double perfwright_clock(void)\n"
                                   "{\n"
-                                  "    return (double)clock();\n"
+                                  "    return (double)perfwright_ticks();\n"
                                   "}\n"
                                   "static void perfwright_delay(double pw_start)\n"
                                   "{\n"

@@ -7,11 +7,30 @@
 #include "base/text/strings.h"
 
 #define ONCE(name) "#ifndef PERFWRIGHT_" name "\n#define PERFWRIGHT_" name "\n"
+#define REPORT_VARIABLE "PERFWRIGHT_REPORT_FILE"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The added code can be slow beside a small loop. */
 static const double TIME_LIMIT_FACTOR = 100;
 static const double LEAST_TIME_LIMIT_S = 60;
+
+/* A header of the C library may clash with the user's names, such as a macro `abs`, so what is
+ * needed of it is declared here under other names. */
+static const char REPORTING[] =
+    "extern const char *perfwright_getenv(const char *) __asm__(\"getenv\");\n"
+    "extern void *perfwright_fopen(const char *, const char *) __asm__(\"fopen\");\n"
+    "extern unsigned long perfwright_fwrite(const void *, unsigned long, unsigned long, void *)\n"
+    "    __asm__(\"fwrite\");\n"
+    "extern int perfwright_fclose(void *) __asm__(\"fclose\");\n"
+    "static void perfwright_report(const void *pw_rows, unsigned long pw_bytes)\n"
+    "{\n"
+    "    const char *pw_path = perfwright_getenv(\"" REPORT_VARIABLE "\");\n"
+    "    void *pw_file = pw_path ? perfwright_fopen(pw_path, \"ab\") : 0;\n"
+    "    if (!pw_file)\n"
+    "        return;\n"
+    "    perfwright_fwrite(pw_rows, 1, pw_bytes, pw_file);\n"
+    "    perfwright_fclose(pw_file);\n"
+    "}\n";
 
 static int line_at(const char *text, size_t offset)
 {
@@ -54,9 +73,7 @@ static void write_instrumented(pw_advice *advice, const pw_instrument *instrumen
         pw_buffer_printf(out, "\n}\n#line %d\n", line_at(text, nest->end));
     }
     pw_buffer_add(out, text + done, original->size - done);
-    pw_buffer_printf(out,
-                     "\n" ONCE("DEFINED") "#include <stdio.h>\n#include <stdlib.h>\n%s#endif\n",
-                     instrument->definitions);
+    pw_buffer_printf(out, "\n" ONCE("DEFINED") "%s%s#endif\n", REPORTING, instrument->definitions);
 }
 
 void pw_write_hook(const pw_hook_writer *writer, pw_hook hook, const char *value)
@@ -97,14 +114,15 @@ static bool link_hook(pw_advice *advice, const pw_instrument *instrument, pw_var
                       pw_compiler_changes *changes, pw_error *error)
 {
     const char *path = pw_advice_text(advice, "%s/.perfwright-hook.c", advice->folder);
-    const char *text = pw_advice_text(
-        advice,
-        "#include <stdio.h>\n#include <stdlib.h>\n%s%sstatic __thread int pw_number;\n"
-        "#ifdef __cplusplus\nextern \"C\"\n#endif\n"
-        "__attribute__((weak)) void perfwright_hook(int pw_what, double *pw_value)\n"
-        "{\nenum { BEGIN = %d, SAVE, TAKE, COMPARE, CONCLUDE, SIZE, OPERATION };\n"
-        "if (pw_what == BEGIN) pw_number = (int)*pw_value;\n{\n%s}\n}\n",
-        instrument->declarations, instrument->definitions, PW_HOOK_BEGIN, instrument->hook);
+    const char *text =
+        pw_advice_text(advice,
+                       "%s%s%sstatic __thread int pw_number;\n"
+                       "#ifdef __cplusplus\nextern \"C\"\n#endif\n"
+                       "__attribute__((weak)) void perfwright_hook(int pw_what, double *pw_value)\n"
+                       "{\nenum { BEGIN = %d, SAVE, TAKE, COMPARE, CONCLUDE, SIZE, OPERATION };\n"
+                       "if (pw_what == BEGIN) pw_number = (int)*pw_value;\n{\n%s}\n}\n",
+                       instrument->declarations, REPORTING, instrument->definitions, PW_HOOK_BEGIN,
+                       instrument->hook);
     size_t count = 0;
     while (changes->link_flags && changes->link_flags[count])
         count++;
@@ -165,8 +183,8 @@ pw_execution *pw_run_instrumented(pw_advice *advice, const pw_instrument *instru
         needs_hook |= is_hooked(instrument, *source);
     is_ready = is_ready && (!needs_hook || link_hook(advice, instrument, variant, &changes, error));
     is_ready = is_ready && pw_rebuild(advice, variant, changes, instrument->what, error);
-    const char *environment[] = {
-        pw_advice_text(advice, PW_REPORT_VARIABLE "=%s", report_path(advice)), NULL};
+    const char *environment[] = {pw_advice_text(advice, REPORT_VARIABLE "=%s", report_path(advice)),
+                                 NULL};
     pw_execution_settings settings = {NULL, environment, time_limit_ns(advice)};
     pw_execution *execution = is_ready ? pw_variant_run(variant, &settings, error) : NULL;
     pw_variant_destroy(variant);

@@ -35,13 +35,9 @@ static const char PROBE_DEFINITION[] =
     "        pw_row[6]++;\n"
     "    __sync_lock_release(&perfwright_lock);\n"
     "}\n"
-    "__attribute__((destructor)) static void perfwright_report(void)\n"
+    "__attribute__((destructor)) static void perfwright_report_sizes(void)\n"
     "{\n"
-    "    const char *pw_path = getenv(\"" PW_REPORT_VARIABLE "\");\n"
-    "    FILE *pw_file = pw_path ? fopen(pw_path, \"ab\") : 0;\n"
-    "    if (pw_file && fwrite(perfwright_seen, sizeof *perfwright_seen, (size_t)perfwright_count, "
-    "pw_file))\n"
-    "        fclose(pw_file);\n"
+    "    perfwright_report(perfwright_seen, perfwright_count * sizeof *perfwright_seen);\n"
     "}\n";
 
 /* A row of `perfwright_seen`. */

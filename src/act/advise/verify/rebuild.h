@@ -4,9 +4,6 @@
 
 #include "act/advise/steps.h"
 
-/* Where an instrumented program appends its report. */
-#define PW_REPORT_VARIABLE "PERFWRIGHT_REPORT_FILE"
-
 /* What the patch needs of the build, after the flags `first`. */
 pw_compiler_changes pw_changes_for_patch(pw_advice *advice, const char *first);
 
@@ -26,8 +23,9 @@ typedef struct pw_hook_writer {
 
 void pw_write_hook(const pw_hook_writer *writer, pw_hook hook, const char *value);
 
-/* Code to add to the program's sources. Its definitions go at the end of each file, so that their
- * headers cannot disturb the user's. */
+/* Code to add to the program's sources. Its definitions go at the end of each file. They may
+ * include no header, and add to the report with `perfwright_report(const void *, unsigned long
+ * bytes)`. */
 typedef struct pw_instrument {
     const char *what; /* names the instrumented program in a message */
     const char *declarations;
