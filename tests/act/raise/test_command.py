@@ -49,6 +49,7 @@ def test_a_patch_of_many_nests_applies(perfwright, tmp_path):
 
 def test_output_builds_with_the_strictest_flags(perfwright, source):
     flags = "-std=c89 -pedantic -Wall -Wextra -Wshadow -Werror -fopenmp -fno-tree-pre -c".split()
+    flags += ["-Wnested-externs", "-Werror=redundant-decls", "-Wfloat-equal"]
     assert "reassociated" in perfwright("raise", "a.c", "-o", "out.c", "--", *flags).stderr
     harness.run("cc", *flags, "out.c", cwd=source.parent)
 

@@ -113,7 +113,7 @@ static void add_preprocessor_flags(pw_c_flags *flags, pw_arena *arena, const cha
 static bool is_irrelevant(const char *word)
 {
     static const char *const irrelevant[] = {"-[cCEHpPrsSvw]",
-                                             "-[fglLMoQRWx]*",
+                                             "-[fglLMoQRx]*",
                                              "--",
                                              "-pg",
                                              "-cpp=*",
@@ -181,6 +181,9 @@ static void add_flags(pw_c_flags *flags, pw_arena *arena, const char *const *wor
             add_response_file(flags, arena, word + 1, from);
         } else if (pw_starts_with(word, "-Wp,")) {
             add_preprocessor_flags(flags, arena, word + strlen("-Wp,"), from);
+        } else if (pw_starts_with(word, "-W")) {
+            pw_array_push(&flags->warnings,
+                          word + strlen(pw_starts_with(word, "-Werror=") ? "-Werror=" : "-W"));
         } else if (pw_matches_any(word, dropped_with_value) && words[1]) {
             if (pw_equal(word, "-x") && pw_equal(words[1], "c++"))
                 flags->language = PW_SOURCE_CXX;
@@ -425,6 +428,7 @@ bool pw_c_flags_find(pw_c_flags *flags, pw_arena *arena, const char *path,
 void pw_c_flags_free(pw_c_flags *flags)
 {
     pw_array_free(&flags->given);
+    pw_array_free(&flags->warnings);
     pw_array_free(&flags->other_files);
     pw_array_free(&flags->words);
     pw_array_free(&flags->command_macros);

@@ -16,6 +16,7 @@ typedef struct pw_c_flags {
     const char *compiler;
     const char *path;        /* of the file, as the call names it: see pw_named_path_in */
     pw_words given;          /* those of the compiler's flags that bear on what the text means */
+    pw_words warnings;       /* the names of those that are asked for, such as "float-equal" */
     const char *folder;      /* that relative paths start from, or NULL */
     bool knows_compiler;     /* otherwise `compiler` is only the system's default */
     bool knows_flags;        /* otherwise the real build may have others */

@@ -75,6 +75,24 @@ static void write_choice(pw_c_writer *writer, const pw_attempt *attempt, const c
     pw_c_line(writer, "}");
 }
 
+/* The new code declares BLAS where it calls it, and compares reals exactly. A build that asks for
+ * warnings of that may make them errors. Returns whether a `pop` must follow. */
+static bool silence_warnings(pw_c_writer *writer, const pw_c_flags *flags)
+{
+    static const char *const provoked[] = {"nested-externs", "redundant-decls", "float-equal",
+                                           NULL};
+    bool is_pushed = false;
+    PW_EACH (name, &flags->warnings) {
+        if (!pw_matches_any(*name, provoked))
+            continue;
+        if (!is_pushed)
+            pw_c_line(writer, "#pragma GCC diagnostic push");
+        is_pushed = true;
+        pw_c_line(writer, "#pragma GCC diagnostic ignored \"-W%s\"", *name);
+    }
+    return is_pushed;
+}
+
 static const char *comment_on(pw_attempt *attempt, const pw_nest *nest)
 {
     pw_ir *ir = &attempt->ir;
@@ -116,7 +134,10 @@ static const char *write_replacement(pw_attempt *attempt, const pw_nest *nest, b
                      pw_line_start(text, extent->start) == extent->start ? margin : "",
                      writer.newline);
     pw_c_line(&writer, "/* %s */", comment);
+    bool is_silenced = silence_warnings(&writer, &source->flags);
     write_choice(&writer, attempt, indented_original(&writer, source, extent));
+    if (is_silenced)
+        pw_c_line(&writer, "#pragma GCC diagnostic pop");
     pw_buffer_printf(&out, "%s}", margin);
     unsigned line = pw_c_line_to_keep(source, extent->end, SIZE_MAX);
     if (line)
