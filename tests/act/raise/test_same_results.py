@@ -96,6 +96,13 @@ def test_the_source_is_read_as_its_compiler_reads_it(perfwright, condition, buil
     assert harness.operations_of(report, "multiply") == ["gemm"] and output == BY_COLUMNS
 
 
+def test_a_flag_may_change_the_type_of_constants(perfwright):
+    text = program(loops=LOOPS.replace("+=", "+= ((float)n / 200 + 16777216.0 - 16777215) *"))
+    build = "gcc -fsingle-precision-constant"
+    report, output = raise_and_run(perfwright, text, build, build)
+    assert report["raised"] and output == BY_ROWS
+
+
 def test_a_header_may_ask_which_compiler_reads_it(perfwright):
     missing = '#include "only_for_clang.h"\n'
     (perfwright.folder / "at.h").write_text(either("__clang__", missing, COLUMN_MAJOR))
@@ -474,3 +481,42 @@ def test_system_headers_are_read_under_any_compiler(perfwright, build):
     loops = "    atomic_int count = 0;\n    atomic_fetch_add(&count, INT8_MAX);\n" + LOOPS
     report, output = raise_and_run(perfwright, program(head, loops=loops), build, build)
     assert report["raised"] and output == BY_ROWS
+
+
+NARROWED = "for (i = 0; i < n; i++) {\nenum { n = 3 };\n" + LOOPS.split("\n", 1)[1] + "}\n"
+ONE_ARRAY = "real X[40000] = {1, 2, 3, 4, 5, 6};\nextern real Y[40000] "
+IN_PLACE = LOOPS.replace("C[", "X[").replace("B[", "Y[") + "C[5] = X[5];\n"
+SCALED_NORM = """\
+    real scale = 1e155 + n, inverse = 1 / scale, sum = 0;
+    for (i = 0; i < n * n; i++)
+        A[i] *= scale;
+    fflush(stdout);
+    for (i = 0; i < n * n; i++)
+        sum += (A[i] * inverse) * (A[i] * inverse);
+    C[5] = sum;
+"""
+INFINITE_CHAIN = """\
+    A[AT(5, 0)] = __builtin_inf();
+    for (i = 0; i < n; i++)
+        for (j = 0; j < n; j++)
+            for (k = 0; k < n; k++)
+                C[i] += A[AT(i, k)] * B[AT(k, j)] * B[j];
+"""
+DECEPTIVE = {
+    "enumerator": program(loops=NARROWED),
+    "alias": program(
+        real=f'typedef double real;\n{ONE_ARRAY}__attribute__((alias("X")));\n', loops=IN_PLACE
+    ),
+    "assembler name": program(
+        real=f'typedef double real;\n{ONE_ARRAY}__asm__("X");\n', loops=IN_PLACE
+    ),
+    "scaled norm": program(loops=SCALED_NORM),
+    "infinite chain": program(loops=INFINITE_CHAIN),
+}
+
+
+@pytest.mark.parametrize("kind", DECEPTIVE)
+def test_a_loop_that_only_looks_like_a_plain_product_keeps_its_results(perfwright, kind):
+    report, _ = raise_and_run(perfwright, DECEPTIVE[kind], "gcc")
+    if kind in ("scaled norm", "infinite chain"):
+        assert report["raised"]

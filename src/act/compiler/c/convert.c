@@ -166,7 +166,9 @@ static pw_c_node *convert_statement(pw_c_converter *converter, CXCursor cursor)
         }
         return node;
     }
-    pw_c_node *node = pw_c_convert_all(converter, cursor, PW_C_OTHER, "an unusual statement");
+    const char *what = clang_isDeclaration(cursor.kind) ? "a declaration that is not of a variable"
+                                                        : "an unusual statement";
+    pw_c_node *node = pw_c_convert_all(converter, cursor, PW_C_OTHER, what);
     /* A loop under a pragma such as `unroll`. */
     return node->count && pw_c_is_loop(node->children[node->count - 1])
                ? node->children[node->count - 1]

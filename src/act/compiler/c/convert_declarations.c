@@ -3,8 +3,9 @@
 
 static enum CXChildVisitResult gather(CXCursor cursor, CXCursor parent, CXClientData list)
 {
-    (void)parent;
-    if (clang_isExpression(cursor.kind) || clang_isStatement(cursor.kind) ||
+    /* Whatever a statement declares counts, since code outside its block cannot use the name. */
+    bool declares = parent.kind == CXCursor_DeclStmt && cursor.kind != CXCursor_StaticAssert;
+    if (declares || clang_isExpression(cursor.kind) || clang_isStatement(cursor.kind) ||
         cursor.kind == CXCursor_VarDecl || cursor.kind == CXCursor_TypedefDecl ||
         cursor.kind == CXCursor_UnexposedDecl)
         pw_array_push((pw_cursor_list *)list, cursor);

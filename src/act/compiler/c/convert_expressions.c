@@ -25,6 +25,15 @@ pw_c_node *pw_c_convert_constant(pw_c_converter *converter, CXCursor cursor)
     return node;
 }
 
+/* An `alias` attribute or an assembler name can give two variables the same memory. */
+static bool may_be_second_name(pw_c_converter *converter, CXCursor variable)
+{
+    if (!clang_Cursor_hasAttrs(variable) || clang_Cursor_hasVarDeclGlobalStorage(variable) != 1)
+        return false;
+    const char *text = pw_c_keep(converter->source, clang_getCursorPrettyPrinted(variable, NULL));
+    return strstr(text, "alias(\"") || strstr(text, "asm(\"") || strstr(text, "weakref(");
+}
+
 static pw_c_node *convert_reference(pw_c_converter *converter, CXCursor cursor)
 {
     CXCursor target = clang_getCursorReferenced(cursor);
@@ -37,6 +46,9 @@ static pw_c_node *convert_reference(pw_c_converter *converter, CXCursor cursor)
     bool is_binding = target.kind == CXCursor_UnexposedDecl && pw_c_is_cxx(converter);
     if (target.kind != CXCursor_VarDecl && target.kind != CXCursor_ParmDecl && !is_binding)
         return pw_c_convert_all(converter, cursor, PW_C_OTHER, "a function's address");
+    if (may_be_second_name(converter, target))
+        return pw_c_convert_all(converter, cursor, PW_C_OTHER,
+                                "a variable with an alias attribute or an assembler name");
     pw_c_node *node = converter->inlining ? pw_c_convert_parameter(converter, target) : NULL;
     if (node)
         return node;

@@ -171,6 +171,9 @@ static void add_language_flags(pw_c_flags *flags, pw_arena *arena)
         bool has_value = word > flags->given.items && pw_matches_any(word[-1], with_value);
         if (has_value || pw_matches_any(*word, with_value) || pw_matches_any(*word, plain))
             pw_array_push(&flags->words, *word);
+        /* clang ignores GCC's flag, and has the same under OpenCL's name. */
+        if (pw_equal(*word, "-fsingle-precision-constant") && !flags->is_clang)
+            pw_array_push(&flags->words, "-Xclang=-cl-single-precision-constant");
     }
     for (size_t at = 0; at < PW_COUNT_OF(own_identity); at++)
         pw_array_push(&flags->words, own_identity[at]);
@@ -244,8 +247,8 @@ bool pw_c_preprocess(pw_c_flags *flags, pw_arena *arena, const char *path, pw_bu
                             path, flags->compiler);
     }
     if (succeeded) {
-        add_language_flags(flags, arena);
         flags->is_clang = strstr(pw_buffer_text(&report), "clang -cc1") != NULL;
+        add_language_flags(flags, arena);
         read_search_list(flags, arena, pw_buffer_text(&report));
         succeeded = read_output(flags, arena, pw_buffer_text(&output), path, error);
     }

@@ -4,6 +4,7 @@
 
 #include "act/compiler/passes/passes.h"
 #include "act/compiler/passes/rewrite.h"
+#include "act/compiler/tactics/match.h"
 
 /* With sizes unknown, each order is a version of the code. Four matrices have five orders. */
 enum {
@@ -238,6 +239,24 @@ static const pw_ir_value *build(const chain *state, unsigned set)
     return multiply(state, left, build(state, set ^ state->splits[set]), set);
 }
 
+/* A factor that lacks a summed index may be taken out of that sum. An infinity times a sum is not
+ * the sum of those products, so the factor is tested, which must be done before anything runs. */
+static bool require_finite_outer_factors(const chain *state)
+{
+    const pw_op *op = state->op;
+    unsigned summed = pw_op_full_mask(op) & ~pw_op_access_mask(op, &op->output);
+    for (int at = 0; state->program->has_fallback && at < state->term.factor_count; at++) {
+        const pw_ir_access *read = state->term.factors[at]->access;
+        if (!(summed & ~pw_op_access_mask(op, read)))
+            continue;
+        for (const pw_op *earlier = state->program->ops; earlier != op; earlier = earlier->next)
+            if (pw_op_output_tensor(earlier) == read->tensor)
+                return false;
+        pw_require_finite(state->program, op, read);
+    }
+    return true;
+}
+
 static void order_op(pw_program *program, pw_op *op, pw_pass_options *options)
 {
     chain state = {program, op};
@@ -248,6 +267,8 @@ static void order_op(pw_program *program, pw_op *op, pw_pass_options *options)
     /* Integer hardware wants the narrow operands that the user's own order gives it. */
     for (int at = 0; pw_types[state.term.type].is_real && at < state.term.factor_count; at++)
         at = pw_op_reduces(op) && inline_factor(&state, at, may_choose) ? -1 : at;
+    if (state.term.factor_count < 3 || !require_finite_outer_factors(&state))
+        return;
     while (state.term.factor_count > 2 &&
            (absorb_subset(&state, true) || absorb_subset(&state, false)))
         continue;

@@ -1,4 +1,6 @@
 /* Replacing what a tactic matched: by a named operation, or by other statements. */
+#include <math.h>
+
 #include "act/compiler/ir/domain.h"
 #include "act/compiler/tactics/match.h"
 
@@ -69,13 +71,22 @@ static void absorb_scaling(const pw_tactic_match *match, const pw_op *position, 
     pw_program_remove(match->program, scaling);
 }
 
-/* Zero or infinity times a sum differs from the sum of those products. */
+/* BLAS applies the scale after it sums. Zero or infinity times a sum differs from the sum of those
+ * products, and a scale near either is what keeps the products in range, as in a norm. */
 static void require_ordinary_scale(pw_program *program, const pw_ir_value *scale)
 {
-    const char *text = pw_ir_value_factor_text(program->ir, scale, true);
-    pw_program_require_text(program, pw_ir_format(program->ir, "%s %s 0%s%s * 0 == 0", text,
-                                                  pw_ir_unequal(program->ir),
-                                                  pw_ir_both(program->ir), text));
+    pw_ir *ir = program->ir;
+    bool is_float = scale->type == PW_TYPE_FLOAT;
+    int exponent = is_float ? 18 : 150;
+    bool is_literal = scale->kind == PW_IR_CONSTANT && !scale->spelling;
+    if (!pw_types[scale->type].is_real || (is_literal && fabs(log10(fabs(scale->real))) < exponent))
+        return;
+    const char *function = ir->is_fortran ? "abs" : is_float ? "__builtin_fabsf" : "__builtin_fabs";
+    const char *size = pw_ir_format(ir, "%s(%s)", function, pw_ir_value_text(ir, scale, true));
+    const char *one = ir->is_fortran && !is_float ? "1d" : "1e";
+    const char *suffix = !ir->is_fortran && is_float ? "f" : "";
+    pw_program_require_text(program, pw_ir_format(ir, "%s > %s-%d%s", size, one, exponent, suffix));
+    pw_program_require_text(program, pw_ir_format(ir, "%s < %s%d%s", size, one, exponent, suffix));
 }
 
 pw_op *pw_match_build_named(pw_tactic_match *match, bool check_finite)
@@ -96,7 +107,7 @@ pw_op *pw_match_build_named(pw_tactic_match *match, bool check_finite)
             (pw_named_size){tactic->indices[index], match->sizes[index]};
     named->alpha = pw_term_scale(ir, &found->term);
     named->beta = pw_ir_value_integer(ir, found->term.type, tactic->matches[0].form != PW_FORM_SET);
-    if (program->has_fallback && (named->alpha->kind != PW_IR_CONSTANT || named->alpha->spelling))
+    if (program->has_fallback)
         require_ordinary_scale(program, named->alpha);
     for (int line = tactic->match_count - 1; line >= 0; line--) {
         pw_op *part = pw_op_copy(ir, match->lines[line].op);
