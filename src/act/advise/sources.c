@@ -235,6 +235,8 @@ static void raise_source(pw_advice *advice, pw_hot_source *source, const char *m
         const char *what = error.code == PW_ERROR_UNSUPPORTED && diagnostics.size
                                ? "clang, with which loops are read, does not accept its file"
                                : "its file does not compile without its flags, which go after --";
+        if (source->build_folder && !has_debug_data)
+            what = "its file is included by another, and does not compile by itself";
         source->reason =
             pw_advice_text(advice, "%s (%.*s)", what, (int)strcspn(cause, "\n"), cause);
     }

@@ -227,6 +227,8 @@ def test_a_file_that_another_includes_must_suit_both(perfwright, layout, is_rais
     report, _ = raise_and_run(perfwright, program(f"#ifndef AT\n{ROW_MAJOR}#endif\n"))
     assert bool(report["raised"]) == is_raised
     assert is_raised or "also compiled as part of variant.c" in reason_of(report)
+    report = perfwright.json("raise", "a.c", "--included-by", "variant.c", "--json", "--", "gcc")
+    assert report["raised"] if is_raised else "also compiled by itself" in reason_of(report)
 
 
 def test_a_linked_source_is_read_with_the_headers_beside_each_link(perfwright):

@@ -95,6 +95,10 @@ void pw_add_other_readings(pw_raising *raising)
     if (source->fortran)
         return;
     bool is_header = pw_source_language_of(source->full_path) == PW_SOURCE_HEADER;
+    /* A source that was read as part of another may be compiled by itself too. */
+    if (!is_header && pw_source_language_of(source->full_path) &&
+        !pw_is_same_source(&source->arena, source->full_path, source->unit_path))
+        add_calls_of(raising, source->full_path, 0, true);
     pw_words includers = {0};
     pw_c_list_includers(&source->arena, source->full_path, &includers);
     PW_EACH (file, &includers) {
@@ -146,6 +150,8 @@ static const char *way_of(pw_c_source *source, const char *unit)
         return "with other flags";
     if (pw_is_same_source(&source->arena, unit, source->unit_path))
         return pw_arena_format(&source->arena, "as %s", unit);
+    if (pw_is_same_source(&source->arena, unit, source->full_path))
+        return "by itself";
     return pw_arena_format(&source->arena, "as part of %s", pw_base_name(unit));
 }
 
