@@ -1,5 +1,6 @@
 /* Connects the wrappers to the agent, and sends what they saw. */
 #include <errno.h>
+#include <signal.h>
 #include <sys/resource.h>
 
 #include "inject/agent/waits/waits.h"
@@ -72,6 +73,24 @@ static void name_descriptor(int descriptor, pw_descriptor_name *name)
         name->path[0] = '\0';
 }
 
+/* A signal handler that waits in the middle of a report, as a garbage collector's does, makes none
+ * of its own. Its record would count as one that the recorder was too slow for. */
+static PW_WAITS_THREAD_LOCAL volatile sig_atomic_t is_reporting;
+
+static bool begin_report(void)
+{
+    if (is_reporting || !agent->begin_system_calls())
+        return false;
+    is_reporting = 1;
+    return true;
+}
+
+static void end_report(void)
+{
+    is_reporting = 0;
+    agent->end_system_calls();
+}
+
 static void send_call(pw_blocked_call *call, const void *function)
 {
     bool has_name = call->awaited == PW_AWAITS_FILE;
@@ -91,7 +110,7 @@ void pw_waits_end_call(uint64_t start_ns, const void *function, pw_awaited await
                        bool timed_out)
 {
     uint64_t end_ns = start_ns != 0 ? pw_waits_now_ns() : 0;
-    if (end_ns < start_ns + SHORTEST_WAIT_NS || !agent->begin_system_calls())
+    if (end_ns < start_ns + SHORTEST_WAIT_NS || !begin_report())
         return;
     int saved_errno = errno;
     if (has_left_cpu(awaited != PW_AWAITS_CPU) && agent->is_recording())
@@ -99,7 +118,7 @@ void pw_waits_end_call(uint64_t start_ns, const void *function, pw_awaited await
                                      .timed_out = timed_out},
                   function);
     errno = saved_errno;
-    agent->end_system_calls();
+    end_report();
 }
 
 void pw_waits_report_release(uint64_t time_ns, const void *object, const void *acquirer)
@@ -107,7 +126,7 @@ void pw_waits_report_release(uint64_t time_ns, const void *object, const void *a
     static PW_WAITS_THREAD_LOCAL uint64_t last_ns;
     static PW_WAITS_THREAD_LOCAL const void *last_object;
     if (time_ns == 0 || (object == last_object && time_ns - last_ns < RELEASE_INTERVAL_NS) ||
-        !agent->is_recording() || !agent->begin_system_calls())
+        !agent->is_recording() || !begin_report())
         return;
     last_ns = time_ns;
     last_object = object;
@@ -119,5 +138,5 @@ void pw_waits_report_release(uint64_t time_ns, const void *object, const void *a
         *record = release;
         agent->commit();
     }
-    agent->end_system_calls();
+    end_report();
 }
