@@ -308,3 +308,21 @@ int main(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_
 def test_a_thread_that_is_slow_to_end_is_counted_once(record, compile_c, perf_events):
     profile = record(compile_c(FREES_MUCH_AS_IT_ENDS))
     assert profile.value("[not sampled]") < profile.total / 3
+
+
+READS_AFTER_A_CHILD = """
+#include <fcntl.h>
+#include <time.h>
+char buffer[1 << 20];
+int main(void) {
+    system("i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done");
+    for (int zeros = open("/dev/zero", 0); clock() < 200000;)
+        read(zeros, buffer, sizeof buffer);
+}
+"""
+
+
+def test_kernel_time_is_kept_where_both_samplers_work(record, compile_c, perf_events):
+    program = compile_c(READS_AFTER_A_CHILD, "-static")
+    profile = record("--sampler", "perf", "--event", "task-clock:u", program)
+    assert profile.milliseconds("[kernel]") > 120

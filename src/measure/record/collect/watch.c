@@ -223,6 +223,8 @@ void pw_watch_finish(pw_watch *watch)
 {
     /* Only a command has an agent's path; a process that was attached to is meant to go on. */
     bool ran_command = watch->outside->remotes.agent_path != NULL;
+    watch->findings.missed_kernel =
+        ran_command && watch->outside->families.count > 0 && !watch->outside->sees_kernel;
     scan(watch);
     if (ran_command)
         count_running(watch);

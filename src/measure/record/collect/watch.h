@@ -9,8 +9,9 @@
 
 /* What the recording should have covered. */
 typedef struct pw_watch_findings {
-    uint64_t cpu_ns;  /* that the whole tree used within the window; it errs only by being low */
-    pw_error refusal; /* why a thread could not be followed; its code is 0 if all were */
+    uint64_t cpu_ns;    /* that the whole tree used within the window; it errs only by being low */
+    pw_error refusal;   /* why a thread could not be followed; its code is 0 if all were */
+    bool missed_kernel; /* the outside sampler was needed, and could not see the kernel */
     size_t running_count;  /* of processes that outlive the command */
     char running_name[16]; /* of the first of those */
 } pw_watch_findings;

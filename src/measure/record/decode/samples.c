@@ -167,7 +167,7 @@ static void add_unseen_kernel_time(pw_recording *recording, uint64_t end_ns, dou
     pw_thread_state *latest = NULL;
     PW_EACH (thread, &recording->threads)
         latest = !latest || (*thread)->last_ns > latest->last_ns ? *thread : latest;
-    if (!latest || missed_ns <= 0 || !recording->plan.outside_leads || recording->plan.sees_kernel)
+    if (!latest || missed_ns <= 0)
         return;
     latest->kernel.context = 0;
     pw_add_gap(recording, latest, PW_GAP_KERNEL, end_ns, (uint64_t)missed_ns);
@@ -186,7 +186,8 @@ void pw_add_fork_and_exit_time(pw_recording *recording, const pw_watch_findings 
     uint64_t end_ns = PW_MIN(recording->ended_ns, recording->plan.window_end_ns);
     missed_ns -= share_out(recording, PW_GAP_FORK_AND_EXIT, end_ns, missed_ns);
     tally->tail_ns = share_out(recording, PW_GAP_UNSAMPLED, end_ns, PW_MAX(missed_ns, 0));
-    add_unseen_kernel_time(recording, end_ns, missed_ns - tally->tail_ns);
+    if (findings->missed_kernel)
+        add_unseen_kernel_time(recording, end_ns, missed_ns - tally->tail_ns);
 }
 
 void pw_add_skipped_time(pw_recording *recording, pw_thread_state *thread, uint64_t time_ns,
