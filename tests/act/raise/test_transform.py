@@ -97,6 +97,18 @@ def test_each_kind_of_loop_gets_its_transformation_or_a_reason(perfwright):
     )
 
 
+def test_tiles_narrow_no_integer_without_a_cast(perfwright):
+    (perfwright.folder / "a.c").write_text(
+        "void sum(int n, double *a, double *y) { for (int i = 0; i < n; i++)\n"
+        "    for (int j = 0; j < n; j++) y[i] += a[i * n + j]; }\n"
+    )
+    build = ["gcc", "-O2", "-fopenmp-simd", "-Wconversion", "-Werror", "-c"]
+    options = ["--target", "loops", "--strict", "--min-work", "1", "-o", "new.c", "--json"]
+    report = perfwright.json("raise", "a.c", *options, "--", *build)
+    assert "tiling" in operations_of(report, "sum")
+    run(*build, "new.c", cwd=perfwright.folder)
+
+
 def test_what_the_compiler_does_itself_is_left_and_strict_reorders_no_sum(perfwright):
     report, _ = transform(perfwright, "--strict", flags=("gcc", "-O3"))
     assert not any(entry["reassociates"] for entry in report["raised"])

@@ -71,7 +71,7 @@ static void begin_tiles(pw_plan_writer *writer, const pw_piece *tiles)
     const char *type = tiles->loop->type_name;
     const char *full = pw_ir_format(ir, "%s + %d", start, tiles->tile);
     declare(writer, type, writer->tile_end,
-            pw_ir_format(ir, "%s < %s ? %s : %s", full, upper, full, upper), true);
+            pw_ir_format(ir, "(%s)(%s < %s ? %s : %s)", type, full, upper, full, upper), true);
     for (const pw_expansion *each = writer->plan->expansions; each; each = each->next)
         pw_write_line(writer, "%s %s[%d];", each->reference->type_name, each->name, tiles->tile);
     bool keeps_original = pw_has_tests(writer->guard);

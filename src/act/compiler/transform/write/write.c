@@ -41,7 +41,9 @@ static void edit_header(pw_plan_writer *writer, const pw_piece *piece, const pw_
     if (loop->preset.end)
         add_edit(writer, loop->preset_with_comma, "");
     if (piece->in_tile) {
-        add_edit(writer, loop->first, writer->tile_start);
+        add_edit(writer, loop->first,
+                 ir->is_fortran ? writer->tile_start
+                                : pw_ir_format(ir, "(%s)%s", loop->type_name, writer->tile_start));
         add_edit(writer, loop->limit,
                  pw_ir_format(ir, loop->includes_limit ? "%s - 1" : "%s", writer->tile_end));
         return;
