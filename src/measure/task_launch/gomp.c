@@ -48,7 +48,7 @@ bool pw_program_has_gomp_tasks(const char *program)
 
 static bool is_beyond_libomp(const char *name, void *libomp)
 {
-    return pw_is_openmp_call(name) && (pw_openmp_call_has_handle(name) || !dlsym(libomp, name));
+    return pw_is_openmp_call(name) && (pw_openmp_call_needs_libgomp(name) || !dlsym(libomp, name));
 }
 
 char *pw_program_needs_libgomp_for(const char *program, const char *libomp_path)

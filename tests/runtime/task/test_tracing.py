@@ -277,3 +277,9 @@ def test_addresssanitizer_finds_no_fault_with_the_tracer(perfwright, compile_ope
     program = compile_openmp("openmp_settings", "-O1", "-fsanitize=address")
     for observer in OBSERVERS.values():
         assert "schedule" in perfwright(*observer, program).stdout
+
+
+@pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
+def test_a_scan_stays_on_libgomp(perfwright, compile_openmp):
+    result = record(perfwright, "s.pwr", "env", compile_openmp("openmp_scan"))
+    assert result.stdout == "7\n" and "calls GOMP_loop_start" in result.stderr

@@ -16,10 +16,19 @@ static inline bool pw_is_openmp_call(const char *name)
            strncmp(name, "omp_", strlen("omp_")) == 0;
 }
 
-/* Events and allocators are handles that only the runtime which made them can use. Besides these,
- * any call that libomp lacks would go to libgomp, which knows nothing of libomp's teams and tasks.
- */
-static inline bool pw_openmp_call_has_handle(const char *name)
+/* Besides these, any call that libomp lacks would go to libgomp, which knows nothing of libomp's
+ * teams and tasks. */
+static inline bool pw_openmp_call_needs_libgomp(const char *name)
 {
-    return strstr(name, "omp_fulfill_event") == name || strstr(name, "omp_init_allocator") == name;
+    static const char *const prefixes[] = {
+        /* Events and allocators are handles that only the runtime which made them can use. */
+        "omp_fulfill_event", "omp_init_allocator",
+        /* These may ask for memory that the team shares, as for a scan, and then libomp aborts. */
+        "GOMP_loop_start", "GOMP_loop_ordered_start", "GOMP_loop_doacross_start",
+        "GOMP_loop_ull_start", "GOMP_loop_ull_ordered_start", "GOMP_loop_ull_doacross_start",
+        "GOMP_sections2_start"};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
 }

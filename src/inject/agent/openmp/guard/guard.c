@@ -102,7 +102,7 @@ static void note_call(inspection *state, const char *name, uint64_t slot)
 static void look_for_obstacle(inspection *state, const char *name, uint64_t slot)
 {
     (void)slot;
-    if (pw_openmp_call_has_handle(name) || !pw_image_function(&state->libomp, name))
+    if (pw_openmp_call_needs_libgomp(name) || !pw_image_function(&state->libomp, name))
         state->obstacle = name;
 }
 
