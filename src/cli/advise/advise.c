@@ -1,13 +1,25 @@
 /* perfwright advise: ranks what is worth changing, writes the patch, and proves it. */
 #include "cli/advise/advise.h"
 
-#include "act/compiler/language.h"
+#include "base/files/files.h"
 #include "base/files/output.h"
+#include "base/text/patterns.h"
 #include "base/text/strings.h"
 #include "cli/framework/run_options.h"
 #include "run/analysis/timelines.h"
 
 static const double DEFAULT_TOLERANCE = 1e-4;
+
+/* Any file of the project may be an input of its build. */
+static bool holds_other_than_patch(const char *path)
+{
+    pw_buffer contents = {0};
+    bool is_other = !pw_matches("*.@(patch|diff)", path) && pw_is_regular_file(path) &&
+                    pw_read_file(path, &contents, NULL) && contents.size > 0 &&
+                    !pw_starts_with(pw_buffer_text(&contents), "--- ");
+    pw_buffer_free(&contents);
+    return is_other;
+}
 
 static pw_advise_options read_options(const pw_arguments *arguments)
 {
@@ -32,7 +44,7 @@ static pw_advise_options read_options(const pw_arguments *arguments)
     if (pw_option_given(arguments, "json") && pw_equal(pw_option_text(arguments, "patch", ""), "-"))
         pw_usage_error(arguments, "--json uses standard output; give --patch a file");
     const char *patch = pw_option_text(arguments, "patch", "");
-    if (pw_source_language_of(patch) && pw_is_regular_file(patch))
+    if (holds_other_than_patch(patch))
         pw_usage_error(arguments, "--patch would replace %s; name a new file, such as faster.patch",
                        patch);
     return options;

@@ -141,7 +141,8 @@ def test_a_patch_that_changes_the_output_is_withheld(project):
 
 def test_mistakes_are_named(project):
     assert "--build" in project.error("advise", "app.pwr", "--verify", status=2)
-    for precious in ("src/main.c", "app.pwr"):
+    (project.folder / "rules.mk").write_text("app: src/main.c\n")
+    for precious in ("src/main.c", "app.pwr", "rules.mk"):
         assert precious in project.error("advise", "app.pwr", "--patch", precious, status=2)
     error = project.error("advise", "app.pwr", "--measure-sizes", "--build", "echo oops; exit 3")
     assert "status 3" in error and "oops" in error
