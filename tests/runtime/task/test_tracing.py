@@ -280,6 +280,15 @@ def test_addresssanitizer_finds_no_fault_with_the_tracer(perfwright, compile_ope
 
 
 @pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
-def test_a_scan_stays_on_libgomp(perfwright, compile_openmp):
-    result = record(perfwright, "s.pwr", "env", compile_openmp("openmp_scan"))
-    assert result.stdout == "7\n" and "calls GOMP_loop_start" in result.stderr
+@pytest.mark.parametrize("name", ["openmp_scan", "openmp_doacross"])
+def test_some_loops_stay_on_libgomp(perfwright, compile_openmp, name):
+    result = record(perfwright, "s.pwr", "env", compile_openmp(name))
+    assert result.stdout == "7\n" and "calls GOMP_loop_" in result.stderr
+
+
+@pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
+def test_loops_keep_their_bounds_and_tasks_their_copies(perfwright, compile_openmp):
+    assert record(perfwright, "b.pwr", compile_openmp("openmp_bounds")).stdout == "55 190 0 44\n"
+    types = counts(summary(perfwright, "b.pwr"))
+    assert sorted(types.values()) == [1, 2, 3, 3]
+    assert all("openmp_bounds.c" in name for name in types)

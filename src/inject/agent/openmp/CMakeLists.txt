@@ -16,6 +16,8 @@ target_include_directories(pw_module_openmp SYSTEM PRIVATE "${CMAKE_CURRENT_BINA
 target_link_options(pw_module_openmp PRIVATE LINKER:-z,defs)
 
 pw_add_module(gomp_guard NO_SANITIZE SOURCES guard/*.c LIBRARIES ${CMAKE_DL_LIBS})
+# Its adapters rely on tail calls.
+target_compile_options(pw_module_gomp_guard PRIVATE -O2)
 set_target_properties(pw_module_gomp_guard PROPERTIES INSTALL_RPATH "")
 pw_make_preloadable(gomp_guard)
 add_dependencies(pw_module_openmp pw_module_gomp_guard)

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -79,7 +80,7 @@ const char *pw_openmp_calling_site(pw_map *cache)
     const int count = backtrace(frames, MOST_FRAMES);
     for (int i = 0; i < count; i++) {
         const char *name = pw_openmp_site(cache, frames[i]);
-        if (name)
+        if (name && !strstr(name, "/gomp_guard.so+")) /* it creates some tasks for the program */
             return name;
     }
     return pw_openmp_unknown_site;

@@ -111,12 +111,20 @@ static int cancelled_group(void)
 static int ordered_loop(void)
 {
     int values[8] = {1};
+#ifndef __clang__ /* GCC's code for the other form would keep the whole program on libgomp */
+#pragma omp parallel for ordered num_threads(2) shared(values)
+    for (int i = 1; i < 8; i++) {
+#pragma omp ordered
+        values[i] = values[i - 1];
+    }
+#else
 #pragma omp parallel for ordered(1) num_threads(2) shared(values)
     for (int i = 1; i < 8; i++) {
 #pragma omp ordered depend(sink : i - 1)
         values[i] = values[i - 1];
 #pragma omp ordered depend(source)
     }
+#endif
     return values[7];
 }
 

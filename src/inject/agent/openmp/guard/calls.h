@@ -24,9 +24,11 @@ static inline bool pw_openmp_call_needs_libgomp(const char *name)
         /* Events and allocators are handles that only the runtime which made them can use. */
         "omp_fulfill_event", "omp_init_allocator",
         /* These may ask for memory that the team shares, as for a scan, and then libomp aborts. */
-        "GOMP_loop_start", "GOMP_loop_ordered_start", "GOMP_loop_doacross_start",
-        "GOMP_loop_ull_start", "GOMP_loop_ull_ordered_start", "GOMP_loop_ull_doacross_start",
-        "GOMP_sections2_start"};
+        "GOMP_loop_start", "GOMP_loop_ordered_start", "GOMP_loop_ull_start",
+        "GOMP_loop_ull_ordered_start", "GOMP_sections2_start",
+        /* With these, libomp crashes on some of libgomp's own tests, or answers otherwise. */
+        "GOMP_loop_doacross", "GOMP_loop_ull_doacross", "GOMP_teams", "omp_test_nest_lock",
+        "omp_pause_resource", "omp_capture_affinity", "omp_display_affinity"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;

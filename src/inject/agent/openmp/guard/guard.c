@@ -9,6 +9,7 @@
 
 #include "inject/agent/api.h"
 #include "inject/agent/link/next.h"
+#include "inject/agent/openmp/guard/adapters.h"
 #include "inject/agent/openmp/guard/calls.h"
 #include "inject/agent/openmp/guard/redirect.h"
 #include "inject/agent/openmp/guard/stand_in.h"
@@ -108,7 +109,9 @@ static void look_for_obstacle(inspection *state, const char *name, uint64_t slot
 
 static void move_call(inspection *state, const char *name, uint64_t slot)
 {
-    pw_redirect(&state->file, slot, pw_image_function(&state->libomp, name));
+    const void *function = pw_task_adapter(&state->libomp, name);
+    function = function ? function : pw_loop_adapter(&state->libomp, name);
+    pw_redirect(&state->file, slot, function ? function : pw_image_function(&state->libomp, name));
 }
 
 /* It stays outside the global scope, where it would hide a libomp that the program loads later. */
