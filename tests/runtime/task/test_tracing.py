@@ -174,7 +174,8 @@ def test_tasks_made_in_the_last_barrier_keep_their_type(perfwright, openmp_progr
 
 def test_undeferred_tasks_and_those_of_nested_regions_keep_their_type(perfwright, compile_openmp):
     passive = {**os.environ, "OMP_WAIT_POLICY": "passive"}
-    record(perfwright, "c.pwr", compile_openmp("openmp_constructs"), env=passive)
+    printed = record(perfwright, "c.pwr", compile_openmp("openmp_constructs"), env=passive).stdout
+    assert printed.split()[1::2] == ["36"] * 10
     found = counts(summary(perfwright, "c.pwr"))
     by_line = {name.rsplit(":", 1)[-1].rstrip(")"): count for name, count in found.items()}
     assert [by_line.get(line) for line in ("27", "29", "92", "94")] == [72, 72, None, 36]
@@ -231,7 +232,9 @@ OBSERVERS = {
 def test_no_openmp_construct_is_disturbed(perfwright, compile_openmp, observer):
     settings = {**os.environ, "OMP_CANCELLATION": "true", "OMP_WAIT_POLICY": "passive"}
     program = compile_openmp("openmp_constructs")
-    lines = perfwright(*OBSERVERS[observer], program, env=settings, timeout=60).stdout.splitlines()
+    result = perfwright(*OBSERVERS[observer], program, env=settings, timeout=60)
+    assert ("calls GOMP_cancel" in result.stderr) == (b"GOMP_cancel" in program.read_bytes())
+    lines = result.stdout.splitlines()
     assert [line.split()[1] for line in lines[:10]] == ["36"] * 10, lines
 
 

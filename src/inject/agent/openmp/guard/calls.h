@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PW_LIBOMP_NAMES "libomp.so.5", "libomp.so", "libiomp5.so"
@@ -32,5 +33,7 @@ static inline bool pw_openmp_call_needs_libgomp(const char *name)
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
-    return false;
+    /* Unless the user allows cancelling, the call does nothing. */
+    const char *cancels = strcmp(name, "GOMP_cancel") == 0 ? getenv("OMP_CANCELLATION") : NULL;
+    return cancels != NULL && strcasestr(cancels, "true") != NULL;
 }
