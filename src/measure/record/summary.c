@@ -2,6 +2,7 @@
 #include "base/text/format.h"
 #include "measure/record/capabilities.h"
 #include "measure/record/recording.h"
+#include "run/store/names.h"
 
 #define TOLERATED_SHARE 0.05
 /* Less than this, or than a few periods, is the ordinary error of sampling. */
@@ -145,7 +146,7 @@ static void add_running(const pw_watch_findings *findings, pw_buffer *phrase)
                      findings->running_name);
     if (findings->running_count > 1)
         pw_buffer_printf(phrase, " and %zu more", findings->running_count - 1);
-    pw_buffer_add_text(phrase, " running, whose later work is not in the run");
+    pw_buffer_add_text(phrase, " " PW_NOTE_LEFT_RUNNING);
 }
 
 char *pw_note_shortfall(pw_recording *recording, const pw_watch_findings *findings)
