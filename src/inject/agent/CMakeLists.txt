@@ -15,16 +15,16 @@ target_include_directories(pw_agent_unversioned PRIVATE "${PROJECT_SOURCE_DIR}/s
 target_link_options(pw_agent_unversioned PRIVATE -nostdlib LINKER:-soname,ld-linux-x86-64.so.2)
 set_target_properties(pw_agent_unversioned PROPERTIES NO_SONAME ON)
 
-pw_add_library(pw_agent_next STANDALONE NO_SANITIZE
-               SOURCES link/next.c ../unwind/image.c ../unwind/table.c)
-target_compile_options(pw_agent_next PRIVATE -O2 -U_FORTIFY_SOURCE
+pw_add_library(pw_agent_link STANDALONE NO_SANITIZE
+               SOURCES link/next.c link/redirect.c ../unwind/image.c ../unwind/table.c)
+target_compile_options(pw_agent_link PRIVATE -O2 -U_FORTIFY_SOURCE
                        "SHELL:-include inject/agent/link/newer_symbols.h")
 
 # LD_PRELOAD names such a module as ${PLATFORM}/NAME.so, so that it does no harm where a static
 # program passes the variable on. Only glibc expands that: musl finds no file and says nothing, and
 # a 32-bit glibc finds an empty library. An older glibc can load it too (link/next.h).
 function(pw_make_preloadable name)
-  target_link_libraries(pw_module_${name} PRIVATE pw_agent_next)
+  target_link_libraries(pw_module_${name} PRIVATE pw_agent_link)
   add_dependencies(pw_module_${name} pw_agent_unversioned)
   target_compile_options(pw_module_${name} PRIVATE "SHELL:-include inject/agent/link/newer_symbols.h")
   target_link_options(pw_module_${name} PRIVATE LINKER:--no-as-needed

@@ -3,12 +3,12 @@
 
 #include "inject/agent/agent.h"
 #include "inject/agent/api.h"
+#include "inject/agent/link/redirect.h"
 #include "inject/unwind/local.h"
 
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum {
     MOST_TEXT_BYTES = 4096,
@@ -30,28 +30,11 @@ void pw_jit_start(void)
     dl_iterate_phdr(notice_module, NULL);
 }
 
-/* The loader protects the whole pages of that segment. */
-static bool is_read_only(const pw_image *image, uint64_t page)
-{
-    for (size_t i = 0; i < image->segment_count; i++) {
-        const Elf64_Phdr *segment = &image->segments[i];
-        uint64_t start = image->bias + segment->p_vaddr;
-        if (segment->p_type == PT_GNU_RELRO)
-            return page + PW_PAGE_BYTES > start && page + PW_PAGE_BYTES <= start + segment->p_memsz;
-    }
-    return false;
-}
-
 void pw_jit_redirect(const pw_image *image, const char *name, void (*replacement)(void))
 {
     uint64_t slot = pw_image_import_slot(image, name);
-    uint64_t page = slot - slot % PW_PAGE_BYTES;
-    void *start = (void *)pw_memory_at(page);
-    if (slot == 0 || mprotect(start, PW_PAGE_BYTES, PROT_READ | PROT_WRITE) != 0)
-        return;
-    memcpy((void *)pw_memory_at(slot), &replacement, sizeof replacement);
-    if (is_read_only(image, page))
-        mprotect(start, PW_PAGE_BYTES, PROT_READ);
+    if (slot != 0)
+        pw_redirect(image, slot, (const void *)replacement);
 }
 
 static const pw_agent_api *api(void)

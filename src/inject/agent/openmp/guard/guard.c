@@ -9,9 +9,9 @@
 
 #include "inject/agent/api.h"
 #include "inject/agent/link/next.h"
+#include "inject/agent/link/redirect.h"
 #include "inject/agent/openmp/guard/adapters.h"
 #include "inject/agent/openmp/guard/calls.h"
-#include "inject/agent/openmp/guard/redirect.h"
 #include "inject/agent/openmp/guard/stand_in.h"
 
 typedef struct inspection {

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "inject/agent/openmp/guard/redirect.h"
+#include "inject/agent/link/redirect.h"
 
 enum {
     MOST_SETTINGS = 128
