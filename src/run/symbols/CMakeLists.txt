@@ -1,4 +1,4 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf liblzma)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf libdeflate liblzma)
 find_library(PW_IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 
 pw_add_library(pw_symbols SOURCES *.c debug/*.c

@@ -2,6 +2,7 @@
 #include "run/symbols/binary.h"
 
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -253,39 +254,64 @@ void pw_section_set_bytes(Elf_Scn *section, pw_bytes bytes)
     }
 }
 
-static bool unpack_section(pw_binary *binary, Elf_Scn *section)
+static bool decompress(uint32_t method, pw_bytes packed, void *plain, size_t size)
+{
+    if (method == COMPRESSED_BY_ZSTD)
+        return ZSTD_decompress(plain, size, packed.next, pw_bytes_left(&packed)) == size;
+    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+    bool is_whole = state && method == ELFCOMPRESS_ZLIB &&
+                    libdeflate_zlib_decompress(state, packed.next, pw_bytes_left(&packed), plain,
+                                               size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(state);
+    return is_whole;
+}
+
+/* Zeroed for a section that is not compressed. */
+static GElf_Chdr packing_of(Elf_Scn *section)
+{
+    GElf_Chdr format;
+    bool is_packed = pw_section_header(section).sh_flags & SHF_COMPRESSED;
+    return is_packed && gelf_getchdr(section, &format) ? format : (GElf_Chdr){0};
+}
+
+static void unpack_section(pw_binary *binary, Elf_Scn *section)
 {
     GElf_Shdr header = pw_section_header(section);
-    GElf_Chdr format;
-    if (!(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &format) ||
-        format.ch_type != COMPRESSED_BY_ZSTD)
-        return false;
+    GElf_Chdr format = packing_of(section);
+    if (!format.ch_type)
+        return;
     pw_bytes file = pw_bytes_over(binary->bytes, binary->size);
     pw_bytes packed = pw_bytes_from(&file, header.sh_offset);
     pw_bytes_limit(&packed, header.sh_size);
     pw_bytes_take(&packed, gelf_fsize(binary->elf, ELF_T_CHDR, 1, EV_CURRENT));
     void *plain = malloc(format.ch_size); /* a damaged size must not end the program */
-    if (!plain || ZSTD_decompress(plain, format.ch_size, packed.next, pw_bytes_left(&packed)) !=
-                      format.ch_size) {
+    if (!plain || !decompress(format.ch_type, packed, plain, format.ch_size)) {
         free(plain);
-        return false;
+        return;
     }
     pw_array_push(&binary->blocks, plain);
     pw_section_set_bytes(section, pw_bytes_over(plain, format.ch_size));
     header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
-    return gelf_update_shdr(section, &header);
+    gelf_update_shdr(section, &header);
 }
 
-bool pw_binary_unpack(pw_binary *binary, const char *prefix)
+void pw_binary_unpack(pw_binary *binary, const char *prefix)
 {
     size_t names = 0;
     elf_getshdrstrndx(binary->elf, &names);
-    bool has_any = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
         const char *name = elf_strptr(binary->elf, names, pw_section_header(section).sh_name);
-        has_any |= name && pw_starts_with(name, prefix) && unpack_section(binary, section);
+        if (name && pw_starts_with(name, prefix))
+            unpack_section(binary, section);
     }
-    return has_any;
+}
+
+bool pw_binary_needs_unpacking(const pw_binary *binary)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
+        if (packing_of(section).ch_type == COMPRESSED_BY_ZSTD)
+            return true;
+    return false;
 }
 
 static bool use_header(pw_binary *binary)

@@ -56,9 +56,10 @@ pw_bytes pw_binary_section_bytes(const pw_binary *binary, const char *name);
 
 /* Makes libelf, and so libdw, see other contents in a section. They must outlast the file. */
 void pw_section_set_bytes(Elf_Scn *section, pw_bytes bytes);
-/* Decompresses the sections whose names start with `prefix`, if they are in zstd's format, which
- * libelf may not know. Returns whether any were. */
-bool pw_binary_unpack(pw_binary *binary, const char *prefix);
+/* Decompresses the sections whose names start with `prefix`, faster than libelf does. */
+void pw_binary_unpack(pw_binary *binary, const char *prefix);
+/* Whether a section is in zstd's format, which libelf may not know. */
+bool pw_binary_needs_unpacking(const pw_binary *binary);
 
 /* From .eh_frame and .debug_frame. It is empty if there is neither. */
 const pw_unwind_table *pw_binary_table(pw_binary *binary);

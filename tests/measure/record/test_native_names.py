@@ -127,6 +127,7 @@ objcopy --add-section .gnu_debugdata=names.xz app"""
 SPLIT = "-O2 -g -gsplit-dwarf -c main.c spin.c; gcc main.o spin.o -o app"
 BUILDS = {
     "mini": MINI,
+    "zlib": "gcc -O2 -g -Wl,--compress-debug-sections=zlib main.c spin.c -o app",
     "zstd": "gcc -O2 -g -Wl,--compress-debug-sections=zstd main.c spin.c -o app",
     "dwo": f"gcc {SPLIT}",
     "dwp4": f"gcc -gdwarf-4 {SPLIT}; dwp -e app -o app.dwp; rm *.dwo",

@@ -199,9 +199,10 @@ pw_debug_info *pw_debug_info_open(pw_binary *binary, const char *path, const cha
     pw_debug_info *info = PW_NEW(pw_debug_info, 1);
     bool has_companions = pw_elf_section(binary->elf, ".gnu_debugaltlink") ||
                           pw_elf_section(binary->elf, ".debug_addr");
-    bool was_packed = pw_binary_unpack(binary, ".debug_");
-    info->descriptor =
-        has_companions && path && !was_packed ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool opens_anew = has_companions && path && !pw_binary_needs_unpacking(binary);
+    info->descriptor = opens_anew ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (info->descriptor < 0)
+        pw_binary_unpack(binary, ".debug_");
     info->dwarf = info->descriptor >= 0 ? dwarf_begin(info->descriptor, DWARF_C_READ)
                                         : dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
     if (!info->dwarf) {
