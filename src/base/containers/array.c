@@ -28,6 +28,10 @@ void *pw_array_set_count(void *items, size_t *count, size_t *capacity, size_t ne
 
 void pw_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
-    if (count > 1)
+    const char *bytes = items;
+    size_t ordered = 1;
+    while (ordered < count && compare(bytes + (ordered - 1) * size, bytes + ordered * size) <= 0)
+        ordered++;
+    if (ordered < count)
         qsort(items, count, size, compare);
 }

@@ -51,7 +51,7 @@
 #define pw_array_free(array)                                                                       \
     (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 
-/* qsort that accepts an empty array with no storage. */
+/* qsort that accepts an empty array with no storage, and is quick on one that is in order. */
 void pw_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* Smallest first. It is inline for the modules that do not link array.c. */
