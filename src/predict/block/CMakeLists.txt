@@ -12,9 +12,10 @@ pw_add_library(pw_block HEAVY SOURCES */*.c x86/*/*.c LIBRARIES pw_symbols pw_ba
 target_include_directories(pw_block SYSTEM PUBLIC ${PW_ZYDIS_HEADERS})
 # These let loops be vectorised, and change no result.
 target_compile_options(pw_block PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
-set_source_files_properties(x86/vector/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+# Only full optimisation keeps a tile in registers, which matters most under the sanitizers.
+set_source_files_properties(x86/vector/kernels_avx2.c PROPERTIES COMPILE_OPTIONS "-O2;-mavx2;-mfma")
 set_source_files_properties(x86/vector/kernels_avx512.c PROPERTIES COMPILE_OPTIONS
-                            "-mavx512f;-mfma;-mprefer-vector-width=512")
+                            "-O2;-mavx512f;-mfma;-mprefer-vector-width=512")
 
 # A sanitizer would make system calls in the child that may make none.
 set_source_files_properties(measure/trial.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
