@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -10,8 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # For files that the build does not compile, such as programs that a test builds itself.
-FALLBACK_FLAGS = "-D_GNU_SOURCE -Iinclude -Isrc -Itests"
+# The paths are absolute, since clang-tidy keeps a folder's name from one file to the next.
+FALLBACK_FLAGS = shlex.join(
+    ["-D_GNU_SOURCE", *(f"-I{Path.cwd() / name}" for name in ("include", "src", "tests"))]
+)
 GCC_ONLY_FLAGS = re.compile(r" -f(no-)?(ipa-|tree-|partial-inlining|reorder-|schedule-)\S*")
+# Starting clang-tidy takes about half as long as checking a file.
+FILES_PER_PROCESS = 25
 
 
 def compile_commands(build: Path, files: list[Path]) -> list[dict[str, str]]:
@@ -32,9 +38,9 @@ def compile_commands(build: Path, files: list[Path]) -> list[dict[str, str]]:
     return commands
 
 
-def tidy(database: str, file: str) -> bool:
+def tidy(database: str, files: list[str]) -> bool:
     result = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", database, file], capture_output=True, text=True
+        ["clang-tidy", "--quiet", "-p", database, *files], capture_output=True, text=True
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
@@ -43,10 +49,14 @@ def tidy(database: str, file: str) -> bool:
 
 def main() -> int:
     commands = compile_commands(Path(sys.argv[1]), [Path(name).resolve() for name in sys.argv[2:]])
+    files = [entry["file"] for entry in commands]
+    cores = len(os.sched_getaffinity(0))
+    batch_count = min(len(files), max(cores, len(files) // FILES_PER_PROCESS))
+    batches = [files[first::batch_count] for first in range(batch_count)]
     with tempfile.TemporaryDirectory() as database:
         Path(database, "compile_commands.json").write_text(json.dumps(commands))
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            passed = list(pool.map(lambda entry: tidy(database, entry["file"]), commands))
+        with ThreadPoolExecutor(cores) as pool:
+            passed = list(pool.map(lambda batch: tidy(database, batch), batches))
     return 0 if all(passed) else 1
 
 
