@@ -21,11 +21,26 @@ function findProgram(variable, ...names) {
   return found;
 }
 
+/** Spares the work that no page can notice: history, thumbnails, animated toolbars, more processes. */
+const frugalFirefox = {
+  "browser.cache.disk.enable": false,
+  "browser.chrome.site_icons": false,
+  "browser.pagethumbnails.capturing_disabled": true,
+  "dom.ipc.processPrelaunch.enabled": false,
+  "extensions.webextensions.remote": false,
+  "fission.autostart": false,
+  "network.process.enabled": false,
+  "places.history.enabled": false,
+  "ui.prefersReducedMotion": 1,
+};
+
 /** A stock Firefox speaks only WebDriver BiDi, for which this Playwright has no public name yet. */
 export function launchBrowser() {
   if (process.env.PW_BROWSER === "firefox") {
     return playwright._bidiFirefox.launch({
       executablePath: findProgram("FIREFOX", "firefox-esr", "firefox"),
+      args: ["--kiosk"],
+      firefoxUserPrefs: frugalFirefox,
     });
   }
   const executablePath = findProgram("CHROMIUM", "chromium", "chromium-browser", "google-chrome");
