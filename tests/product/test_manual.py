@@ -20,8 +20,10 @@ def test_the_tutorial_runs_as_written(source_dir, build_dir, tmp_path):
         # A fixed profile stands in for this CPU's, which would take seconds to measure.
         "PERFWRIGHT_HOST_PROFILE": str(source_dir / "data/devices/m40.yaml"),
     }
+    # What is timed again and again does a quarter of the work, so that a short search gets as far.
+    script = re.sub(r".* --time .*", lambda line: re.sub(r" 4\b", " 1", line[0]), "".join(blocks))
     result = subprocess.run(
-        ["bash", "-ec", "".join(blocks).replace("--time 2m", "--time 20s")],
+        ["bash", "-ec", script.replace("--time 2m", "--time 10s")],
         cwd=tmp_path,
         env=environment,
         capture_output=True,

@@ -20,6 +20,12 @@ def quick_host(source_dir):
         yield
 
 
+def build_habits(folder, level):
+    """From a copy, since `advise` searches the whole project that holds a source."""
+    source = shutil.copy(INPUTS / "habits.c", folder)
+    subprocess.run(["cc", level, "-g", source, "-o", folder / "app"], check=True)
+
+
 def describe_build(folder, command):
     entry = {"directory": str(folder), "file": "src/main.c", "command": command}
     (folder / "compile_commands.json").write_text(json.dumps([entry]))
@@ -160,7 +166,7 @@ def test_mistakes_are_named(project):
     ],
 )
 def test_other_bottlenecks(perfwright, tmp_path, level, mode, topic, function):
-    subprocess.run(["cc", level, "-g", INPUTS / "habits.c", "-o", tmp_path / "app"], check=True)
+    build_habits(tmp_path, level)
     perfwright("record", "-o", "app.pwr", "--", "./app", mode)
     first = perfwright.json("advise", "--json", "--patch", "none.patch")["findings"][0]
     assert (first["topic"], first["function"]) == (topic, function)
@@ -169,7 +175,7 @@ def test_other_bottlenecks(perfwright, tmp_path, level, mode, topic, function):
 
 
 def test_kernel_time_is_not_blamed_on_formatting_in_memory(perfwright, tmp_path):
-    subprocess.run(["cc", "-O2", "-g", INPUTS / "habits.c", "-o", tmp_path / "app"], check=True)
+    build_habits(tmp_path, "-O2")
     perfwright("record", "-o", "app.pwr", "--", "./app", "fault")
     findings = perfwright.json("advise", "--json")["findings"]
     assert "formatted_io" not in [finding["topic"] for finding in findings]

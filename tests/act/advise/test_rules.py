@@ -14,7 +14,8 @@ INPUTS = Path(__file__).parent / "inputs"
 def loops(tmp_path_factory):
     program = tmp_path_factory.mktemp("rules") / "loops"
     flags = ["-O2", "-g", "-fno-tree-vectorize"]
-    subprocess.run(["cc", *flags, INPUTS / "loops.c", "-o", program], check=True)
+    source = shutil.copy(INPUTS / "loops.c", program.parent)
+    subprocess.run(["cc", *flags, source, "-o", program], check=True)
     return program
 
 
@@ -115,7 +116,7 @@ def test_a_load_that_stops_vectorising_is_named(perfwright, loops):
 
 
 def test_a_product_in_fortran_gets_a_patch(perfwright, tmp_path):
-    source = INPUTS / "product.f90"
+    source = shutil.copy(INPUTS / "product.f90", tmp_path)
     subprocess.run(["gfortran", "-O2", "-g", source, "-o", tmp_path / "app"], check=True)
     first = findings_of(perfwright, "./app")[0]
     assert first["patched"] and first["topic"] == "raisable_loop"

@@ -115,13 +115,14 @@ C     DO 99 I = 1, N
    30 CONTINUE
       END
 """
+# With a constant for `first`, gfortran would work out every element each time it compiles this.
 PROGRAM = """program main
   implicit none
   integer, parameter :: n = 260, shift = 1
   real :: a(n, 0:n), b(n, n), c(n, n)
-  integer :: i, j, k, round
-  a = reshape([(mod(i, 7), i = 1, size(a))], shape(a))
-  b = reshape([(mod(i, 5), i = 1, size(b))], shape(b))
+  integer :: i, j, k, round, first = 1
+  a = reshape([(mod(i, 7), i = first, size(a))], shape(a))
+  b = reshape([(mod(i, 5), i = first, size(b))], shape(b))
   c = 0
   do round = 1, 4
     do i = 1, n

@@ -53,13 +53,15 @@ def raise_and_run(perfwright, text, build="gcc -O2", told="gcc -O2"):
     (folder / "a.c").write_text(text)
     flags = ["--", *told.split()] if told else []
     report = perfwright.json("raise", "a.c", "-o", "raised.txt", "--json", *flags)
-    outputs = []
-    for name in ("a.c", "raised.txt"):
-        harness.run(*build.split(), "-xc", name, "-lopenblas", cwd=folder)
-        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-        outputs.append(harness.run(folder / "a.out", env=environment))
-    assert outputs[0] == outputs[1]
-    return report, outputs[1]
+
+    def output_of(name, *libraries):
+        harness.run(*build.split(), "-xc", name, *libraries, cwd=folder)
+        return harness.run(folder / "a.out", env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
+
+    output = output_of("a.c")
+    if (folder / "raised.txt").read_bytes() != (folder / "a.c").read_bytes():
+        assert output_of("raised.txt", "-lopenblas") == output
+    return report, output
 
 
 def reason_of(report):

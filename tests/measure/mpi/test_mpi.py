@@ -52,7 +52,8 @@ class Jobs:
         path = self.perfwright.folder / f"{name}-{library}-job"
         if not path.exists():
             record = [self.perfwright.path, "record", *options, "-o", path, "--"]
-            self.outputs[path] = run(f"mpirun.{library}", "-n", ranks, *record, *command)
+            launch = [f"mpirun.{library}", "-n", ranks]
+            self.outputs[path] = run(*launch, *record, *command, cwd=self.perfwright.folder)
         return path
 
     def case(self, name, library="openmpi", **options):

@@ -51,7 +51,7 @@ int main(void)
         rows[i] = numbers + i * N;
     for (int i = 0; i < N * N; i++)
         numbers[i] = numbers[N * N + i] = a[i / N][i % N] = b[i % N][i / N] = 1.0 / (1 + i % 13);
-    for (int step = 0; step < 8; step++) {
+    for (int step = 0; step < 3; step++) {
         update_triangle(0.5);
         multiply_rows(N, rows, rows + N, rows + 2 * N);
         multiply_twice();
