@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Perfwright VERSION 0.2.0 LANGUAGES C CXX ASM)
 
 option(PW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PW_LEAN "Build and start faster, with less detail for a debugger or a failure's message" OFF)
 option(PW_WERROR "Treat compiler warnings as errors" OFF)
 
 find_package(PkgConfig REQUIRED)

@@ -3,8 +3,10 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 JOBS ?= $(shell nproc)
+SANITIZED = BUILD=$(BUILD)-sanitized CMAKE_FLAGS="$(CMAKE_FLAGS) -DPW_SANITIZE=ON"
 
-.PHONY: all packages configure demo test test-sanitized test-gpu bench-gpu lint dist dist-full deb wheel install clean
+.PHONY: all packages configure demo test sanitized test-sanitized test-gpu bench-gpu lint
+.PHONY: dist dist-full deb wheel install clean
 
 all: configure
 	cmake --build $(BUILD)
@@ -26,9 +28,11 @@ test:
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
+sanitized:
+	@$(MAKE) --no-print-directory all $(SANITIZED)
+
 test-sanitized:
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)-sanitized \
-		CMAKE_FLAGS="$(CMAKE_FLAGS) -DPW_SANITIZE=ON" CTEST_FLAGS="-LE once $(CTEST_FLAGS)"
+	@$(MAKE) --no-print-directory test $(SANITIZED) CTEST_FLAGS="-LE once $(CTEST_FLAGS)"
 
 lint:
 	@tools/install-packages packages/*.txt

@@ -29,4 +29,13 @@ endif()
 add_link_options(LINKER:--as-needed)
 include_directories("${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 
-set(PW_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
+set(PW_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -Og -g1)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # This warning is reliable only when optimising fully, as the plain build does.
+  list(APPEND PW_SANITIZER_FLAGS -Wno-maybe-uninitialized)
+endif()
+if(PW_LEAN)
+  # Undefined behaviour traps, and AddressSanitizer prints the stack. The data for the usual messages
+  # is several megabytes, which every process would relocate, and then scan for leaks.
+  list(APPEND PW_SANITIZER_FLAGS -fsanitize-undefined-trap-on-error)
+endif()

@@ -16,7 +16,8 @@ set(PW_TEST_ENVIRONMENT
     "PYTHONDONTWRITEBYTECODE=1")
 if(PW_SANITIZE)
   # LeakSanitizer can misjudge where a loaded module's thread-local data lies, and crash at exit.
-  list(APPEND PW_TEST_ENVIRONMENT "ASAN_OPTIONS=intercept_tls_get_addr=0")
+  # SIGILL is how a lean build reports undefined behaviour.
+  list(APPEND PW_TEST_ENVIRONMENT "ASAN_OPTIONS=intercept_tls_get_addr=0:handle_sigill=1")
 endif()
 
 # pw_register_test(NAME [ONCE] [SERIAL] COMMAND ...)
