@@ -291,7 +291,7 @@ def test_some_loops_stay_on_libgomp(perfwright, compile_openmp, name):
 
 @pytest.mark.parametrize("compile_openmp", ["gcc"], indirect=True)
 def test_loops_keep_their_bounds_and_tasks_their_copies(perfwright, compile_openmp):
-    assert record(perfwright, "b.pwr", compile_openmp("openmp_bounds")).stdout == "55 190 0 44\n"
+    assert record(perfwright, "b.pwr", compile_openmp("openmp_bounds")).stdout == "75 190 0 44\n"
     types = counts(summary(perfwright, "b.pwr"))
     assert sorted(types.values()) == [1, 2, 3, 3]
     assert all("openmp_bounds.c" in name for name in types)

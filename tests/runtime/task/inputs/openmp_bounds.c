@@ -34,6 +34,9 @@ int main(int count, char **arguments)
 #pragma omp parallel for schedule(dynamic) reduction(+ : sum)
     for (unsigned long i = 10UL * count; i > 0; i--)
         sum += i;
+#pragma omp parallel for schedule(dynamic) reduction(+ : sum)
+    for (unsigned long i = 20UL * count; i < 30; i += (1UL << 63) + 1)
+        sum += i;
 #pragma omp parallel num_threads(2)
 #pragma omp single
     printf("%lu %ld %ld %ld\n", sum, sum_of_loop(-5, 5, 1), sum_of_loop(5, 0, 2), sum_of_copies(9));

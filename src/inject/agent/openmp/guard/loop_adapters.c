@@ -1,5 +1,5 @@
-/* Starts the unsigned loops that count down, of which libomp's functions for GCC run no iteration.
- * Its functions for Clang have no such fault. */
+/* Starts the unsigned loops that libomp's functions for GCC would skip: those that count down, or
+ * whose step looks as if it had the other sign. Its functions for Clang serve instead. */
 #include <string.h>
 
 #include "inject/agent/openmp/guard/adapters.h"
@@ -30,17 +30,23 @@ static struct {
                 uint64_t *last, int64_t *step);
 } loops;
 
-static bool start_downward(int schedule, uint64_t start, uint64_t end, int64_t step, int64_t chunk,
-                           uint64_t *chunk_start, uint64_t *chunk_end)
+static bool start_loop(int schedule, bool is_upward, uint64_t start, uint64_t end, int64_t step,
+                       int64_t chunk, uint64_t *chunk_start, uint64_t *chunk_end)
 {
     static source_place place = {.text = ";unknown;unknown;0;0;;"};
-    if (start <= end)
+    if (is_upward ? start >= end : start <= end)
         return false;
+    /* A step of over half the range leaves at most two iterations, which one thread is given. */
+    bool is_one_chunk = is_upward || step > 0;
     int32_t thread = loops.thread_number(&place);
-    loops.start(&place, thread, schedule, start, end + 1, step, chunk);
+    if (is_one_chunk)
+        loops.start(&place, thread, schedule, 0, 0, 1, chunk);
+    else
+        loops.start(&place, thread, schedule, start, end + 1, step, chunk);
     if (!loops.next(&place, thread, NULL, chunk_start, chunk_end, &step))
         return false;
-    --*chunk_end;
+    *chunk_start = is_one_chunk ? start : *chunk_start;
+    *chunk_end = is_one_chunk ? end : *chunk_end - 1;
     return true;
 }
 
@@ -49,16 +55,18 @@ static bool start_downward(int schedule, uint64_t start, uint64_t end, int64_t s
     static bool adapt_##name(bool is_upward, uint64_t start, uint64_t end, int64_t step,           \
                              int64_t chunk, uint64_t *from, uint64_t *to)                          \
     {                                                                                              \
-        return is_upward ? libomp_##name(true, start, end, step, chunk, from, to)                  \
-                         : start_downward(schedule, start, end, step, chunk, from, to);            \
+        return is_upward && step > 0                                                               \
+                   ? libomp_##name(true, start, end, step, chunk, from, to)                        \
+                   : start_loop(schedule, is_upward, start, end, step, chunk, from, to);           \
     }
 #define ADAPT_RUNTIME_LOOP(name, schedule)                                                         \
     static runtime_loop_call *libomp_##name;                                                       \
     static bool adapt_##name(bool is_upward, uint64_t start, uint64_t end, int64_t step,           \
                              uint64_t *from, uint64_t *to)                                         \
     {                                                                                              \
-        return is_upward ? libomp_##name(true, start, end, step, from, to)                         \
-                         : start_downward(schedule, start, end, step, 0, from, to);                \
+        return is_upward && step > 0                                                               \
+                   ? libomp_##name(true, start, end, step, from, to)                               \
+                   : start_loop(schedule, is_upward, start, end, step, 0, from, to);               \
     }
 #define LOOPS(X)                                                                                   \
     X(GOMP_loop_ull_static_start, STATIC)                                                          \
