@@ -1,8 +1,9 @@
 """Runs real programs' self-tests alone and recorded, and compares their results and times.
 
 PW_BENCH_PROGRAMS picks some by name, with commas between. PW_BENCH_REPEATS is the number of
-interleaved pairs of runs (3). Times are the shortest of those: the self-test's own, and that of the
-whole `record` command, which goes on to write the run.
+rounds (3), in each of which a self-test runs recorded, alone, and under perf. Times are medians:
+the self-test's own, and that of the whole `record` command, which goes on to write the run. The
+time lost compares the runs of one round, since a shared machine keeps changing its speed.
 """
 
 import json
@@ -25,6 +26,7 @@ REPEATS = int(os.environ.get("PW_BENCH_REPEATS", 3))
 CHOSEN = [name for name in os.environ.get("PW_BENCH_PROGRAMS", "").split(",") if name]
 SOURCES = Path.cwd() / "sources"
 TIME_LIMIT_SECONDS = 120
+PERF = "perf record --quiet --no-buildid --no-bpf-event -F 1000 --call-graph dwarf".split()
 
 
 @dataclass
@@ -44,6 +46,9 @@ class Row:
     recorded_seconds: float
     command_seconds: float
     sampled_share: float
+    lost: float
+    lost_quartiles: tuple[float, float]
+    perf_lost: float | None  # unless the self-test fails under perf
 
 
 def run(prefix: list[str], suite: Suite, folder: Path, home: Path) -> Outcome:
@@ -93,24 +98,34 @@ def judge(alone: list[Outcome], recorded: list[Outcome]) -> str:
     return "same" if same else "DIFFERENT"
 
 
+def losses(alone: list[Outcome], watched: list[Outcome]) -> list[float]:
+    return sorted(after.seconds / before.seconds - 1 for before, after in zip(alone, watched))
+
+
 def measure(suite: Suite, home: Path) -> Row:
     folder = debian_sources.fetch(suite.source, SOURCES) if suite.source else home
     if suite.prepare:
         subprocess.run(suite.prepare, shell=True, cwd=folder, check=True)
     run_file = home / "run.pwr"
     recorder = [PERFWRIGHT, "record", "--force", "-o", str(run_file), "--"]
-    alone, recorded = [], []
+    perf = [*PERF, "-o", str(home / "perf.data"), "--"]
+    alone, recorded, by_perf = [], [], []
     for _ in range(REPEATS):
-        alone.append(run([], suite, folder, home))
         recorded.append(run(recorder, suite, folder, home))
+        alone.append(run([], suite, folder, home))
+        by_perf.append(run(perf, suite, folder, home))
+    lost = losses(alone, recorded)
     return Row(
         suite.name,
         judge(alone, recorded),
         len(alone[0].results),
-        min(each.seconds for each in alone),
-        min(each.seconds for each in recorded),
-        min(each.command_seconds for each in recorded),
+        statistics.median(each.seconds for each in alone),
+        statistics.median(each.seconds for each in recorded),
+        statistics.median(each.command_seconds for each in recorded),
         sampled_share(run_file),
+        statistics.median(lost),
+        (lost[len(lost) // 4], lost[-1 - len(lost) // 4]),
+        None if any(each.status for each in by_perf) else statistics.median(losses(alone, by_perf)),
     )
 
 
@@ -118,6 +133,7 @@ def main() -> int:
     rows = []
     print(
         f"{'Program':16} {'Results':20} {'Alone':>8} {'Recorded':>9} {'Command':>9} {'Sampled':>8}"
+        f" {'Lost':>6} {'Quartiles':>14} {'By perf':>8}"
     )
     for suite in SUITES:
         if CHOSEN and suite.name not in CHOSEN:
@@ -127,16 +143,16 @@ def main() -> int:
         rows.append(row)
         print(
             f"{row.program:16} {f'{row.results} {row.verdict}':20} {row.alone_seconds:6.2f} s "
-            f"{row.recorded_seconds:7.2f} s {row.command_seconds:7.2f} s {row.sampled_share:8.0%}",
+            f"{row.recorded_seconds:7.2f} s {row.command_seconds:7.2f} s {row.sampled_share:8.0%} "
+            f"{row.lost:6.0%} {row.lost_quartiles[0]:5.0%} to {row.lost_quartiles[1]:5.0%} "
+            f"{'failed' if row.perf_lost is None else f'{row.perf_lost:.0%}':>8}",
             flush=True,
         )
     same = sum(row.verdict == "same" for row in rows)
     figures = {
         "programs": len(rows),
         "same_results": same,
-        "median_time_ratio": statistics.median(
-            row.recorded_seconds / row.alone_seconds for row in rows
-        ),
+        "median_time_ratio": 1 + statistics.median(row.lost for row in rows),
         "total_time_ratio": sum(row.recorded_seconds for row in rows)
         / sum(row.alone_seconds for row in rows),
         "rows": [asdict(row) for row in rows],
